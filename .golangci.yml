@@ -1,0 +1,88 @@
+version: "2"
+
+run:
+  allow-serial-runners: true
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofmt]
+
+linters:
+  default: standard
+  enable: [depguard, errorlint, ginkgolinter, gocritic, misspell, nilerr, revive, unconvert, unparam]
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    staticcheck:
+      dot-import-whitelist: &dot-imports
+        - github.com/onsi/ginkgo/v2
+        - github.com/onsi/gomega
+        - github.com/onsi/gomega/gstruct
+    revive:
+      rules:
+        - name: blank-imports
+        - name: context-as-argument
+          arguments: [{allowTypesBefore: "*testing.T,Gomega,gomega.Gomega"}]
+        - name: context-keys-type
+        - name: dot-imports
+          arguments: [{allowedPackages: *dot-imports}]
+        - name: error-naming
+        - name: error-return
+        - name: error-strings
+        - name: errorf
+        - name: exported
+          arguments: [disableStutteringCheck]
+        - name: increment-decrement
+        - name: indent-error-flow
+        - name: package-comments
+        - name: range
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: time-naming
+        - name: unexported-return
+        - name: unreachable-code
+        - name: unused-parameter
+        - name: var-declaration
+        - name: var-naming
+    # Imports point one way: cmd, internal, controllers, actuator, providers, api. Tests may import anything.
+    depguard:
+      rules:
+        api:
+          files: ["${base-path}/api/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/furrow-dev/furrow/api]
+          deny:
+            - {pkg: github.com/furrow-dev/furrow, desc: api imports nothing else of Furrow}
+        providers:
+          files: ["${base-path}/providers/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/furrow-dev/furrow/api, github.com/furrow-dev/furrow/providers]
+          deny:
+            - {pkg: github.com/furrow-dev/furrow, desc: a backend imports only api and providers}
+        actuator:
+          files: ["${base-path}/actuator/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/furrow-dev/furrow/actuator
+            - github.com/furrow-dev/furrow/api
+            - github.com/furrow-dev/furrow/providers$
+          deny:
+            - {pkg: github.com/furrow-dev/furrow, desc: "the actuator imports only api and the backend interface, and names no cloud"}
+        controllers:
+          files: ["${base-path}/controllers/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/furrow-dev/furrow/actuator
+            - github.com/furrow-dev/furrow/api
+            - github.com/furrow-dev/furrow/controllers
+            - github.com/furrow-dev/furrow/providers
+          deny:
+            - {pkg: github.com/furrow-dev/furrow, desc: "controllers import only api, providers and the actuator"}
+        internal:
+          files: ["${base-path}/internal/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/furrow-dev/furrow/cmd, desc: cmd only assembles}

@@ -1,0 +1,68 @@
+# Everything here needs only Go and make. `make help` lists the targets.
+
+SHELL := bash
+.SHELLFLAGS := -eu -o pipefail -c
+.DEFAULT_GOAL := help
+.DELETE_ON_ERROR:
+
+GO ?= go
+BIN := $(CURDIR)/bin
+TOOLS := $(CURDIR)/.tools
+
+# Cloud SDKs must never look for credentials on the machine that runs the tests.
+export AWS_EC2_METADATA_DISABLED := true
+
+# Modules of their own under test/, which keep heavy peers out of go.mod.
+NESTED_MODULES := $(patsubst %/go.mod,%,$(wildcard test/*/go.mod))
+QUICK_PACKAGES = $$($(GO) list ./... | grep -v '/test/e2e')
+GENERATED := api config
+
+include hack/tools.mk
+
+.PHONY: help
+help: ## List the targets.
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+.PHONY: build
+build: control-plane ## Build bin/furrow and bin/furrow-sandbox, and put the control plane beside them.
+	$(GO) build -o $(BIN)/ ./cmd/...
+
+.PHONY: demo
+demo: build ## Watch a pool come up, roll, and recover from a frozen MCM.
+	$(BIN)/furrow-sandbox demo
+
+.PHONY: generate
+generate: $(CONTROLLER_GEN) ## Regenerate deep-copy code, CRDs and the manager's role.
+	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=config/crd/bases
+	$(CONTROLLER_GEN) rbac:roleName=furrow-manager $(patsubst %,paths=./%/...,$(wildcard controllers actuator)) output:rbac:dir=config/rbac
+
+# Compares with a copy, not with Git, so that it also works with uncommitted changes and in an archive.
+.PHONY: check-generated
+check-generated: ## Fail if `make generate` changes anything.
+	@before=$$(mktemp -d); trap 'rm -rf "$$before"' EXIT; \
+	cp -R $(GENERATED) "$$before"; \
+	$(MAKE) --no-print-directory generate; \
+	for path in $(GENERATED); do \
+		diff -ru "$$before/$${path##*/}" "$$path" || { echo "Generated files were out of date. They are now regenerated: commit them."; exit 1; }; \
+	done
+
+.PHONY: lint
+lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint on every module, tests included.
+	@for module in . $(NESTED_MODULES); do \
+		echo "lint $$module"; \
+		(cd $$module && $(GO) vet ./... && $(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yml ./...) || exit 1; \
+	done
+
+.PHONY: test
+test: lint check-generated test-quick test-e2e ## Run every check and every test.
+
+.PHONY: test-quick
+test-quick: control-plane ## Run the tests that need no sandbox.
+	$(GO) test -timeout 20m $(QUICK_PACKAGES)
+
+# One package at a time, since each starts a sandbox; never from the cache, which does not see bin/ change.
+.PHONY: test-e2e
+test-e2e: build ## Run the stories on the sandbox. FOCUS=regexp picks some.
+	$(GO) test -count=1 -p 1 -timeout 60m ./test/e2e/... $(if $(FOCUS),-ginkgo.focus='$(FOCUS)')
+
+include $(wildcard hack/make/*.mk)

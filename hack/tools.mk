@@ -1,0 +1,55 @@
+# Pinned tools. Each lands in .tools/ under a name that holds its version, so a new pin installs anew.
+
+CONTROLLER_GEN_VERSION := v0.23.0
+GOLANGCI_LINT_VERSION := 2.12.2
+# hack/controlplane/go.mod pins the same version.
+KUBERNETES_VERSION := 1.34.3
+
+CONTROLLER_GEN ?= $(TOOLS)/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-gen
+GOLANGCI_LINT ?= $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
+
+# $(call conda,PREFIX,PACKAGES) fails where micromamba or a package is missing. Callers then build with Go.
+conda = command -v micromamba >/dev/null && micromamba create --quiet --yes --prefix $(1) --override-channels --channel conda-forge $(2)
+
+$(TOOLS)/controller-gen-%/controller-gen:
+	GOBIN=$(@D) $(GO) install sigs.k8s.io/controller-tools/cmd/controller-gen@$*
+
+$(TOOLS)/golangci-lint-%/bin/golangci-lint:
+	@echo "Installing golangci-lint $*"
+	@rm -rf $(TOOLS)/golangci-lint-$*
+	@$(call conda,$(TOOLS)/golangci-lint-$*,golangci-lint=$*) || \
+		GOBIN=$(@D) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$*
+
+CONTROL_PLANE_PROGRAMS := etcd kube-apiserver kube-controller-manager kube-scheduler kubectl
+PINNED_CONTROL_PLANE := $(TOOLS)/kubernetes-$(KUBERNETES_VERSION)
+ifeq ($(KUBEBUILDER_ASSETS),)
+override KUBEBUILDER_ASSETS := $(PINNED_CONTROL_PLANE)/bin
+control-plane: $(PINNED_CONTROL_PLANE)/installed
+endif
+override KUBEBUILDER_ASSETS := $(abspath $(KUBEBUILDER_ASSETS))
+export KUBEBUILDER_ASSETS
+
+# Without these, a build from the module reports v0.0.0, which clients and MCM misread.
+KUBERNETES_LDFLAGS := -s -w $(foreach package,k8s.io/component-base/version k8s.io/client-go/pkg/version,\
+	-X $(package).gitVersion=v$(KUBERNETES_VERSION) \
+	-X $(package).gitMajor=$(word 1,$(subst ., ,$(KUBERNETES_VERSION))) \
+	-X $(package).gitMinor=$(word 2,$(subst ., ,$(KUBERNETES_VERSION))))
+
+$(PINNED_CONTROL_PLANE)/installed:
+	@echo "Installing Kubernetes $(KUBERNETES_VERSION) and etcd"
+	@rm -rf $(@D)
+	@$(call conda,$(@D),kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION) etcd) || { \
+		echo "Building them from source, which takes about ten minutes, once"; \
+		$(GO) build -C hack/controlplane -ldflags '$(KUBERNETES_LDFLAGS)' -o $(@D)/bin/ \
+			$(addprefix k8s.io/kubernetes/cmd/,$(filter kube%,$(CONTROL_PLANE_PROGRAMS))) && \
+		$(GO) build -C hack/controlplane -o $(@D)/bin/etcd go.etcd.io/etcd/server/v3; }
+	@touch $@
+
+.PHONY: control-plane
+control-plane: ## Link etcd, the Kubernetes control plane and kubectl into bin/.
+	@mkdir -p $(BIN)
+	@for program in $(CONTROL_PLANE_PROGRAMS); do \
+		test -x "$(KUBEBUILDER_ASSETS)/$$program" || { \
+			echo "KUBEBUILDER_ASSETS ($(KUBEBUILDER_ASSETS)) has no $$program. Add it, or unset the variable to get the pinned control plane."; exit 1; }; \
+		test "$(KUBEBUILDER_ASSETS)/$$program" -ef "$(BIN)/$$program" || ln -sf "$(KUBEBUILDER_ASSETS)/$$program" "$(BIN)/$$program"; \
+	done

@@ -1,0 +1,142 @@
+// Package testenv starts a real API server for tests of wiring, with the CRDs of Furrow and MCM installed.
+//
+//	env, err := testenv.Start(testenv.Options{})
+//	Expect(err).NotTo(HaveOccurred())
+//	DeferCleanup(env.Stop)
+//
+// Nothing acts on MCM's objects here. Tests that need machines use test/e2e/framework.
+package testenv
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	mcmcrds "github.com/gardener/machine-controller-manager/kubernetes"
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/furrow-dev/furrow/internal/sandbox/process"
+)
+
+// patience is generous because tests share small machines.
+const patience = 3 * time.Minute
+
+// Options adds to the default environment. The zero value is a bare API server with the CRDs.
+type Options struct {
+	// AddToScheme registers further types, beyond those of Kubernetes, MCM and Furrow.
+	AddToScheme []func(*runtime.Scheme) error
+	// CRDs are installed too.
+	CRDs []*apiextensionsv1.CustomResourceDefinition
+	// CRDPaths are files or directories with further CRDs.
+	CRDPaths []string
+	// Webhooks are installed too. Env.WebhookInstallOptions then has the address and certificate to serve with.
+	Webhooks envtest.WebhookInstallOptions
+	// ControllerManager runs kube-controller-manager, without the node lifecycle controller: no kubelet
+	// runs, so Nodes keep the status that the test gives them.
+	ControllerManager bool
+	// Scheduler runs kube-scheduler.
+	Scheduler bool
+}
+
+// Env is a running API server. Config, KubeConfig, Scheme and AddUser come from the embedded Environment.
+type Env struct {
+	*envtest.Environment
+	// Client is an uncached administrator's client.
+	Client client.WithWatch
+
+	dir       string
+	processes []*process.Process
+}
+
+// Start starts etcd and kube-apiserver from the directory that KUBEBUILDER_ASSETS names.
+func Start(opts Options) (*Env, error) {
+	assets := os.Getenv("KUBEBUILDER_ASSETS")
+	if assets == "" {
+		return nil, errors.New("KUBEBUILDER_ASSETS is not set: run the tests through make, or set it to " +
+			"a directory that holds etcd and kube-apiserver, such as bin/ after `make control-plane`")
+	}
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, machinev1.AddToScheme)
+	builder.Register(opts.AddToScheme...)
+	if err := builder.AddToScheme(scheme); err != nil {
+		return nil, fmt.Errorf("building the scheme: %w", err)
+	}
+
+	env := &Env{Environment: &envtest.Environment{
+		Scheme:                   scheme,
+		CRDDirectoryPaths:        opts.CRDPaths,
+		ErrorIfCRDPathMissing:    true,
+		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: patience},
+		WebhookInstallOptions:    opts.Webhooks,
+		UseExistingCluster:       ptr.To(false),
+		ControlPlaneStartTimeout: patience,
+		ControlPlaneStopTimeout:  patience,
+	}}
+	for _, crd := range slices.Concat(mcmcrds.CRDs, opts.CRDs) {
+		env.CRDs = append(env.CRDs, crd.DeepCopy()) // Installing writes to the object.
+	}
+	env.ControlPlane.GetAPIServer().Configure().
+		Set("feature-gates", "WatchList=false"). // Streaming lists need a newer etcd than 3.4.
+		Set("advertise-address", "127.0.0.1").
+		Set("endpoint-reconciler-type", "none")
+
+	if _, err := env.Start(); err != nil {
+		return nil, errors.Join(fmt.Errorf("starting the API server from %s: %w", assets, err), env.Stop())
+	}
+	var err error
+	if env.Client, err = client.NewWithWatch(env.Config, client.Options{Scheme: scheme}); err == nil {
+		err = env.startControllers(assets, opts)
+	}
+	if err != nil {
+		return nil, errors.Join(err, env.Stop())
+	}
+	return env, nil
+}
+
+func (e *Env) startControllers(assets string, opts Options) (err error) {
+	programs := map[string][]string{}
+	if opts.ControllerManager {
+		programs["kube-controller-manager"] = []string{
+			"--controllers=*,-node-lifecycle-controller", "--kube-api-qps=200", "--kube-api-burst=400",
+		}
+	}
+	if opts.Scheduler {
+		programs["kube-scheduler"] = nil
+	}
+	if e.dir, err = os.MkdirTemp("", "furrow-testenv-"); err != nil {
+		return err
+	}
+	kubeconfig := filepath.Join(e.dir, "kubeconfig")
+	if err := os.WriteFile(kubeconfig, e.KubeConfig, 0o600); err != nil {
+		return err
+	}
+	for name, args := range programs {
+		p, err := process.Start(process.Spec{
+			Path: filepath.Join(assets, name),
+			Args: append(args, "--kubeconfig="+kubeconfig, "--leader-elect=false", "--secure-port=0"),
+			Log:  filepath.Join(e.dir, name+".log"),
+		})
+		if err != nil {
+			return err
+		}
+		e.processes = append(e.processes, p)
+	}
+	return nil
+}
+
+// Stop ends every process of the environment and removes its files.
+func (e *Env) Stop() error {
+	for _, p := range e.processes {
+		p.Kill()
+	}
+	return errors.Join(e.Environment.Stop(), os.RemoveAll(e.dir))
+}
