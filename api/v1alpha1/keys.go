@@ -1,0 +1,71 @@
+package v1alpha1
+
+// Finalizer keeps a Worker until its deletion policy has been carried out.
+const Finalizer = "furrow.dev/worker"
+
+// The labels on a Worker's children and Nodes.
+const (
+	// LabelWorker names the Worker.
+	LabelWorker = "furrow.dev/worker"
+	// LabelPool names the pool.
+	LabelPool = "furrow.dev/pool"
+	// LabelZone names the zone of a MachineDeployment. It is empty in a pool without zones.
+	LabelZone = "furrow.dev/zone"
+	// LabelFallback identifies a fallback's MachineDeployment. A first choice has none.
+	LabelFallback = "furrow.dev/fallback"
+	// LabelCapacityType is OnDemand or Spot, on a Node.
+	LabelCapacityType = "furrow.dev/capacity-type"
+)
+
+// The annotations that people set.
+const (
+	// AnnotationAdopt on a Worker, set to that Worker's UID, confirms an adoption.
+	AnnotationAdopt = "furrow.dev/adopt"
+	// AnnotationRetryPrefix and a pool's name, on a Worker, clears that pool's halt with each new value.
+	AnnotationRetryPrefix = "retry.furrow.dev/"
+	// AnnotationForceDrain on a terminating Machine ends its drain. On a Worker
+	// that is being deleted, it ends every drain. Any value but "false" counts.
+	AnnotationForceDrain = "furrow.dev/force-drain"
+	// AnnotationReplace on a Machine replaces it, new one first. Any value but "false" counts.
+	AnnotationReplace = "furrow.dev/replace"
+	// AnnotationRebalance, "true" on a pod, makes the Auto policy act on a hint for its node.
+	AnnotationRebalance = "furrow.dev/rebalance"
+)
+
+// The annotations that record a cloud's notice on a Machine. Each holds an RFC 3339 time.
+const (
+	// AnnotationNoticeInterruption holds the time at which the cloud takes the machine.
+	AnnotationNoticeInterruption = "notice.furrow.dev/interruption"
+	// AnnotationNoticeRebalance holds the time of a hint that the machine is at risk.
+	AnnotationNoticeRebalance = "notice.furrow.dev/rebalance"
+	// AnnotationNoticeMaintenance holds the time at which scheduled maintenance starts.
+	AnnotationNoticeMaintenance = "notice.furrow.dev/maintenance"
+)
+
+// The annotations in which Furrow keeps its state.
+const (
+	// AnnotationOwnerUID holds the UID of the Worker that owns a child.
+	AnnotationOwnerUID = "furrow.dev/owner-uid"
+	// AnnotationOwnerTag holds the role tag of the VMs, on a class and a MachineDeployment.
+	AnnotationOwnerTag = "furrow.dev/owner-tag"
+	// AnnotationRevision holds the revision of a class, and of the class that a MachineDeployment uses.
+	AnnotationRevision = "furrow.dev/revision"
+	// AnnotationInputs holds the fields that the revision is the hash of, as JSON.
+	AnnotationInputs = "furrow.dev/inputs"
+	// AnnotationAdopted marks a class that Furrow did not render, and whose providerSpec it keeps.
+	AnnotationAdopted = "furrow.dev/adopted"
+	// AnnotationProgress holds a MachineDeployment's part in the steps under way, as JSON.
+	AnnotationProgress = "furrow.dev/progress"
+	// AnnotationLeaving marks a Machine that Furrow has chosen to remove, with the cause.
+	AnnotationLeaving = "furrow.dev/leaving"
+	// AnnotationGate says whether a Machine's node was Held by the startup gate or Missed it.
+	AnnotationGate = "furrow.dev/startup-gate"
+	// AnnotationHintDeclined holds why a rebalance hint left a Machine in service.
+	AnnotationHintDeclined = "furrow.dev/hint-declined"
+	// AnnotationRestarts holds the record of MCM's restarts, on a Worker, as JSON.
+	AnnotationRestarts = "furrow.dev/machine-controller-restarts"
+)
+
+// TaintStartupGate is the taint with which a gated node registers. MCM keeps a
+// Machine Pending for as long as its Node has it.
+const TaintStartupGate = "node.gardener.cloud/critical-components-not-ready"

@@ -1,0 +1,113 @@
+package v1alpha1
+
+// The condition types.
+const (
+	// ConditionReady is true when the current generation is fully in place.
+	ConditionReady = "Ready"
+	// ConditionRollingUpdate is true from before a roll's first write until its last old Machine is gone.
+	ConditionRollingUpdate = "RollingUpdate"
+	// ConditionMachineControllerHealthy is true while MCM acts on what Furrow writes.
+	ConditionMachineControllerHealthy = "MachineControllerHealthy"
+	// ConditionReconciling is present while the Worker moves towards its spec.
+	ConditionReconciling = "Reconciling"
+	// ConditionStalled is present while the Worker needs a person.
+	ConditionStalled = "Stalled"
+	// ConditionNoticesHealthy is true while the Worker's sources of interruption notices can be read.
+	ConditionNoticesHealthy = "NoticesHealthy"
+)
+
+// The reasons of a true Ready condition.
+const (
+	ReasonAvailable  = "Available"
+	ReasonHibernated = "Hibernated"
+)
+
+// The reasons of the RollingUpdate condition. While it is true, Ready has the same reason.
+const (
+	ReasonRolling          = "Rolling"
+	ReasonPaused           = "Paused"
+	ReasonWaitingForWindow = "WaitingForWindow"
+	ReasonHalted           = "Halted"
+	ReasonNoRollingUpdate  = "NoRollingUpdate"
+)
+
+// The reasons of the MachineControllerHealthy condition.
+const (
+	ReasonResponsive          = "Responsive"
+	ReasonStuck               = "Stuck"
+	ReasonRestartLimitReached = "RestartLimitReached"
+	ReasonNotRunning          = "NotRunning"
+	ReasonScaledToZero        = "ScaledToZero"
+)
+
+// The reasons of a false Ready condition while the Worker is on its way.
+const (
+	ReasonProgressing              = "Progressing"
+	ReasonCloudError               = "CloudError"
+	ReasonHibernating              = "Hibernating"
+	ReasonDeleting                 = "Deleting"
+	ReasonSuspended                = "Suspended"
+	ReasonMachineControllerStopped = "MachineControllerStopped"
+	ReasonWriteFailed              = "WriteFailed"
+)
+
+// The reasons of the Stalled condition, beside ReasonHalted and ReasonRestartLimitReached.
+const (
+	ReasonUnknownType              = "UnknownType"
+	ReasonInvalidSpec              = "InvalidSpec"
+	ReasonSecretMissing            = "SecretMissing"
+	ReasonSecretInvalid            = "SecretInvalid"
+	ReasonNamespaceTaken           = "NamespaceTaken"
+	ReasonNamespaceTerminating     = "NamespaceTerminating"
+	ReasonNameTaken                = "NameTaken"
+	ReasonAdoptionPending          = "AdoptionPending"
+	ReasonAdoptionRefused          = "AdoptionRefused"
+	ReasonProgressDeadlineExceeded = "ProgressDeadlineExceeded"
+)
+
+// BlockerReason is a kind of wait.
+type BlockerReason string
+
+// The causes of a halt.
+const (
+	BlockerProgressDeadlineExceeded BlockerReason = "ProgressDeadlineExceeded"
+	BlockerKubeletVersionMismatch   BlockerReason = "KubeletVersionMismatch"
+	BlockerCanaryFailed             BlockerReason = "CanaryFailed"
+)
+
+// The cloud's refusals.
+const (
+	BlockerNoCapacity           BlockerReason = "NoCapacity"
+	BlockerQuotaExceeded        BlockerReason = "QuotaExceeded"
+	BlockerCredentialsRefused   BlockerReason = "CredentialsRefused"
+	BlockerInvalidConfiguration BlockerReason = "InvalidConfiguration"
+	BlockerCloudError           BlockerReason = "CloudError"
+)
+
+// The waits for one machine.
+const (
+	BlockerMachineStarting       BlockerReason = "MachineStarting"
+	BlockerNodeNotJoined         BlockerReason = "NodeNotJoined"
+	BlockerNodeNotReady          BlockerReason = "NodeNotReady"
+	BlockerStartupGate           BlockerReason = "StartupGate"
+	BlockerStartupGateInvalid    BlockerReason = "StartupGateInvalid"
+	BlockerMachineTerminating    BlockerReason = "MachineTerminating"
+	BlockerDrainBlocked          BlockerReason = "DrainBlocked"
+	BlockerDrainForced           BlockerReason = "DrainForced"
+	BlockerWaitingForReplacement BlockerReason = "WaitingForReplacement"
+)
+
+// The waits of a whole pool.
+const (
+	BlockerPaused                      BlockerReason = "Paused"
+	BlockerWaitingForWindow            BlockerReason = "WaitingForWindow"
+	BlockerWaitingForPool              BlockerReason = "WaitingForPool"
+	BlockerWaitingForBudget            BlockerReason = "WaitingForBudget"
+	BlockerWaitingForControlPlane      BlockerReason = "WaitingForControlPlane"
+	BlockerWaitingForMachineController BlockerReason = "WaitingForMachineController"
+	BlockerCanarySoaking               BlockerReason = "CanarySoaking"
+	BlockerTargetUnreachable           BlockerReason = "TargetUnreachable"
+	BlockerInvalidSpec                 BlockerReason = "InvalidSpec"
+	BlockerSecretUnusable              BlockerReason = "SecretUnusable"
+	BlockerSuspended                   BlockerReason = "Suspended"
+)

@@ -1,0 +1,142 @@
+package v1alpha1
+
+// RolloutMode says which changes replace machines.
+// +kubebuilder:validation:Enum=Automatic;OnTrigger
+type RolloutMode string
+
+// The rollout modes.
+const (
+	RolloutAutomatic RolloutMode = "Automatic"
+	RolloutOnTrigger RolloutMode = "OnTrigger"
+)
+
+// Rollout steers the rolls of a pool. It never holds a scale-up or a repair.
+type Rollout struct {
+	// Mode is Automatic, where every field that rolls does so, or OnTrigger,
+	// where only trigger rolls and the rest reaches new machines.
+	// +optional
+	// +kubebuilder:default=Automatic
+	Mode RolloutMode `json:"mode,omitempty"`
+
+	// Trigger replaces the machines when it gets any new text. Clearing it does not. Rolls.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Trigger string `json:"trigger,omitempty"`
+
+	// Paused lets no new replacement start. One under way may finish.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+
+	// After names pools that must be up to date before this one rolls. No cycles.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=8
+	// +kubebuilder:validation:items:MaxLength=63
+	After []string `json:"after,omitempty"`
+
+	// Canary replaces one machine and watches it before the rest follow.
+	// +optional
+	Canary *Canary `json:"canary,omitempty"`
+
+	// Windows are the times in which a replacement may start. The default is always.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Windows []Window `json:"windows,omitempty"`
+}
+
+// Canary tries a revision on one machine.
+type Canary struct {
+	// Soak is how long the new node must stay Ready once the old one is gone.
+	// By its end, the workloads that moved must have recovered.
+	// +optional
+	// +kubebuilder:default="10m"
+	Soak *Duration `json:"soak,omitempty"`
+}
+
+// Window is a recurring maintenance window.
+type Window struct {
+	// Schedule is the window's start, as five cron fields such as "0 22 * * MON-FRI".
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:Pattern=`^\s*([-0-9A-Za-z*?,/]+\s+){4}[-0-9A-Za-z*?,/]+\s*$`
+	Schedule string `json:"schedule"`
+	// Duration is how long the window stays open, in elapsed time.
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"
+	Duration Duration `json:"duration"`
+	// TimeZone is the schedule's IANA time zone, such as Europe/Berlin.
+	// +optional
+	// +kubebuilder:default=UTC
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:Pattern=`^[A-Za-z][-+_/A-Za-z0-9]*$`
+	TimeZone string `json:"timeZone,omitempty"`
+}
+
+// DrainAction is what happens to a drain that outlasts its timeout.
+// +kubebuilder:validation:Enum=Force;Wait
+type DrainAction string
+
+// The actions at a drain's timeout.
+const (
+	DrainForce DrainAction = "Force"
+	DrainWait  DrainAction = "Wait"
+)
+
+// Drain bounds the drain of a node. An edit reaches drains under way.
+type Drain struct {
+	// Timeout is how long a drain may take.
+	// +optional
+	// +kubebuilder:default="2h"
+	Timeout *Duration `json:"timeout,omitempty"`
+	// OnTimeout is Force, which deletes the remaining pods, or Wait, which
+	// never overrides a PodDisruptionBudget on a live node.
+	// +optional
+	// +kubebuilder:default=Force
+	OnTimeout DrainAction `json:"onTimeout,omitempty"`
+}
+
+// StartupGate holds a new node until its essential pods run. The node must
+// register with the taints in <<NODE_TAINTS>>.
+type StartupGate struct {
+	// DaemonSets must each have a Ready pod on the node, if they select it.
+	// +listType=map
+	// +listMapKey=namespace
+	// +listMapKey=name
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=16
+	DaemonSets []DaemonSetReference `json:"daemonSets"`
+}
+
+// DaemonSetReference names a DaemonSet in the cluster that the nodes join.
+type DaemonSetReference struct {
+	// Namespace is the DaemonSet's namespace.
+	Namespace ObjectName `json:"namespace"`
+	// Name is the DaemonSet's name.
+	Name ObjectName `json:"name"`
+}
+
+// RebalancePolicy says what a hint that a spot machine is at risk does.
+// +kubebuilder:validation:Enum=Ignore;Replace;Auto
+type RebalancePolicy string
+
+// The rebalance policies.
+const (
+	RebalanceIgnore  RebalancePolicy = "Ignore"
+	RebalanceReplace RebalancePolicy = "Replace"
+	RebalanceAuto    RebalancePolicy = "Auto"
+)
+
+// Interruption says how a pool acts on the cloud's notices. A warning that a
+// machine is being taken is always acted on.
+type Interruption struct {
+	// Rebalance is Ignore, Replace, or Auto, which replaces only a node that runs
+	// a pod with a grace period above two minutes or with the annotation
+	// furrow.dev/rebalance: "true".
+	// +optional
+	// +kubebuilder:default=Ignore
+	Rebalance RebalancePolicy `json:"rebalance,omitempty"`
+	// Cooldown is how long a type and zone is avoided after it was hinted,
+	// interrupted or sold out.
+	// +optional
+	// +kubebuilder:default="30m"
+	Cooldown *Duration `json:"cooldown,omitempty"`
+}

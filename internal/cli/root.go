@@ -1,0 +1,16 @@
+// Package cli is the furrow command.
+package cli
+
+import (
+	"github.com/spf13/cobra"
+)
+
+// NewCommand returns the furrow command with all its subcommands.
+func NewCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:          "furrow",
+		Short:        "Run and steer the worker pools of Kubernetes clusters",
+		SilenceUsage: true,
+	}
+	return root
+}
