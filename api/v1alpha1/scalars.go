@@ -1,10 +1,6 @@
 package v1alpha1
 
-import (
-	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import "time"
 
 // ObjectName is the name of a Kubernetes object.
 // +kubebuilder:validation:MaxLength=253
@@ -65,9 +61,4 @@ func (d *Duration) Or(fallback time.Duration) time.Duration {
 		return fallback
 	}
 	return parsed
-}
-
-// Meta returns the length of time as other Kubernetes APIs take it.
-func (d *Duration) Meta(fallback time.Duration) *metav1.Duration {
-	return &metav1.Duration{Duration: d.Or(fallback)}
 }

@@ -1,0 +1,145 @@
+package v1alpha1_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/config"
+	"github.com/furrow-dev/furrow/internal/testenv"
+)
+
+func TestAPI(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Worker API")
+}
+
+var env *testenv.Env
+
+var _ = BeforeSuite(func() {
+	var err error
+	env, err = testenv.Start(testenv.Options{})
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(env.Stop)
+})
+
+// sample returns the shipped sample after a JSON patch.
+func sample(operations ...string) []byte {
+	GinkgoHelper()
+	document, err := yaml.YAMLToJSON(config.Sample())
+	Expect(err).NotTo(HaveOccurred())
+	patch, err := jsonpatch.DecodePatch([]byte("[" + strings.Join(operations, ",") + "]"))
+	Expect(err).NotTo(HaveOccurred())
+	document, err = patch.Apply(document)
+	Expect(err).NotTo(HaveOccurred())
+	return document
+}
+
+func object(document []byte) *unstructured.Unstructured {
+	GinkgoHelper()
+	out := &unstructured.Unstructured{}
+	Expect(out.UnmarshalJSON(document)).To(Succeed())
+	return out
+}
+
+func set(path, value string) string {
+	return fmt.Sprintf(`{"op":"add","path":%q,"value":%s}`, path, value)
+}
+
+func inPool(field, value string) string { return set("/spec/pools/0/"+field, value) }
+
+func pools(count int, zones string, maximum int) string {
+	entries := make([]string, count)
+	for i := range entries {
+		entries[i] = fmt.Sprintf(`{"name":"p%d","zones":%s,"minimum":0,"maximum":%d,"machineType":"s","machineImage":{"name":"l"}}`, i, zones, maximum)
+	}
+	return set("/spec/pools", "["+strings.Join(entries, ",")+"]")
+}
+
+var _ = Describe("the schema", func() {
+	const elevenZones = `["a","b","c","d","e","f","g","h","i","j","k"]`
+
+	DescribeTable("refuses a wrong spec and names the field",
+		func(ctx SpecContext, field string, operations ...string) {
+			Expect(env.Client.Create(ctx, object(sample(operations...)), client.DryRunAll)).To(MatchError(ContainSubstring(field)))
+		},
+		Entry("minimum above maximum", "spec.pools[0].minimum", inPool("minimum", "10")),
+		Entry("a negative minimum", "spec.pools[0].minimum", inPool("minimum", "-1")),
+		Entry("both budgets zero", "spec.pools[0].maxSurge", inPool("maxSurge", "0")),
+		Entry("both budgets zero percent", "spec.pools[0].maxSurge", inPool("maxSurge", `"0%"`), inPool("maxUnavailable", `"0%"`)),
+		Entry("a negative surge", "spec.pools[0].maxSurge", inPool("maxSurge", "-1")),
+		Entry("a surge that is no number", "spec.pools[0].maxSurge", inPool("maxSurge", `"many"`)),
+		Entry("a duplicate zone", "spec.pools[0].zones[1]", inPool("zones", `["a","a"]`)),
+		Entry("a duplicate pool", "spec.pools[1]", `{"op":"copy","from":"/spec/pools/0","path":"/spec/pools/1"}`),
+		Entry("an invalid label key", "spec.pools[0].labels", inPool("labels", `{"a b":"c"}`)),
+		Entry("an invalid label value", "spec.pools[0].labels.a", inPool("labels", `{"a":"$(reboot)"}`)),
+		Entry("a reserved label", "spec.pools[0].labels", inPool("labels", `{"furrow.dev/pool":"x"}`)),
+		Entry("an invalid annotation key", "spec.pools[0].annotations", inPool("annotations", `{"a/b/c":"x"}`)),
+		Entry("an invalid taint key", "spec.pools[0].taints[0].key", inPool("taints", `[{"key":"a b","effect":"NoSchedule"}]`)),
+		Entry("an invalid taint effect", "spec.pools[0].taints[0].effect", inPool("taints", `[{"key":"a","effect":"Never"}]`)),
+		Entry("the gate's taint", "spec.pools[0].taints[0].key", inPool("taints", `[{"key":"`+v1alpha1.TaintStartupGate+`","effect":"NoSchedule"}]`)),
+		Entry("a duration in days", "spec.pools[0].expireAfter", inPool("expireAfter", `"30d"`)),
+		Entry("a deadline of zero", "spec.pools[0].progressDeadline", inPool("progressDeadline", `"0s"`)),
+		Entry("an image without name or id", "spec.pools[0].machineImage", inPool("machineImage", `{"version":"1"}`)),
+		Entry("a pool after itself", "spec.pools[0].rollout.after", inPool("rollout", `{"after":["general"]}`)),
+		Entry("a pool after an unknown one", "rollout.after", inPool("rollout", `{"after":["nope"]}`)),
+		Entry("a schedule of four fields", "windows[0].schedule", inPool("rollout", `{"windows":[{"schedule":"0 2 * *","duration":"1h"}]}`)),
+		Entry("Managed without a kubeconfig", "spec.kubeconfigSecretRef", `{"op":"remove","path":"/spec/kubeconfigSecretRef"}`),
+		Entry("a canary without a kubeconfig", "spec.kubeconfigSecretRef", `{"op":"remove","path":"/spec/kubeconfigSecretRef"}`,
+			set("/spec/machineController", `{"mode":"External"}`), inPool("rollout", `{"canary":{}}`)),
+		Entry("stopping someone else's MCM", "spec.machineController.stopped", set("/spec/machineController", `{"mode":"External","stopped":true}`)),
+		Entry("a long name", "metadata.name", set("/metadata/name", `"`+strings.Repeat("n", 64)+`"`)),
+		Entry("101 pools", "spec.pools", pools(101, "[]", 1)),
+		Entry("1,001 groups", "1000 MachineDeployments", pools(91, elevenZones, 1)),
+		Entry("10,002 machines", "10000 machines", pools(2, "[]", 5001)),
+	)
+
+	It("takes a Worker at its limits", func(ctx SpecContext) {
+		Expect(env.Client.Create(ctx, object(sample(pools(100, `["a","b","c","d","e","f","g","h","i","j"]`, 100))), client.DryRunAll)).To(Succeed())
+	})
+
+	DescribeTable("refuses a change to an immutable field",
+		func(ctx SpecContext, field, patch string) {
+			worker := object(sample())
+			Expect(env.Client.Create(ctx, worker)).To(Succeed())
+			DeferCleanup(func(ctx SpecContext) error { return env.Client.Delete(ctx, worker) })
+			Expect(env.Client.Patch(ctx, worker, client.RawPatch(types.MergePatchType, []byte(`{"spec":`+patch+`}`)))).
+				To(MatchError(ContainSubstring(field + " is immutable")))
+		},
+		Entry(nil, "type", `{"type":"aws"}`),
+		Entry(nil, "clusterID", `{"clusterID":"other"}`),
+		Entry(nil, "ownerTag", `{"ownerTag":"other"}`),
+		Entry(nil, "region", `{"region":"south"}`),
+		Entry(nil, "mode", `{"machineController":{"mode":"External"}}`),
+		Entry(nil, "deploymentName", `{"machineController":{"deploymentName":"other"}}`),
+	)
+
+	It("gives the same defaults as Worker.Default", func(ctx SpecContext) {
+		document := sample(inPool("userDataSecretRef", `{"name":"u"}`),
+			inPool("rollout", `{"canary":{},"windows":[{"schedule":"0 2 * * *","duration":"1h"}]}`))
+		var offline, served v1alpha1.Worker
+		Expect(json.Unmarshal(document, &offline)).To(Succeed())
+		offline.DeepCopyInto(&served)
+		offline.Default()
+		Expect(env.Client.Create(ctx, &served, client.DryRunAll)).To(Succeed())
+		Expect(offline.Spec).To(BeComparableTo(served.Spec))
+
+		pool := served.Spec.Pools[0]
+		Expect(served.Spec.MachineController.StuckAfter.Or(0)).To(Equal(v1alpha1.DefaultStuckAfter))
+		Expect(pool.ProgressDeadline.Or(0)).To(Equal(v1alpha1.DefaultProgressDeadline))
+		Expect(pool.HealthTimeout.Or(0)).To(Equal(v1alpha1.DefaultHealthTimeout))
+		Expect(pool.Drain.Timeout.Or(0)).To(Equal(v1alpha1.DefaultDrainTimeout))
+		Expect(pool.Rollout.Canary.Soak.Or(0)).To(Equal(v1alpha1.DefaultSoak))
+		Expect(pool.Interruption.Cooldown.Or(0)).To(Equal(v1alpha1.DefaultCooldown))
+	})
+})
