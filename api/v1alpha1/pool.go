@@ -58,6 +58,8 @@ type Pool struct {
 // they are replaced. Front doors embed them.
 //
 // +kubebuilder:validation:XValidation:rule="!((type(self.maxSurge) == int ? self.maxSurge == 0 : self.maxSurge == '0%') && (type(self.maxUnavailable) == int ? self.maxUnavailable == 0 : self.maxUnavailable == '0%'))",message="maxSurge and maxUnavailable must not both be zero",fieldPath=".maxSurge"
+// +kubebuilder:validation:XValidation:rule="type(self.maxSurge) == int ? self.maxSurge >= 0 && self.maxSurge <= 10000 : true",message="must be between 0 and 10000, or a percentage",fieldPath=".maxSurge"
+// +kubebuilder:validation:XValidation:rule="type(self.maxUnavailable) == int ? self.maxUnavailable >= 0 && self.maxUnavailable <= 10000 : true",message="must be between 0 and 10000, or a percentage",fieldPath=".maxUnavailable"
 type PoolSettings struct {
 	// MachineType is the cloud's instance type. Rolls.
 	// +kubebuilder:validation:MinLength=1
@@ -136,7 +138,6 @@ type PoolSettings struct {
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^(100|[1-9]?[0-9])%$`
-	// +kubebuilder:validation:XValidation:rule="type(self) != int || (self >= 0 && self <= 10000)",message="must be between 0 and 10000, or a percentage"
 	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
 
 	// MaxUnavailable is how many machines the whole pool may be short of its
@@ -145,7 +146,6 @@ type PoolSettings struct {
 	// +kubebuilder:default=0
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^(100|[1-9]?[0-9])%$`
-	// +kubebuilder:validation:XValidation:rule="type(self) != int || (self >= 0 && self <= 10000)",message="must be between 0 and 10000, or a percentage"
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 
 	// ProgressDeadline is the time that a new machine has to become ready. A
@@ -240,6 +240,8 @@ type MachineImage struct {
 }
 
 // Volume is a disk of a machine.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.size) || (type(self.size) == int ? self.size > 0 : !self.size.startsWith('-'))",message="must be above zero",fieldPath=".size"
 type Volume struct {
 	// Type is the cloud's volume type.
 	// +optional
@@ -247,7 +249,6 @@ type Volume struct {
 	Type string `json:"type,omitempty"`
 	// Size is the volume's size, such as 50Gi.
 	// +optional
-	// +kubebuilder:validation:XValidation:rule="type(self) != int || self > 0",message="must be above zero"
 	Size *resource.Quantity `json:"size,omitempty"`
 	// Encrypted asks for encryption at rest. The default is true wherever the
 	// cloud leaves a choice.

@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -28,7 +29,7 @@ var env *testenv.Env
 
 var _ = BeforeSuite(func() {
 	var err error
-	env, err = testenv.Start(testenv.Options{})
+	env, err = testenv.Start(testenv.Options{CRDPaths: []string{"../../config/crd/bases"}, AddToScheme: []func(*runtime.Scheme) error{v1alpha1.AddToScheme}})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(env.Stop)
 })
@@ -88,6 +89,7 @@ var _ = Describe("the schema", func() {
 		Entry("an invalid taint key", "spec.pools[0].taints[0].key", inPool("taints", `[{"key":"a b","effect":"NoSchedule"}]`)),
 		Entry("an invalid taint effect", "spec.pools[0].taints[0].effect", inPool("taints", `[{"key":"a","effect":"Never"}]`)),
 		Entry("the gate's taint", "spec.pools[0].taints[0].key", inPool("taints", `[{"key":"`+v1alpha1.TaintStartupGate+`","effect":"NoSchedule"}]`)),
+		Entry("a negative volume", "spec.pools[0].volume.size", inPool("volume", `{"size":"-5Gi"}`)),
 		Entry("a duration in days", "spec.pools[0].expireAfter", inPool("expireAfter", `"30d"`)),
 		Entry("a deadline of zero", "spec.pools[0].progressDeadline", inPool("progressDeadline", `"0s"`)),
 		Entry("an image without name or id", "spec.pools[0].machineImage", inPool("machineImage", `{"version":"1"}`)),

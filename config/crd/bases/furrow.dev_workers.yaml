@@ -238,9 +238,6 @@ spec:
                             description: Size is the volume's size, such as 50Gi.
                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                             x-kubernetes-int-or-string: true
-                            x-kubernetes-validations:
-                            - message: must be above zero
-                              rule: type(self) != int || self > 0
                           type:
                             description: Type is the cloud's volume type.
                             maxLength: 63
@@ -253,6 +250,10 @@ spec:
                           message: size is required
                           reason: FieldValueRequired
                           rule: has(self.size)
+                        - fieldPath: .size
+                          message: must be above zero
+                          rule: '!has(self.size) || (type(self.size) == int ? self.size
+                            > 0 : !self.size.startsWith(''-''))'
                       maxItems: 16
                       type: array
                       x-kubernetes-list-map-keys:
@@ -479,9 +480,6 @@ spec:
                         terminating ones included: a count, or a percentage that rounds up.
                       pattern: ^(100|[1-9]?[0-9])%$
                       x-kubernetes-int-or-string: true
-                      x-kubernetes-validations:
-                      - message: must be between 0 and 10000, or a percentage
-                        rule: type(self) != int || (self >= 0 && self <= 10000)
                     maxUnavailable:
                       anyOf:
                       - type: integer
@@ -492,9 +490,6 @@ spec:
                         size: a count, or a percentage that rounds down (to 1 if maxSurge is 0).
                       pattern: ^(100|[1-9]?[0-9])%$
                       x-kubernetes-int-or-string: true
-                      x-kubernetes-validations:
-                      - message: must be between 0 and 10000, or a percentage
-                        rule: type(self) != int || (self >= 0 && self <= 10000)
                     maximum:
                       description: |-
                         Maximum is the most machines, split evenly over the zones. Between the
@@ -750,14 +745,16 @@ spec:
                           description: Size is the volume's size, such as 50Gi.
                           pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: must be above zero
-                            rule: type(self) != int || self > 0
                         type:
                           description: Type is the cloud's volume type.
                           maxLength: 63
                           type: string
                       type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .size
+                        message: must be above zero
+                        rule: '!has(self.size) || (type(self.size) == int ? self.size
+                          > 0 : !self.size.startsWith(''-''))'
                     zones:
                       description: |-
                         Zones are the zones to spread over, in any order. Leave it empty in a
@@ -788,6 +785,14 @@ spec:
                     rule: '!((type(self.maxSurge) == int ? self.maxSurge == 0 : self.maxSurge
                       == ''0%'') && (type(self.maxUnavailable) == int ? self.maxUnavailable
                       == 0 : self.maxUnavailable == ''0%''))'
+                  - fieldPath: .maxSurge
+                    message: must be between 0 and 10000, or a percentage
+                    rule: 'type(self.maxSurge) == int ? self.maxSurge >= 0 && self.maxSurge
+                      <= 10000 : true'
+                  - fieldPath: .maxUnavailable
+                    message: must be between 0 and 10000, or a percentage
+                    rule: 'type(self.maxUnavailable) == int ? self.maxUnavailable
+                      >= 0 && self.maxUnavailable <= 10000 : true'
                 maxItems: 100
                 type: array
                 x-kubernetes-list-map-keys:
