@@ -22,7 +22,12 @@ $(TOOLS)/golangci-lint-%/bin/golangci-lint:
 
 CONTROL_PLANE_PROGRAMS := etcd kube-apiserver kube-controller-manager kube-scheduler kubectl
 PINNED_CONTROL_PLANE := $(TOOLS)/kubernetes-$(KUBERNETES_VERSION)
-ifeq ($(KUBEBUILDER_ASSETS),)
+# setup-envtest's directories have no controller manager and no scheduler.
+MISSING_PROGRAMS := $(strip $(foreach program,$(CONTROL_PLANE_PROGRAMS),$(if $(wildcard $(KUBEBUILDER_ASSETS)/$(program)),,$(program))))
+ifneq ($(if $(KUBEBUILDER_ASSETS),$(MISSING_PROGRAMS),unset),)
+ifneq ($(filter-out $(PINNED_CONTROL_PLANE)/bin,$(KUBEBUILDER_ASSETS)),)
+$(info KUBEBUILDER_ASSETS lacks $(MISSING_PROGRAMS); using the pinned control plane.)
+endif
 override KUBEBUILDER_ASSETS := $(PINNED_CONTROL_PLANE)/bin
 control-plane: $(PINNED_CONTROL_PLANE)/installed
 endif
@@ -49,7 +54,5 @@ $(PINNED_CONTROL_PLANE)/installed:
 control-plane: ## Link etcd, the Kubernetes control plane and kubectl into bin/.
 	@mkdir -p $(BIN)
 	@for program in $(CONTROL_PLANE_PROGRAMS); do \
-		test -x "$(KUBEBUILDER_ASSETS)/$$program" || { \
-			echo "KUBEBUILDER_ASSETS ($(KUBEBUILDER_ASSETS)) has no $$program. Add it, or unset the variable to get the pinned control plane."; exit 1; }; \
 		test "$(KUBEBUILDER_ASSETS)/$$program" -ef "$(BIN)/$$program" || ln -sf "$(KUBEBUILDER_ASSETS)/$$program" "$(BIN)/$$program"; \
 	done
