@@ -24,6 +24,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/config"
+	"github.com/furrow-dev/furrow/internal/sandbox/manifest"
 	"github.com/furrow-dev/furrow/internal/sandbox/process"
 )
 
@@ -65,10 +68,14 @@ func Start(opts Options) (*Env, error) {
 			"a directory that holds etcd and kube-apiserver, such as bin/ after `make control-plane`")
 	}
 	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, machinev1.AddToScheme)
+	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, machinev1.AddToScheme, v1alpha1.AddToScheme)
 	builder.Register(opts.AddToScheme...)
 	if err := builder.AddToScheme(scheme); err != nil {
 		return nil, fmt.Errorf("building the scheme: %w", err)
+	}
+	ours, err := manifest.Decode[apiextensionsv1.CustomResourceDefinition](config.CRDs())
+	if err != nil {
+		return nil, err
 	}
 
 	env := &Env{Environment: &envtest.Environment{
@@ -81,7 +88,7 @@ func Start(opts Options) (*Env, error) {
 		ControlPlaneStartTimeout: patience,
 		ControlPlaneStopTimeout:  patience,
 	}}
-	for _, crd := range slices.Concat(mcmcrds.CRDs, opts.CRDs) {
+	for _, crd := range slices.Concat(mcmcrds.CRDs, ours, opts.CRDs) {
 		env.CRDs = append(env.CRDs, crd.DeepCopy()) // Installing writes to the object.
 	}
 	env.ControlPlane.GetAPIServer().Configure().
@@ -92,7 +99,6 @@ func Start(opts Options) (*Env, error) {
 	if _, err := env.Start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting the API server from %s: %w", assets, err), env.Stop())
 	}
-	var err error
 	if env.Client, err = client.NewWithWatch(env.Config, client.Options{Scheme: scheme}); err == nil {
 		err = env.startControllers(assets, opts)
 	}

@@ -1,0 +1,221 @@
+// Package mcmpod runs the real MCM for every MCM pod: its manager and its machine controller, as two
+// child processes that live as long as the pod.
+package mcmpod
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/furrow-dev/furrow/internal/sandbox/controlplane"
+	"github.com/furrow-dev/furrow/internal/sandbox/kubelet"
+	"github.com/furrow-dev/furrow/internal/sandbox/process"
+)
+
+const (
+	// RoleLabel with the value RoleValue marks an MCM pod.
+	RoleLabel = "role"
+	// RoleValue is the value of RoleLabel on an MCM pod.
+	RoleValue = "machine-controller-manager"
+	// FrozenAnnotation suspends a pod's processes: both with "true", or the Part that it names.
+	FrozenAnnotation = "sim.furrow.dev/frozen"
+
+	// retryAfter is the pause when a pod lacks something, such as a Secret.
+	retryAfter = 2 * time.Second
+	// A process that crashes is restarted after a pause that doubles up to maxBackoff. Once it has run for
+	// longer than that, the pause starts over.
+	firstBackoff, maxBackoff = time.Second, time.Minute
+)
+
+// Part is one of MCM's two processes.
+type Part string
+
+// The parts of MCM.
+const (
+	Manager Part = "manager"
+	Driver  Part = "driver"
+)
+
+// Command is the hidden subcommand of furrow-sandbox that runs the part.
+func (p Part) Command() string { return "mcm-" + string(p) }
+
+// LogName is the file that the part logs to, for all MCM pods of a namespace.
+func (p Part) LogName(namespace string) string { return fmt.Sprintf("mcm_%s_%s.log", namespace, p) }
+
+// Runtime runs MCM pods for the kubelets of the control cluster.
+type Runtime struct {
+	// Executable is furrow-sandbox.
+	Executable string
+	// Control has the pods and the simulated cloud. Target is for pods that name no target cluster.
+	Control, Target *controlplane.Cluster
+	// StateDir receives the pods' volumes. LogDir receives their logs.
+	StateDir, LogDir string
+
+	mu    sync.Mutex
+	pods  map[types.NamespacedName]*instance
+	queue workqueue.TypedInterface[reconcile.Request]
+}
+
+// instance is one pod's processes. The kubelet never syncs one pod twice at once, so it needs no lock.
+type instance struct {
+	uid      types.UID
+	dir      string
+	children map[Part]*child
+}
+
+type child struct {
+	process   *process.Process // nil while it is down
+	frozen    bool
+	starts    int32
+	started   time.Time
+	backoff   time.Duration
+	notBefore time.Time
+}
+
+// Exits implements kubelet.Runtime.
+func (r *Runtime) Exits() source.Source {
+	return source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+		r.queue = queue // Sources start before the first Sync.
+		return nil
+	})
+}
+
+// Sync implements kubelet.Runtime.
+func (r *Runtime) Sync(ctx context.Context, pod *corev1.Pod) kubelet.Report {
+	if pod.Labels[RoleLabel] != RoleValue {
+		r.Remove(client.ObjectKeyFromObject(pod))
+		return kubelet.Report{}
+	}
+	inst := r.instance(pod)
+	report := kubelet.Report{Containers: map[string]kubelet.Container{}}
+	for _, part := range []Part{Manager, Driver} {
+		waiting, retry := r.syncChild(ctx, pod, inst, part)
+		// Both parts share a container in a pod that has none for the driver.
+		name := containerOf(pod, part).Name
+		state := report.Containers[name]
+		state.Restarts += max(0, inst.children[part].starts-1)
+		if waiting != nil {
+			state.Waiting = waiting
+			if report.SyncAfter == 0 || retry < report.SyncAfter {
+				report.SyncAfter = retry
+			}
+		}
+		report.Containers[name] = state
+	}
+	return report
+}
+
+func (r *Runtime) instance(pod *corev1.Pod) *instance {
+	key := client.ObjectKeyFromObject(pod)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if inst := r.pods[key]; inst != nil && inst.uid == pod.UID {
+		return inst
+	} else if inst != nil {
+		inst.kill()
+	}
+	if r.pods == nil {
+		r.pods = map[types.NamespacedName]*instance{}
+	}
+	r.pods[key] = &instance{
+		uid: pod.UID, dir: filepath.Join(r.StateDir, string(pod.UID)), children: map[Part]*child{Manager: {}, Driver: {}},
+	}
+	return r.pods[key]
+}
+
+// syncChild returns nil if the part is running, else why not and when to try again.
+func (r *Runtime) syncChild(ctx context.Context, pod *corev1.Pod, inst *instance, part Part) (*corev1.ContainerStateWaiting, time.Duration) {
+	c := inst.children[part]
+	logFile := filepath.Join(r.LogDir, part.LogName(pod.Namespace))
+	if c.process != nil && c.process.Exited() {
+		log.FromContext(ctx).Info("MCM process ended", "part", part, "status", c.process.Wait(), "log", logFile)
+		if time.Since(c.started) > maxBackoff {
+			c.backoff = 0
+		}
+		c.backoff = min(max(2*c.backoff, firstBackoff), maxBackoff)
+		c.process, c.notBefore = nil, time.Now().Add(c.backoff)
+	}
+	if c.process == nil {
+		if wait := time.Until(c.notBefore); wait > 0 {
+			return &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff", Message: "See " + logFile}, wait
+		}
+		p, err := r.start(ctx, pod, part, filepath.Join(inst.dir, string(part)), logFile)
+		if err != nil {
+			return &corev1.ContainerStateWaiting{Reason: "ContainerCreating", Message: err.Error()}, retryAfter
+		}
+		c.process, c.frozen, c.started, c.starts = p, false, time.Now(), c.starts+1
+	}
+	value := pod.Annotations[FrozenAnnotation]
+	c.setFrozen(value == "true" || value == string(part))
+	return nil, 0
+}
+
+func (r *Runtime) start(ctx context.Context, pod *corev1.Pod, part Part, dir, logFile string) (*process.Process, error) {
+	args, err := r.prepare(ctx, pod, part, dir)
+	if err != nil {
+		return nil, err
+	}
+	p, err := process.Start(process.Spec{Path: r.Executable, Args: args, Env: []string{"GOGC=200"}, Log: logFile})
+	if err != nil {
+		return nil, err
+	}
+	request := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(pod)}
+	go func() {
+		<-p.Done()
+		r.queue.Add(request)
+	}()
+	return p, nil
+}
+
+// setFrozen signals only on a change, so that it does not undo a person's own kill -STOP.
+func (c *child) setFrozen(frozen bool) {
+	switch {
+	case frozen && !c.frozen:
+		c.process.Signal(syscall.SIGSTOP)
+	case !frozen && c.frozen:
+		c.process.Signal(syscall.SIGCONT)
+	}
+	c.frozen = frozen
+}
+
+// Remove implements kubelet.Runtime.
+func (r *Runtime) Remove(pod types.NamespacedName) {
+	r.mu.Lock()
+	inst := r.pods[pod]
+	delete(r.pods, pod)
+	r.mu.Unlock()
+	if inst != nil {
+		inst.kill()
+	}
+}
+
+// Stop kills the processes of all pods. Stop the kubelets first.
+func (r *Runtime) Stop() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, inst := range r.pods {
+		inst.kill()
+	}
+	r.pods = nil
+}
+
+func (inst *instance) kill() {
+	for _, c := range inst.children {
+		if c.process != nil {
+			c.process.Kill()
+		}
+	}
+	_ = os.RemoveAll(inst.dir) // What is left goes with the sandbox's state.
+}

@@ -1,0 +1,184 @@
+// Package sandbox runs Furrow against a real Kubernetes control plane and the real MCM, on loopback, with
+// simulated kubelets and a simulated cloud. docs/sandbox.md is its manual.
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/furrow-dev/furrow/internal/sandbox/controlplane"
+	"github.com/furrow-dev/furrow/internal/sandbox/process"
+)
+
+// startTimeout is far above the usual few seconds, because sandboxes run on loaded machines.
+const startTimeout = 5 * time.Minute
+
+// Options configures a sandbox. Only Dir is required.
+type Options struct {
+	// Dir receives the kubeconfigs, a link to kubectl, the logs and the sandbox's state.
+	Dir string
+	// SeparateTarget puts Nodes and workloads on a second API server.
+	SeparateTarget bool
+	// NoManager and NoGuard leave out `furrow manager` and `furrow guard`.
+	NoManager, NoGuard bool
+	// ManagerArgs are added to the command line of `furrow manager`.
+	ManagerArgs []string
+	// ControlPlaneDir holds etcd and the Kubernetes programs. By default they are looked for in
+	// KUBEBUILDER_ASSETS, beside Executable, and on PATH.
+	ControlPlaneDir string
+	// Executable is furrow-sandbox, which runs MCM's processes. The default is the running program.
+	// `furrow` is looked for beside it, and on PATH.
+	Executable string
+}
+
+// Sandbox is a running sandbox.
+type Sandbox struct {
+	// Control holds Workers, MCM and the simulated cloud. Target holds the Nodes, and is the same as
+	// Control unless the target is separate. Both can be stopped and started again.
+	Control, Target *controlplane.Cluster
+	// NodeKubeconfig reaches the target with no more rights than Furrow and MCM need there.
+	NodeKubeconfig []byte
+
+	opts       Options
+	furrow     string
+	components map[string]*process.Service
+
+	failure  context.Context
+	fail     context.CancelCauseFunc
+	ready    atomic.Bool
+	cleanups []func()
+	stop     sync.Once
+}
+
+// Start starts a sandbox and returns once it is ready. The context bounds the start only.
+func Start(ctx context.Context, opts Options) (*Sandbox, error) {
+	s := &Sandbox{opts: opts, components: map[string]*process.Service{}}
+	s.failure, s.fail = context.WithCancelCause(context.WithoutCancel(ctx))
+
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	defer context.AfterFunc(s.failure, cancel)()
+	if err := s.start(ctx); err != nil {
+		if cause := s.Err(); cause != nil { // A dead process explains more than the wait that it broke.
+			err = cause
+		}
+		s.Stop()
+		return nil, err
+	}
+	s.ready.Store(true)
+	return s, nil
+}
+
+func (s *Sandbox) start(ctx context.Context) error {
+	programs, err := s.findPrograms()
+	if err != nil {
+		return err
+	}
+	if err := s.claimDir(programs.Kubectl); err != nil {
+		return fmt.Errorf("preparing %s: %w", s.opts.Dir, err)
+	}
+	for _, step := range []func(context.Context) error{
+		func(ctx context.Context) error { return s.startControlPlanes(ctx, programs) },
+		s.writeAccountKubeconfigs,
+		s.startSimulation,
+		s.startComponents,
+		s.waitUntilReady,
+		s.writeAdminKubeconfigs,
+	} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return s.Err()
+}
+
+func (s *Sandbox) findPrograms() (programs controlplane.Programs, err error) {
+	if s.opts.Executable == "" {
+		if s.opts.Executable, err = os.Executable(); err != nil {
+			return programs, err
+		}
+	}
+	nearby := []string{filepath.Dir(s.opts.Executable), ""}
+	if slices.ContainsFunc(components, func(c component) bool { return c.wanted(s.opts) }) {
+		if s.furrow, err = controlplane.Find("furrow", nearby...); err != nil {
+			return programs, fmt.Errorf("%w: run `make build`, or install it with `go install`", err)
+		}
+	}
+	dirs := nearby
+	if s.opts.ControlPlaneDir != "" {
+		dirs = []string{s.opts.ControlPlaneDir}
+	} else if assets := os.Getenv("KUBEBUILDER_ASSETS"); assets != "" {
+		dirs = append([]string{assets}, nearby...)
+	}
+	if programs, err = controlplane.FindPrograms(dirs...); err != nil {
+		return programs, fmt.Errorf("%w: run `make build`, or name the control plane's directory with --control-plane-dir", err)
+	}
+	return programs, nil
+}
+
+func (s *Sandbox) startControlPlanes(ctx context.Context, programs controlplane.Programs) error {
+	scheme, err := newScheme()
+	if err != nil {
+		return err
+	}
+	host := controlplane.Host{Programs: programs, StateDir: s.Path(stateDir), LogDir: s.Path(LogDir), Scheme: scheme, OnCrash: s.fail}
+	etcd, err := controlplane.StartEtcd(host)
+	if err != nil {
+		return err
+	}
+	s.onStop(etcd.Stop)
+
+	if s.Control, err = controlplane.NewCluster(host, etcd, "control"); err != nil {
+		return err
+	}
+	if s.Target = s.Control; s.opts.SeparateTarget {
+		if s.Target, err = controlplane.NewCluster(host, etcd, "target"); err != nil {
+			return err
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, cluster := range s.clusters() {
+		s.onStop(cluster.Stop)
+		group.Go(func() error {
+			if err := cluster.StartAPIServer(ctx); err != nil {
+				return err
+			}
+			if err := s.install(ctx, cluster); err != nil {
+				return err
+			}
+			return cluster.StartControllers()
+		})
+	}
+	return group.Wait()
+}
+
+// clusters returns each cluster once, the control cluster first.
+func (s *Sandbox) clusters() []*controlplane.Cluster {
+	return slices.Compact([]*controlplane.Cluster{s.Control, s.Target})
+}
+
+func (s *Sandbox) onStop(cleanup func()) { s.cleanups = append(s.cleanups, cleanup) }
+
+// Done is closed when a part of the sandbox has failed for good, or Stop has been called.
+func (s *Sandbox) Done() <-chan struct{} { return s.failure.Done() }
+
+// Err says why Done is closed.
+func (s *Sandbox) Err() error { return context.Cause(s.failure) }
+
+// Stop ends every process and removes everything but the logs from the directory.
+func (s *Sandbox) Stop() {
+	s.stop.Do(func() {
+		s.fail(nil)
+		for _, cleanup := range slices.Backward(s.cleanups) {
+			cleanup()
+		}
+	})
+}
