@@ -109,17 +109,18 @@ func Start(opts Options) (*Env, error) {
 }
 
 func (e *Env) startControllers(assets string, opts Options) (err error) {
+	if e.dir, err = os.MkdirTemp("", "furrow-testenv-"); err != nil {
+		return err
+	}
 	programs := map[string][]string{}
 	if opts.ControllerManager {
 		programs["kube-controller-manager"] = []string{
 			"--controllers=*,-node-lifecycle-controller", "--kube-api-qps=200", "--kube-api-burst=400",
+			"--flex-volume-plugin-dir=" + filepath.Join(e.dir, "volume-plugins"), // It creates this, by default under /usr.
 		}
 	}
 	if opts.Scheduler {
 		programs["kube-scheduler"] = nil
-	}
-	if e.dir, err = os.MkdirTemp("", "furrow-testenv-"); err != nil {
-		return err
 	}
 	kubeconfig := filepath.Join(e.dir, "kubeconfig")
 	if err := os.WriteFile(kubeconfig, e.KubeConfig, 0o600); err != nil {
