@@ -12,5 +12,6 @@ func NewCommand() *cobra.Command {
 		Short:        "Run and steer the worker pools of Kubernetes clusters",
 		SilenceUsage: true,
 	}
+	root.AddCommand(newGuardCommand())
 	return root
 }

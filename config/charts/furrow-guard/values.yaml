@@ -1,0 +1,32 @@
+# How long to wait for a replacement to become Ready. Keep it, plus any linger, below the drain's own timeout.
+holdTimeout: 10m
+# How long to wait for a replacement to be created and given a node. Allow for an autoscaler's new node.
+roomTimeout: 3m
+# How long a pod keeps running after it has left its Services, unless furrow.dev/linger says otherwise.
+linger: 0s
+
+# Evictions in these namespaces never reach the guard.
+excludedNamespaces: []
+
+certManager:
+  # Take the webhook's certificate from cert-manager. By default the guard issues and renews its own.
+  enabled: false
+
+image:
+  repository: ghcr.io/furrow-dev/furrow
+  # The default is the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Each needs a node of its own.
+replicas: 2
+priorityClassName: system-cluster-critical
+resources:
+  requests:
+    cpu: 20m
+    memory: 150Mi
+nodeSelector: {}
+tolerations: []
+podAnnotations: {}
+podLabels: {}
