@@ -66,37 +66,48 @@ type guard struct {
 	view     *view.View
 	events   events.EventRecorder
 	clock    clock.PassiveClock
+	// patience bounds the work on one eviction.
+	patience time.Duration
 }
 
 // Setup adds the guard to a manager, with its webhook at /evictions and a readiness check.
 func Setup(mgr manager.Manager, opts Options) error {
-	return setup(mgr, opts, clock.RealClock{})
+	g, err := newGuard(mgr, opts)
+	if err != nil {
+		return err
+	}
+	return g.addTo(mgr)
 }
 
-func setup(mgr manager.Manager, opts Options, clock clock.PassiveClock) error {
+func newGuard(mgr manager.Manager, opts Options) (*guard, error) {
 	if err := opts.Validate(); err != nil {
-		return err
+		return nil, err
 	}
 	config := rest.CopyConfig(mgr.GetConfig())
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.QPS = -1 // A drain asks for all pods at once, and a throttled hold is no hold.
 	api, err := kubernetes.NewForConfigAndClient(config, mgr.GetHTTPClient())
 	if err != nil {
-		return fmt.Errorf("creating the guard's client: %w", err)
+		return nil, fmt.Errorf("creating the guard's client: %w", err)
 	}
 	cluster, err := view.New(api)
 	if err != nil {
-		return fmt.Errorf("creating the guard's informers: %w", err)
+		return nil, fmt.Errorf("creating the guard's informers: %w", err)
 	}
-	g := &guard{settings: decide.Settings(opts), api: api, view: cluster, events: mgr.GetEventRecorder(name), clock: clock}
+	return &guard{
+		settings: decide.Settings(opts), api: api, view: cluster, events: mgr.GetEventRecorder(name),
+		clock: clock.RealClock{}, patience: answerWithin,
+	}, nil
+}
 
+func (g *guard) addTo(mgr manager.Manager) error {
 	// A recovered panic would be a denial. A broken connection fails open.
 	mgr.GetWebhookServer().Register(webhookPath, &admission.Webhook{Handler: g, RecoverPanic: ptr.To(false)})
 	marked := predicate.NewPredicateFuncs(func(pod client.Object) bool { return decide.Marked(pod.(*corev1.Pod)) })
 	return errors.Join(
-		mgr.Add(cluster),
+		mgr.Add(g.view),
 		mgr.Add(census{g}),
-		mgr.AddReadyzCheck("guard", cluster.Ready),
+		mgr.AddReadyzCheck("guard", g.view.Ready),
 		builder.ControllerManagedBy(mgr).Named("guard").
 			WithOptions(controller.Options{
 				NeedLeaderElection:      ptr.To(false),
@@ -104,7 +115,7 @@ func setup(mgr manager.Manager, opts Options, clock clock.PassiveClock) error {
 				RateLimiter:             retryPace(),
 			}).
 			WatchesRawSource(&source.Informer{
-				Informer:   cluster.PodInformer(),
+				Informer:   g.view.PodInformer(),
 				Handler:    &handler.EnqueueRequestForObject{},
 				Predicates: []predicate.Predicate{marked},
 			}).

@@ -39,7 +39,7 @@ type request struct {
 // Handle answers one eviction. It refuses only with 429, since drainers give up on anything else.
 func (g *guard) Handle(ctx context.Context, raw admission.Request) admission.Response {
 	// The server cancels requests in flight when it shuts down, which would turn holds into evictions.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerWithin)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), g.patience)
 	defer cancel()
 
 	req, err := read(raw)

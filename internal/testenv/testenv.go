@@ -43,6 +43,8 @@ type Options struct {
 	CRDPaths []string
 	// Webhooks are installed too. Env.WebhookInstallOptions then has the address and certificate to serve with.
 	Webhooks envtest.WebhookInstallOptions
+	// AdmissionPlugins are enabled beside the API server's default ones.
+	AdmissionPlugins []string
 	// ControllerManager runs kube-controller-manager, without the node lifecycle controller: no kubelet
 	// runs, so Nodes keep the status that the test gives them.
 	ControllerManager bool
@@ -95,6 +97,9 @@ func Start(opts Options) (*Env, error) {
 		Set("feature-gates", "WatchList=false"). // Streaming lists need a newer etcd than 3.4.
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none")
+	for _, plugin := range opts.AdmissionPlugins {
+		env.ControlPlane.GetAPIServer().Configure().Append("enable-admission-plugins", plugin)
+	}
 
 	if _, err := env.Start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting the API server from %s: %w", assets, err), env.Stop())
