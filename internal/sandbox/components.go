@@ -25,6 +25,7 @@ type component struct {
 }
 
 var components = []component{
+	guardComponent,
 	{
 		name:   ManagerComponent,
 		wanted: func(o Options) bool { return !o.NoManager },

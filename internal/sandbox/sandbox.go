@@ -46,6 +46,9 @@ type Sandbox struct {
 	Control, Target *controlplane.Cluster
 	// NodeKubeconfig reaches the target with no more rights than Furrow and MCM need there.
 	NodeKubeconfig []byte
+	// GuardMetrics is the host and port of the guard's /metrics.
+	GuardMetrics string
+	guardProbes  string
 
 	opts       Options
 	furrow     string
