@@ -39,7 +39,7 @@ var (
 	gravitonType = regexp.MustCompile(`^(a1|[a-z]+[0-9]+g[a-z-]*)\.`)
 )
 
-func checkWorker(config WorkerConfig, path *field.Path) field.ErrorList {
+func checkWorker(config WorkerConfig, _ string, path *field.Path) field.ErrorList {
 	return cloud.Join(checkSettings(config.Settings, path), queueForm.IfSet(config.InterruptionQueue, path.Child("interruptionQueue")))
 }
 

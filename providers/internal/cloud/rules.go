@@ -51,7 +51,7 @@ type Rules[W, P any] struct {
 	// Tags checks that the cluster ID and the owner tag can be tags. It is optional.
 	Tags func(clusterID, ownerTag string, spec *field.Path) field.ErrorList
 	// Worker checks the Worker's providerConfig.
-	Worker func(config W, path *field.Path) field.ErrorList
+	Worker func(config W, region string, path *field.Path) field.ErrorList
 	// Pool checks what must hold for every single group of a pool.
 	Pool func(pool Pool[W, P]) field.ErrorList
 	// WholePool checks what can be judged only with all zones and fallbacks in view. It is optional.
@@ -68,7 +68,7 @@ func (r Rules[W, P]) Validate(worker *v1alpha1.Worker) field.ErrorList {
 	config, unreadable := providers.DecodeConfig[W](worker.Spec.ProviderConfig, spec.Child("providerConfig"))
 	errs = append(errs, unreadable...)
 	if len(unreadable) == 0 {
-		errs = append(errs, r.Worker(config, spec.Child("providerConfig"))...)
+		errs = append(errs, r.Worker(config, worker.Spec.Region, spec.Child("providerConfig"))...)
 	}
 	for i, entry := range worker.Spec.Pools {
 		pool, poolErrs := readPool[W, P](entry, worker.Spec.Region, config, spec.Child("pools").Index(i))
@@ -95,7 +95,7 @@ func (r Rules[W, P]) Read(request providers.Request) (Pool[W, P], error) {
 	config, errs := providers.DecodeConfig[W](request.ProviderConfig, path)
 	pool, poolErrs := readPool[W, P](entry, request.Region, config, field.NewPath("spec", "pools").Key(entry.Name))
 	if errs = append(errs, poolErrs...); len(errs) == 0 {
-		errs = Join(r.checkTags(request.ClusterID, request.OwnerTag), r.Worker(config, path), r.Pool(pool))
+		errs = Join(r.checkTags(request.ClusterID, request.OwnerTag), r.Worker(config, request.Region, path), r.Pool(pool))
 	}
 	return pool, errs.ToAggregate()
 }

@@ -1,0 +1,130 @@
+# Two pools on AWS: see docs/clouds/aws.md.
+# Replace the two values at the top of the script, and every ID in the Worker.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: kubeadm-user-data
+  namespace: shop
+stringData:
+  userData: |
+    #!/bin/bash
+    # Joins an Ubuntu 24.04 machine to a kubeadm cluster.
+    set -euo pipefail
+
+    # Both are in the output of: kubeadm token create --print-join-command
+    api_server=api.shop.example.com:6443
+    ca_cert_hash=sha256:0000000000000000000000000000000000000000000000000000000000000000
+
+    version='<<KUBERNETES_VERSION>>'
+    labels='<<NODE_LABELS>>'
+    taints='<<NODE_TAINTS>>'
+    fetch() { curl --fail --silent --show-error --location --retry 10 --retry-all-errors "$@"; }
+
+    # A machine that has joined has nothing to do at a later boot.
+    [ ! -e /etc/kubernetes/kubelet.conf ] || exit 0
+
+    # The driver expects the Node under the instance's private DNS name. The metadata
+    # service gives it with the VPC's own domain, so only the first part is used.
+    metadata=http://169.254.169.254/latest
+    session=$(fetch -X PUT -H 'X-aws-ec2-metadata-token-ttl-seconds: 300' "$metadata/api/token")
+    host=$(fetch -H "X-aws-ec2-metadata-token: $session" "$metadata/meta-data/local-hostname")
+    region=$(fetch -H "X-aws-ec2-metadata-token: $session" "$metadata/meta-data/placement/region")
+    node_name=${host%%.*}.$region.compute.internal
+    [ "$region" != us-east-1 ] || node_name=${host%%.*}.ec2.internal
+
+    printf '%s\n' overlay br_netfilter >/etc/modules-load.d/kubernetes.conf
+    modprobe --all overlay br_netfilter
+    printf '%s = 1\n' net.ipv4.ip_forward net.bridge.bridge-nf-call-iptables >/etc/sysctl.d/90-kubernetes.conf
+    sysctl --load /etc/sysctl.d/90-kubernetes.conf
+    swapoff --all
+
+    export DEBIAN_FRONTEND=noninteractive
+    for _ in 1 2 3 4 5; do apt-get update && break; sleep 10; done
+    apt-get install --yes -o DPkg::Lock::Timeout=300 containerd containernetworking-plugins conntrack iptables
+    mkdir -p /etc/containerd /opt/cni/bin
+    cp /usr/lib/cni/* /opt/cni/bin/
+    containerd config default | sed 's/SystemdCgroup = false/SystemdCgroup = true/' >/etc/containerd/config.toml
+    systemctl restart containerd
+
+    version=${version#v}
+    : "${version:?set kubernetesVersion on the pool}"
+    [[ $version == *.*.* ]] || version=$(fetch "https://dl.k8s.io/release/stable-$version.txt")
+    release=https://dl.k8s.io/release/v${version#v}/bin/linux/$(dpkg --print-architecture)
+    for program in kubeadm kubelet; do
+      fetch --output "/usr/local/bin/$program" "$release/$program"
+      echo "$(fetch "$release/$program.sha256")  /usr/local/bin/$program" | sha256sum --check
+      chmod +x "/usr/local/bin/$program"
+    done
+
+    # Drop --cloud-provider if the cluster runs no cloud-controller-manager.
+    cat >/etc/systemd/system/kubelet.service <<UNIT
+    [Unit]
+    Description=kubelet
+    Wants=network-online.target containerd.service
+    After=network-online.target containerd.service
+    StartLimitIntervalSec=0
+    [Service]
+    EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
+    ExecStart=/usr/local/bin/kubelet \$KUBELET_KUBEADM_ARGS \\
+      --config=/var/lib/kubelet/config.yaml \\
+      --kubeconfig=/etc/kubernetes/kubelet.conf \\
+      --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf \\
+      --cloud-provider=external \\
+      --node-labels=$labels ${taints:+--register-with-taints=$taints}
+    Restart=always
+    RestartSec=5
+    [Install]
+    WantedBy=multi-user.target
+    UNIT
+    systemctl daemon-reload
+    systemctl enable kubelet
+
+    /usr/local/bin/kubeadm join "$api_server" --node-name "$node_name" \
+      --token '<<BOOTSTRAP_TOKEN>>' --discovery-token-ca-cert-hash "$ca_cert_hash"
+---
+apiVersion: furrow.dev/v1alpha1
+kind: Worker
+metadata:
+  name: shop
+  namespace: shop
+spec:
+  type: aws
+  clusterID: shop
+  region: eu-west-1
+  deletionPolicy: Forbid
+  secretRef: {name: cloud}
+  kubeconfigSecretRef: {name: shop-kubeconfig}
+  providerConfig:
+    subnets:
+      eu-west-1a: subnet-0aaaaaaaaaaaaaaaa
+      eu-west-1b: subnet-0bbbbbbbbbbbbbbbb
+      eu-west-1c: subnet-0cccccccccccccccc
+    securityGroupIDs: [sg-0123456789abcdef0]
+    iamInstanceProfile: {name: shop-nodes}
+    tags: {team: shop}
+    # interruptionQueue: shop-notices   # see docs/spot.md
+  pools:
+  - name: general
+    zones: [eu-west-1a, eu-west-1b, eu-west-1c]
+    minimum: 3
+    maximum: 9
+    machineType: m7i.xlarge
+    machineImage: {id: ami-0123456789abcdef0}
+    kubernetesVersion: 1.34.3
+    volume: {type: gp3, size: 50Gi}
+    userDataSecretRef: {name: kubeadm-user-data}
+    nodeTemplate: {capacity: {cpu: "4", memory: 16Gi}}
+  - name: batch
+    zones: [eu-west-1a, eu-west-1b, eu-west-1c]
+    minimum: 0
+    maximum: 12
+    machineType: m7i.xlarge
+    capacityType: Spot
+    fallbacks:
+    - {machineType: m6i.xlarge, nodeTemplate: {capacity: {cpu: "4", memory: 16Gi}}}
+    - {capacityType: OnDemand}
+    machineImage: {id: ami-0123456789abcdef0}
+    kubernetesVersion: 1.34.3
+    userDataSecretRef: {name: kubeadm-user-data}
+    taints: [{key: example.com/batch, effect: NoSchedule}]
+    nodeTemplate: {capacity: {cpu: "4", memory: 16Gi}}
