@@ -26,7 +26,7 @@ import (
 )
 
 const (
-	// KubeconfigSecret, in the namespace default, holds NodeKubeconfig under KubeconfigKey, for the samples.
+	// KubeconfigSecret is in the namespace default, and holds NodeKubeconfig under KubeconfigKey for the samples.
 	KubeconfigSecret = "sandbox-kubeconfig"
 	// KubeconfigKey is the key that a Worker reads by default.
 	KubeconfigKey = "value"

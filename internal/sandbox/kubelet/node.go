@@ -169,7 +169,7 @@ func setNodeConditions(node *corev1.Node, alive bool) (changed bool) {
 		conditions := node.Status.Conditions
 		switch i := slices.IndexFunc(conditions, func(c corev1.NodeCondition) bool { return c.Type == want.Type }); {
 		case i < 0:
-			node.Status.Conditions, changed = append(conditions, want), true
+			node.Status.Conditions, changed = append(node.Status.Conditions, want), true
 		// A True or False that a person wrote stays, so that pressure and a sick kubelet can be rehearsed.
 		case (conditions[i].Status == corev1.ConditionUnknown) == alive:
 			conditions[i], changed = want, true

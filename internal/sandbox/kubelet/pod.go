@@ -190,7 +190,7 @@ func setPodCondition(pod *corev1.Pod, kind corev1.PodConditionType, value bool, 
 	conditions := pod.Status.Conditions
 	switch i := slices.IndexFunc(conditions, func(c corev1.PodCondition) bool { return c.Type == kind }); {
 	case i < 0:
-		pod.Status.Conditions = append(conditions, want)
+		pod.Status.Conditions = append(pod.Status.Conditions, want)
 	case conditions[i].Status != want.Status:
 		conditions[i] = want
 	default:
