@@ -16,6 +16,8 @@ export AWS_EC2_METADATA_DISABLED := true
 NESTED_MODULES := $(patsubst %/go.mod,%,$(wildcard test/*/go.mod))
 QUICK_PACKAGES = $$($(GO) list ./... | grep -v '/test/e2e')
 GENERATED := api config
+# A front door has a role of its own.
+MANAGER_ROLE_SOURCES := $(filter-out controllers/clusterapi/,$(sort $(dir $(wildcard actuator/*.go controllers/*/*.go))))
 
 include hack/tools.mk
 
@@ -33,8 +35,8 @@ demo: build ## Watch a pool come up, roll, and recover from a frozen MCM.
 
 .PHONY: generate
 generate: $(CONTROLLER_GEN) ## Regenerate deep-copy code, CRDs and the manager's role.
-	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=config/crd/bases
-	$(CONTROLLER_GEN) rbac:roleName=furrow-manager $(patsubst %,paths=./%/...,$(wildcard controllers actuator)) output:rbac:dir=config/rbac
+	$(CONTROLLER_GEN) object crd paths=./api/v1alpha1 output:crd:dir=config/crd/bases
+	$(CONTROLLER_GEN) rbac:roleName=furrow-manager $(patsubst %,paths=./%...,$(MANAGER_ROLE_SOURCES)) output:rbac:dir=config/rbac
 
 # Compares with a copy, not with Git, so that it also works with uncommitted changes and in an archive.
 .PHONY: check-generated
