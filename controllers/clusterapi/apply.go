@@ -1,0 +1,86 @@
+package clusterapi
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// The field managers. With one for each part of the Worker, no part's apply can
+// remove another's, and what a person sets beside them, such as a pause, stays.
+const (
+	clusterManager    = "furrow-cluster-api"
+	poolManagerPrefix = clusterManager + "/pool/"
+	holdManagerPrefix = clusterManager + "/hold/"
+)
+
+// part is one field manager's share of a Worker.
+type part[Spec any] struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     Spec              `json:"spec,omitzero"`
+}
+
+// poolsOnly is a Worker's spec without the Worker-wide fields.
+type poolsOnly[Entry any] struct {
+	Pools []Entry `json:"pools"`
+}
+
+// partOf addresses a Worker that exists. The UID keeps an apply from creating one.
+func partOf[Spec any](worker *furrowv1.Worker) part[Spec] {
+	return part[Spec]{Metadata: metav1.ObjectMeta{Namespace: worker.Namespace, Name: worker.Name, UID: worker.UID}}
+}
+
+func (p part[Spec]) digest() (string, error) {
+	data, err := json.Marshal(p)
+	return digest(data)[:16], err
+}
+
+// apply returns the Worker as it is afterwards.
+func (p part[Spec]) apply(ctx context.Context, c client.Client, manager string) (*furrowv1.Worker, error) {
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&p)
+	if err != nil {
+		return nil, err
+	}
+	object := &unstructured.Unstructured{Object: content}
+	object.SetGroupVersionKind(furrowv1.GroupVersion.WithKind("Worker"))
+	err = c.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(manager), client.ForceOwnership)
+	if apierrors.IsInvalid(err) {
+		return nil, problemf(furrowv1.ReasonInvalidSpec, "%v", err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("applying Worker %s/%s: %w", p.Metadata.Namespace, p.Metadata.Name, err)
+	}
+	worker := &furrowv1.Worker{}
+	return worker, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, worker)
+}
+
+// pausedEntry is all that a hold says about a pool.
+type pausedEntry struct {
+	Name    string           `json:"name"`
+	Rollout furrowv1.Rollout `json:"rollout"`
+}
+
+// hold pauses a pool's rolls, or takes that pause back.
+//
+// MCM knows nothing of Cluster API. While nobody removes Cluster API's taint
+// from new Nodes, a roll would trade working Nodes for ones that take no pods.
+func (d door) hold(ctx context.Context, worker *furrowv1.Worker, pool string, held bool) error {
+	if worker == nil || findEntry(worker, pool) == nil || held == annotated(worker, annotationHoldPrefix+pool) {
+		return nil
+	}
+	p := partOf[poolsOnly[pausedEntry]](worker)
+	if held {
+		annotate(&p.Metadata, annotationHoldPrefix+pool, "true")
+		p.Spec.Pools = []pausedEntry{{Name: pool, Rollout: furrowv1.Rollout{Paused: true}}}
+	}
+	_, err := p.apply(ctx, d.client, holdManagerPrefix+pool)
+	return err
+}

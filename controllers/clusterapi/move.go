@@ -1,0 +1,77 @@
+package clusterapi
+
+import (
+	"context"
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
+	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// mayMove says whether the door has lifted a FurrowCluster's block. The reason
+// tells that from a block that is not yet there, or that somebody removed.
+func mayMove(infra *infrav1.FurrowCluster) bool {
+	ready := meta.FindStatusCondition(infra.Status.Conditions, furrowv1.ConditionReady)
+	return moving(infra) && !annotated(infra, annotationBlockMove) && ready != nil &&
+		(ready.Reason == infrav1.ReasonReadyToMove || ready.Reason == infrav1.ReasonWaitingForMachines)
+}
+
+// prepareMove finds out whether MCM is at rest. It returns the step that the move has reached, as a problem.
+func (r *clusterReconciler) prepareMove(ctx context.Context, pass *clusterPass) error {
+	namespace := pass.status.ControlNamespace
+	if pass.worker == nil {
+		pass.movable = true
+		return problemf(infrav1.ReasonWaitingForMachines,
+			"Furrow creates no machine while the annotation %s is set. If the Cluster was moved or restored, "+
+				"first copy MCM's objects into namespace %s. Then remove the annotation", infrav1.AnnotationMove, namespace)
+	}
+	stopped, err := r.machineControllerStopped(ctx, pass.worker)
+	if err != nil {
+		return err
+	}
+	if !stopped {
+		wait := problemf(infrav1.ReasonMoving, "waiting for MCM in namespace %s to stop", namespace)
+		if pass.worker.Spec.Suspend {
+			wait.message += ", which it does not while spec.suspend is set"
+		}
+		wait.recheck = nodePoll
+		return wait
+	}
+	pass.movable = true
+	return problemf(infrav1.ReasonReadyToMove,
+		"MCM in namespace %s is stopped, and clusterctl may move the Cluster. To stay, remove the annotation %s", namespace, infrav1.AnnotationMove)
+}
+
+// machineControllerStopped looks at the pods too, since a terminating MCM still deletes VMs.
+func (d door) machineControllerStopped(ctx context.Context, worker *furrowv1.Worker) (bool, error) {
+	if !worker.Spec.MachineController.Stopped || worker.Status.ObservedGeneration < worker.Generation {
+		return false, nil
+	}
+	deployment, err := find[appsv1.Deployment](ctx, d.live, worker.Namespace, worker.Spec.MachineController.DeploymentName)
+	if err != nil || deployment == nil {
+		return err == nil, err
+	}
+	if *deployment.Spec.Replicas > 0 {
+		return false, nil
+	}
+	selector, err := metav1.LabelSelectorAsSelector(deployment.Spec.Selector)
+	if err != nil {
+		return false, fmt.Errorf("reading the selector of MCM's Deployment: %w", err)
+	}
+	var pods corev1.PodList
+	if err := d.live.List(ctx, &pods, client.InNamespace(worker.Namespace), client.MatchingLabelsSelector{Selector: selector}); err != nil {
+		return false, fmt.Errorf("listing MCM's pods: %w", err)
+	}
+	for _, pod := range pods.Items {
+		if pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded {
+			return false, nil
+		}
+	}
+	return true, nil
+}

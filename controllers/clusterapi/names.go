@@ -1,0 +1,81 @@
+package clusterapi
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
+)
+
+// clusterctl's annotations, which Cluster API's api module does not export.
+const (
+	annotationBlockMove     = "clusterctl.cluster.x-k8s.io/block-move"
+	annotationDeleteForMove = "clusterctl.cluster.x-k8s.io/delete-for-move"
+)
+
+// The annotations in which the door keeps its state.
+const (
+	// On a FurrowCluster: the namespace that holds its machines, and the digest of that namespace's nonce.
+	annotationControlNamespace = "clusterapi.furrow.dev/control-namespace"
+	annotationClaim            = "clusterapi.furrow.dev/claim"
+	// On a control namespace.
+	annotationNonce = "clusterapi.furrow.dev/nonce"
+	// On a Worker: the digest of the Worker-wide fields as last applied.
+	annotationApplied = "clusterapi.furrow.dev/applied"
+	// On a Worker, before a pool's name: the UID of the FurrowMachinePool that
+	// holds the entry, until its last machine is gone.
+	annotationHolderPrefix = "pool.clusterapi.furrow.dev/"
+	// On a Worker, before a pool's name: present while the door pauses that pool's rolls.
+	annotationHoldPrefix = "hold.clusterapi.furrow.dev/"
+	// On a copy of bootstrap data: the name of its source.
+	annotationSource = "clusterapi.furrow.dev/source"
+)
+
+// labelPool marks a copy of bootstrap data. It is not furrow.dev/pool, which marks what the actuator owns.
+const labelPool = "clusterapi.furrow.dev/pool"
+
+// The copies of a Cluster's Secrets, and the key of Cluster API's kubeconfig and bootstrap Secrets.
+const (
+	credentialsCopy = "cluster-api-credentials"
+	kubeconfigCopy  = "cluster-api-kubeconfig"
+	valueKey        = "value"
+)
+
+const controlNamespacePrefix = "furrow-"
+
+// workerKey locates a Cluster's Worker. Nobody chooses a UID, so nobody chooses the namespace.
+func workerKey(cluster *clusterv1.Cluster) client.ObjectKey {
+	return client.ObjectKey{Namespace: controlNamespacePrefix + string(cluster.UID), Name: shorten(cluster.Name)}
+}
+
+// originLabels lead from a control namespace back to its Cluster.
+func originLabels(cluster *clusterv1.Cluster) map[string]string {
+	return map[string]string{infrav1.LabelNamespace: cluster.Namespace, infrav1.LabelCluster: shorten(cluster.Name)}
+}
+
+func kubeconfigSource(clusterName string) string { return clusterName + "-kubeconfig" }
+
+// bootstrapCopy names the copy of a pool's bootstrap data. The name is part of
+// the pool's revision, so it follows the source's name and nothing else.
+func bootstrapCopy(pool, source string) string {
+	return "cluster-api-bootstrap-" + digest([]byte(pool + "/" + source))[:16]
+}
+
+// shorten fits an object's name into a label value, and keeps different names different.
+func shorten(name string) string {
+	if len(name) <= validation.LabelValueMaxLength {
+		return name
+	}
+	suffix := "-" + digest([]byte(name))[:10]
+	return strings.TrimRight(name[:validation.LabelValueMaxLength-len(suffix)], "-.") + suffix
+}
+
+func digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}

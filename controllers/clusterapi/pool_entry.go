@@ -1,0 +1,173 @@
+package clusterapi
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
+	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// applyEntry copies the bootstrap data, and then applies the pool's entry if it has changed.
+func (r *poolReconciler) applyEntry(ctx context.Context, pass *poolPass) error {
+	var copyErr error
+	copied := false
+	// Before the translation, so that a mistake in the spec does not let the token expire.
+	if source := bootstrapSource(pass.pool); source != "" {
+		copied, copyErr = r.copySecret(ctx, pass.bootstrapCopy(source))
+	}
+	entry, err := poolEntry(pass.pool, pass.infra, pass.infraCluster.Spec.Zones)
+	if err != nil || !copied {
+		return gravest(err, copyErr)
+	}
+	live := findEntry(pass.worker, entry.Name)
+	if live == nil && (deleting(pass.infraCluster) || deleting(pass.worker)) {
+		return problemf(infrav1.ReasonWaitingForFurrowCluster, "FurrowCluster %s or its Worker is being deleted", pass.infraCluster.Name)
+	}
+	pass.unknownAfter = dropUnknownAfter(&entry, pass.worker)
+
+	p := partOf[poolsOnly[furrowv1.Pool]](pass.worker)
+	p.Spec.Pools = []furrowv1.Pool{entry}
+	annotate(&p.Metadata, annotationHolderPrefix+entry.Name, string(pass.infra.UID))
+	if retry := pass.infra.Annotations[infrav1.AnnotationRetry]; retry != "" {
+		annotate(&p.Metadata, furrowv1.AnnotationRetryPrefix+entry.Name, retry)
+	}
+	hash, err := p.digest()
+	if err != nil {
+		return err
+	}
+	// The hash notices a field that was removed, and the comparison one that somebody else changed.
+	if hash == pass.status.Applied.Hash && covers(live, entry) &&
+		pass.worker.Annotations[annotationHolderPrefix+entry.Name] == string(pass.infra.UID) {
+		return copyErr
+	}
+	worker, err := p.apply(ctx, r.client, poolManagerPrefix+entry.Name)
+	if err != nil {
+		return err
+	}
+	pass.worker, pass.status.Applied = worker, infrav1.AppliedEntry{Hash: hash, WorkerGeneration: worker.Generation}
+	return copyErr
+}
+
+// covers says whether a live entry has every value that the door would apply.
+func covers(live *furrowv1.Pool, entry furrowv1.Pool) bool {
+	if live == nil {
+		return false
+	}
+	// A pause that the entry does not ask for belongs to a hold or to a person.
+	entry.Rollout.Paused = entry.Rollout.Paused || live.Rollout.Paused
+	return equality.Semantic.DeepDerivative(entry, *live)
+}
+
+func (p *poolPass) bootstrapCopy(source string) secretCopy {
+	return secretCopy{
+		cluster: p.cluster, pool: p.entry, source: source, name: bootstrapCopy(p.entry, source),
+		pick: bootstrapData(p.infraCluster.Spec.Type),
+	}
+}
+
+// tendOldCopies keeps earlier bootstrap data current while a halt could return
+// to it, and deletes it when the pool has settled.
+func (r *poolReconciler) tendOldCopies(ctx context.Context, pass *poolPass) error {
+	copies, err := r.bootstrapCopies(ctx, pass.worker.Namespace, pass.entry)
+	if err != nil {
+		return err
+	}
+	inUse := findEntry(pass.worker, pass.entry).UserDataSecretRef
+	for _, old := range copies {
+		source := old.Annotations[annotationSource]
+		switch {
+		case source == bootstrapSource(pass.pool):
+			continue
+		case pass.settled() && inUse != nil && old.Name != string(inUse.Name):
+			err = r.deleteCopy(ctx, old.Namespace, old.Name)
+		case old.Name == bootstrapCopy(pass.entry, source):
+			_, err = r.copySecret(ctx, pass.bootstrapCopy(source))
+		}
+		if err != nil && !isProblem(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// heldBy names the entries of a Worker that a FurrowMachinePool holds.
+func heldBy(worker *furrowv1.Worker, infra *infrav1.FurrowMachinePool) (entries []string) {
+	for key, holder := range worker.Annotations {
+		if name, isHolder := strings.CutPrefix(key, annotationHolderPrefix); isHolder && holder == string(infra.UID) {
+			entries = append(entries, name)
+		}
+	}
+	slices.Sort(entries)
+	return entries
+}
+
+// finalize removes what a terminating FurrowMachinePool holds, and returns nil
+// when that is gone. It needs none of Cluster API's objects, which may have
+// been deleted first, and it reads uncached.
+func (r *poolReconciler) finalize(ctx context.Context, pass *poolPass) error {
+	var workers furrowv1.WorkerList
+	if err := r.live.List(ctx, &workers, client.MatchingLabels{infrav1.LabelNamespace: pass.infra.Namespace}); err != nil {
+		return fmt.Errorf("listing Workers: %w", err)
+	}
+	for i := range workers.Items {
+		worker := &workers.Items[i]
+		for _, entry := range heldBy(worker, pass.infra) {
+			// Anybody can put these labels on a Worker of their own, but not on its namespace.
+			namespace, err := find[corev1.Namespace](ctx, r.live, "", worker.Namespace)
+			if err != nil {
+				return err
+			}
+			if namespace == nil || namespace.Labels[infrav1.LabelNamespace] != pass.infra.Namespace {
+				continue
+			}
+			pass.worker, pass.entry = worker, entry
+			if err := r.drainEntry(ctx, pass); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *poolReconciler) drainEntry(ctx context.Context, pass *poolPass) error {
+	worker, entry := pass.worker, pass.entry
+	if findEntry(worker, entry) != nil && pass.superseded() && !deleting(pass.pool) &&
+		referent(pass.pool.Spec.Template.Spec.InfrastructureRef, furrowMachinePoolKind) != "" {
+		return problemf(clusterv1.DeletingReason, "waiting for FurrowMachinePool %s to take over the machines",
+			pass.pool.Spec.Template.Spec.InfrastructureRef.Name)
+	}
+	if err := r.edit(ctx, worker, func() { removeEntry(worker, entry) }); err != nil {
+		return err
+	}
+	draining := problemf(clusterv1.DeletingReason, "draining and deleting the pool's machines")
+	if worker.Status.ObservedGeneration < worker.Generation || pass.poolStatus() != nil {
+		return draining
+	}
+	// The classes too: MCM releases them only while it can reach the control plane, which goes next.
+	left, err := r.anyLeft(ctx, worker.Namespace, client.MatchingLabels{furrowv1.LabelPool: entry}, "MachineDeployment", "MachineClass")
+	if err != nil {
+		return err
+	}
+	if left {
+		draining.recheck = nodePoll
+		return draining
+	}
+	copies, err := r.bootstrapCopies(ctx, worker.Namespace, entry)
+	if err != nil {
+		return err
+	}
+	for _, old := range copies {
+		if err := r.deleteCopy(ctx, old.Namespace, old.Name); err != nil {
+			return err
+		}
+	}
+	return r.edit(ctx, worker, func() { delete(worker.Annotations, annotationHolderPrefix+entry) })
+}

@@ -1,0 +1,81 @@
+package clusterapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
+	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// concurrency keeps the pools of an unreachable cluster from holding up the others.
+const concurrency = 10
+
+// Options configure the door.
+type Options struct {
+	// InheritedLabels are the keys of the labels that a Worker takes from its
+	// FurrowCluster: those by which the manager selects its Workers.
+	InheritedLabels []string
+
+	targetConfig func(context.Context, client.Reader, *furrowv1.Worker) (*rest.Config, error)
+}
+
+// AddToScheme registers the kinds that the door needs beyond Kubernetes', MCM's and the Worker.
+func AddToScheme(scheme *runtime.Scheme) error {
+	return errors.Join(clusterv1.AddToScheme(scheme), infrav1.AddToScheme(scheme))
+}
+
+// Setup adds the door's controllers to a manager, whose cache must reach the control namespaces.
+func Setup(mgr manager.Manager, options Options) error {
+	d := door{client: mgr.GetClient(), live: mgr.GetAPIReader()}
+	clusters := &clusterReconciler{door: d, inheritedLabels: options.InheritedLabels}
+	pools := &poolReconciler{door: d, nodes: &nodeReader{
+		door: d, targetConfig: options.targetConfig, seen: map[types.UID]map[types.UID]sighting{},
+	}}
+	enqueue := handler.EnqueueRequestsFromMapFunc
+	concurrent := controller.Options{MaxConcurrentReconciles: concurrency}
+
+	err := builder.ControllerManagedBy(mgr).For(&infrav1.FurrowCluster{}).WithOptions(concurrent).
+		Watches(&clusterv1.Cluster{}, enqueue(d.clustersOfCluster), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&furrowv1.Worker{}, enqueue(d.clustersOfOrigin)).
+		Watches(&infrav1.FurrowMachinePool{}, enqueue(d.deletingClusters)).
+		WatchesMetadata(&corev1.Secret{}, enqueue(d.clustersOfSecret)).
+		Complete(reconcile.AsReconciler(d.client, clusters))
+	if err != nil {
+		return fmt.Errorf("setting up the FurrowCluster controller: %w", err)
+	}
+
+	forget := predicate.Funcs{DeleteFunc: func(e event.DeleteEvent) bool {
+		pools.nodes.forget(e.Object.GetUID())
+		return true
+	}}
+	err = builder.ControllerManagedBy(mgr).For(&infrav1.FurrowMachinePool{}, builder.WithPredicates(forget)).WithOptions(concurrent).
+		Watches(&clusterv1.MachinePool{}, enqueue(d.poolsOfMachinePool),
+			builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
+		Watches(&clusterv1.Cluster{}, enqueue(d.poolsOfCluster), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&infrav1.FurrowCluster{}, enqueue(d.poolsOfFurrowCluster)).
+		Watches(&furrowv1.Worker{}, enqueue(d.poolsOfOrigin)).
+		Watches(&machinev1.Machine{}, enqueue(d.poolsOfMachine), builder.WithPredicates(predicate.Funcs{UpdateFunc: nodeMayHaveChanged})).
+		WatchesMetadata(&corev1.Secret{}, enqueue(d.poolsOfSecret)).
+		Complete(reconcile.AsReconciler(d.client, pools))
+	if err != nil {
+		return fmt.Errorf("setting up the FurrowMachinePool controller: %w", err)
+	}
+	return nil
+}
