@@ -89,6 +89,14 @@ var _ = Describe("furrow-sandbox up", func() {
 		Expect(processes(dir)).To(BeEmpty())
 	})
 
+	It("never gets ready with a manager that refuses its flags", func() {
+		session := up("--no-manager=false", "--manager-arg=--no-such-flag")
+		Eventually(session, patience).Should(gexec.Exit(1))
+		Expect(session.Err).To(gbytes.Say(`furrow ended \(exit status 1\).*manager\.log`))
+		Expect(session.Out.Contents()).To(BeEmpty())
+		Expect(processes(dir)).To(BeEmpty())
+	})
+
 	It("keeps a kubeconfig that is not its own", func() {
 		path := filepath.Join(dir, "kubeconfig")
 		Expect(os.WriteFile(path, []byte("current-context: production\n"), 0o600)).To(Succeed())
