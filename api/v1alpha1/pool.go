@@ -287,6 +287,10 @@ type NodeTemplate struct {
 	// Capacity is the node's resources, such as cpu, memory and gpu.
 	// +optional
 	Capacity corev1.ResourceList `json:"capacity,omitempty"`
+	// VirtualCapacity is extended resources that no kubelet reports. MCM puts
+	// them on the Nodes, in place.
+	// +optional
+	VirtualCapacity corev1.ResourceList `json:"virtualCapacity,omitempty"`
 }
 
 // MachineDeploymentSettings are put on a pool's MachineDeployments.

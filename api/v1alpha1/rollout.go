@@ -92,6 +92,12 @@ type Drain struct {
 	// +optional
 	// +kubebuilder:default=Force
 	OnTimeout DrainAction `json:"onTimeout,omitempty"`
+	// MaxEvictRetries deletes a pod once its eviction has been refused that
+	// often, 20 seconds apart, even before the timeout. It has no effect with
+	// onTimeout Wait, and does not reach drains under way. The default is no limit.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	MaxEvictRetries *int32 `json:"maxEvictRetries,omitempty"`
 }
 
 // StartupGate holds a new node until its essential pods run. The node must
