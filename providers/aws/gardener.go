@@ -1,0 +1,196 @@
+package aws
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/providers"
+	"github.com/furrow-dev/furrow/providers/internal/extension"
+)
+
+var _ providers.GardenerTranslator = Backend{}
+
+const (
+	purposeNodes = "nodes"
+	// maxNetworkCard is far above what any instance type has.
+	maxNetworkCard = 255
+)
+
+// gardenerInfrastructure is the part of provider-aws's InfrastructureStatus that machines need.
+type gardenerInfrastructure struct {
+	EC2 struct {
+		KeyName string `json:"keyName"`
+	} `json:"ec2"`
+	IAM struct {
+		InstanceProfiles []gardenerResource `json:"instanceProfiles"`
+	} `json:"iam"`
+	VPC struct {
+		Subnets        []gardenerResource `json:"subnets"`
+		SecurityGroups []gardenerResource `json:"securityGroups"`
+	} `json:"vpc"`
+}
+
+type gardenerResource struct {
+	Purpose string `json:"purpose"`
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	Zone    string `json:"zone"`
+}
+
+// gardenerPoolConfig is provider-aws's WorkerConfig. It is read strictly, so
+// that a field of a later release is refused by name.
+type gardenerPoolConfig struct {
+	metav1.TypeMeta `json:",inline"`
+
+	NodeTemplate            *extensionsv1alpha1.NodeTemplate `json:"nodeTemplate,omitempty"`
+	Volume                  VolumeOptions                    `json:"volume,omitzero"`
+	DataVolumes             []DataVolumeOptions              `json:"dataVolumes,omitempty"`
+	IAMInstanceProfile      *InstanceProfile                 `json:"iamInstanceProfile,omitempty"`
+	InstanceMetadataOptions *gardenerMetadataOptions         `json:"instanceMetadataOptions,omitempty"`
+	CPUOptions              CPUOptions                       `json:"cpuOptions,omitzero"`
+	CapacityReservation     CapacityReservation              `json:"capacityReservation,omitzero"`
+	NetworkInterfaces       []gardenerInterface              `json:"networkInterfaces,omitempty"`
+	Placement               Placement                        `json:"placement,omitzero"`
+	InstanceMarketOptions   MarketOptions                    `json:"instanceMarketOptions,omitzero"`
+}
+
+type gardenerMetadataOptions struct {
+	HTTPTokens              string `json:"httpTokens,omitempty"`
+	HTTPPutResponseHopLimit *int32 `json:"httpPutResponseHopLimit,omitempty"`
+}
+
+type gardenerInterface struct {
+	NetworkInterface      `json:",inline"`
+	NetworkCardIndexRange *struct {
+		From int32 `json:"from"`
+		To   int32 `json:"to"`
+	} `json:"networkCardIndexRange,omitempty"`
+}
+
+// TranslateGardener implements providers.GardenerTranslator, after gardener-extension-provider-aws.
+// Every setting goes into the pool's providerConfig: only a change there reaches an adopted class.
+func (Backend) TranslateGardener(source providers.GardenerSource) (providers.GardenerTranslation, field.ErrorList) {
+	given, errs := extension.Read[gardenerInfrastructure, gardenerProfile, gardenerStatus](source)
+	if len(errs) > 0 {
+		return providers.GardenerTranslation{}, errs
+	}
+	images := gardenerImages{source: source, profile: given.Profile, known: given.Status.MachineImages}
+	var pools []providers.GardenerPool
+	for i, from := range source.Worker.Spec.Pools {
+		path, pool := field.NewPath("spec", "pools").Index(i), *source.Pools[i].DeepCopy()
+		config, configErrs := providers.DecodeConfig[gardenerPoolConfig](from.ProviderConfig, path.Child("providerConfig"))
+		settings, settingsErrs := gardenerSettings(from, config, given.Infrastructure, source.Shoot)
+		interfaces, interfaceErrs := gardenerInterfaces(config.NetworkInterfaces, path.Child("providerConfig", "networkInterfaces"))
+		ami, imageErrs := images.find(from, path)
+		errs = slices.Concat(errs, configErrs, settingsErrs, interfaceErrs, imageErrs, gardenerSizes(from, &pool, path))
+
+		market := config.InstanceMarketOptions
+		if market.MarketType == "spot" {
+			pool.CapacityType, market = v1alpha1.CapacitySpot, MarketOptions{}
+		}
+		pool.MachineImage.ID = ami
+		pool.ProviderConfig = extension.Raw(PoolConfig{
+			Settings: settings, Volume: config.Volume, DataVolumes: config.DataVolumes, CPUOptions: config.CPUOptions,
+			CapacityReservation: config.CapacityReservation, InstanceMarketOptions: market, Placement: config.Placement, NetworkInterfaces: interfaces,
+		})
+		pools = append(pools, providers.GardenerPool{Pool: pool, NodeTemplate: config.NodeTemplate, RollsOn: gardenerRollInputs(from, config)})
+	}
+	return providers.GardenerTranslation{Pools: pools, ProviderStatus: extension.Raw(images.status())}, errs
+}
+
+func gardenerSettings(from extensionsv1alpha1.WorkerPool, config gardenerPoolConfig, infra gardenerInfrastructure, shoot *gardencorev1beta1.Shoot) (Settings, field.ErrorList) {
+	var errs field.ErrorList
+	forNodes := func(resources []gardenerResource, zone, what string) gardenerResource {
+		i := slices.IndexFunc(resources, func(r gardenerResource) bool { return r.Purpose == purposeNodes && r.Zone == zone })
+		if i < 0 {
+			errs = append(errs, field.InternalError(extension.InfrastructurePath, errors.New("it has no "+what)))
+			return gardenerResource{}
+		}
+		return resources[i]
+	}
+	settings := Settings{
+		Subnets:                 map[string]string{},
+		SecurityGroupIDs:        []string{forNodes(infra.VPC.SecurityGroups, "", "security group for nodes").ID},
+		IAMInstanceProfile:      config.IAMInstanceProfile,
+		KeyName:                 infra.EC2.KeyName,
+		Tags:                    map[string]string{},
+		SourceDestCheck:         new(false),
+		InstanceMetadataOptions: MetadataOptions{HTTPTokens: "required", HTTPPutResponseHopLimit: new(int32(2))},
+	}
+	for _, zone := range from.Zones {
+		settings.Subnets[zone] = forNodes(infra.VPC.Subnets, zone, "subnet for nodes in the zone "+zone).ID
+	}
+	if settings.IAMInstanceProfile == nil {
+		settings.IAMInstanceProfile = &InstanceProfile{Name: forNodes(infra.IAM.InstanceProfiles, "", "instance profile for nodes").Name}
+	}
+	for key, value := range from.Labels {
+		if key != "Name" { // The driver overwrites that tag.
+			settings.Tags[key] = value
+		}
+	}
+	// provider-aws leaves an option that these omit to EC2. Here it stays as it is without any.
+	if options := config.InstanceMetadataOptions; options != nil {
+		settings.InstanceMetadataOptions.HTTPTokens = cmp.Or(options.HTTPTokens, "required")
+		settings.InstanceMetadataOptions.HTTPPutResponseHopLimit = cmp.Or(options.HTTPPutResponseHopLimit, new(int32(2)))
+	}
+	if families := ptr.Deref(shoot.Spec.Networking, gardencorev1beta1.Networking{}).IPFamilies; slices.Contains(families, gardencorev1beta1.IPFamilyIPv6) {
+		settings.IPv6AddressCount, settings.IPv6PrefixCount = new(int32(1)), new(int32(1))
+		if len(families) == 1 {
+			settings.InstanceMetadataOptions.HTTPProtocolIPv6 = "enabled"
+		}
+	}
+	return settings, errs
+}
+
+// gardenerInterfaces spells out each range of network cards.
+func gardenerInterfaces(wanted []gardenerInterface, path *field.Path) (interfaces []NetworkInterface, errs field.ErrorList) {
+	for i, entry := range wanted {
+		first := ptr.Deref(entry.NetworkCardIndex, 0)
+		last := first
+		if cards := entry.NetworkCardIndexRange; cards != nil {
+			first, last = cards.From, cards.To
+		}
+		if first < 0 || last < first || last > maxNetworkCard {
+			errs = append(errs, field.Invalid(path.Index(i), field.OmitValueType{}, fmt.Sprintf("network cards must count upwards, from 0 to at most %d", maxNetworkCard)))
+			continue
+		}
+		for card := first; card <= last; card++ {
+			nic := entry.NetworkInterface
+			nic.NetworkCardIndex, nic.DeviceIndex = new(card), cmp.Or(nic.DeviceIndex, new(int32(0)))
+			interfaces = append(interfaces, nic)
+		}
+	}
+	return interfaces, errs
+}
+
+var gigabytes = regexp.MustCompile(`^([0-9]{1,9})Gi?$`)
+
+// gardenerSizes reads sizes as provider-aws does, which takes the leading number
+// for GiB whatever follows. Where that is far from what was written, it refuses.
+func gardenerSizes(from extensionsv1alpha1.WorkerPool, pool *v1alpha1.Pool, path *field.Path) (errs field.ErrorList) {
+	read := func(size string, into *v1alpha1.Volume, path *field.Path) {
+		if match := gigabytes.FindStringSubmatch(size); match != nil {
+			into.Size = new(resource.MustParse(match[1] + "Gi"))
+		} else {
+			errs = append(errs, field.Invalid(path.Child("size"), size, "must be a whole number of Gi"))
+		}
+	}
+	if from.Volume != nil {
+		read(from.Volume.Size, pool.Volume, path.Child("volume"))
+	}
+	for i, volume := range from.DataVolumes {
+		read(volume.Size, &pool.DataVolumes[i].Volume, path.Child("dataVolumes").Index(i))
+	}
+	return errs
+}
