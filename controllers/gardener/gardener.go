@@ -1,0 +1,122 @@
+// Package gardener is the front door for Gardener's extensions.gardener.cloud
+// Workers. It turns each into a Furrow Worker of the same name, called the
+// inner Worker here, and reports back as gardenlet expects. docs/gardener.md is
+// its manual, and config/gardener/rbac.yaml holds the rights that it needs.
+package gardener
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/providers"
+)
+
+const (
+	// finalizer is the generic actuator's, so that a Worker passes between the two without an edit.
+	finalizer  = "extensions.gardener.cloud/worker"
+	fieldOwner = client.FieldOwner("furrow-gardener")
+
+	// annotationLink marks an inner Worker, and holds the UID of Gardener's.
+	annotationLink = "gardener.furrow.dev/worker-uid"
+
+	// annotationPending on Gardener's Worker holds a generation that was asked for and could not be applied yet.
+	annotationPending = "gardener.furrow.dev/pending"
+	// annotationSettled holds the generation on which the generic actuator last
+	// succeeded. The door writes it before an error of its own hides that in the status.
+	annotationSettled = "gardener.furrow.dev/settled"
+	// annotationRestoring names the request to restore that is under way, since that one stays until it succeeds.
+	annotationRestoring = "gardener.furrow.dev/restoring"
+
+	concurrentReconciles = 10
+)
+
+// Options configures the door.
+type Options struct {
+	// Types are the values of spec.type that the door serves.
+	Types []string
+	// Backends must hold a providers.GardenerTranslator for each of the types.
+	Backends providers.Registry
+	// HeartbeatNamespace is the extension's own namespace, where gardenlet looks for its heartbeat.
+	HeartbeatNamespace string
+}
+
+// cloud is a backend that the door can serve.
+type cloud interface {
+	providers.Backend
+	providers.GardenerTranslator
+}
+
+// Add adds the door and its heartbeat to a manager that has not started. The
+// manager's scheme must know the kinds of Kubernetes, MCM, Furrow and Gardener's extensions.
+func Add(mgr manager.Manager, opts Options) error {
+	clouds, err := cloudsFor(opts.Types, opts.Backends)
+	if err != nil {
+		return err
+	}
+	if opts.HeartbeatNamespace == "" {
+		return errors.New("the heartbeat for Gardener needs a namespace")
+	}
+	r := &reconciler{client: mgr.GetClient(), live: mgr.GetAPIReader(), clock: clock.RealClock{}, clouds: clouds}
+	if err := mgr.Add(heartbeat{client: r.client, namespace: opts.HeartbeatNamespace}); err != nil {
+		return err
+	}
+	return builder.ControllerManagedBy(mgr).
+		Named("gardener-worker").
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: concurrentReconciles,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, retryRefusedAfter),
+		}).
+		For(&extensionsv1alpha1.Worker{}).
+		Watches(&v1alpha1.Worker{}, &handler.EnqueueRequestForObject{}, builder.WithPredicates(predicate.NewPredicateFuncs(linked))).
+		Watches(&extensionsv1alpha1.Cluster{}, handler.EnqueueRequestsFromMapFunc(r.workersOfCluster)).
+		Complete(r)
+}
+
+func cloudsFor(types []string, backends providers.Registry) (map[string]cloud, error) {
+	able := map[string]cloud{}
+	for name, backend := range backends {
+		if c, ok := backend.(cloud); ok {
+			able[name] = c
+		}
+	}
+	chosen := map[string]cloud{}
+	for _, name := range types {
+		if chosen[name] = able[name]; chosen[name] == nil {
+			return nil, fmt.Errorf("cannot serve Gardener's Workers of type %q: the types with a translation are %s",
+				name, strings.Join(slices.Sorted(maps.Keys(able)), ", "))
+		}
+	}
+	return chosen, nil
+}
+
+func linked(inner client.Object) bool { return inner.GetAnnotations()[annotationLink] != "" }
+
+func (r *reconciler) workersOfCluster(ctx context.Context, cluster client.Object) []reconcile.Request {
+	var workers extensionsv1alpha1.WorkerList
+	if err := r.client.List(ctx, &workers, client.InNamespace(cluster.GetName())); err != nil {
+		log.FromContext(ctx).Error(err, "Listing the Workers of a Cluster failed", "cluster", cluster.GetName())
+	}
+	requests := make([]reconcile.Request, len(workers.Items))
+	for i := range workers.Items {
+		requests[i].NamespacedName = client.ObjectKeyFromObject(&workers.Items[i])
+	}
+	return requests
+}

@@ -1,0 +1,178 @@
+package gardener
+
+import (
+	"time"
+
+	core "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/yaml"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/providers"
+	"github.com/furrow-dev/furrow/providers/sim"
+)
+
+type (
+	poolSpec    = extensionsv1alpha1.WorkerPool
+	mcmSettings = core.MachineControllerManagerSettings
+)
+
+var _ = Describe("Translation", func() {
+	It("carries every setting of a pool over", func() {
+		worker := sampleWorker("ns")
+		pool := &worker.Spec.Pools[0]
+		pool.MaxSurge, pool.MaxUnavailable, pool.Priority, pool.Architecture = intstr.FromString("250%"), intstr.FromInt32(1), new(int32(7)), new("arm64")
+		pool.Annotations = map[string]string{"note": "x"}
+		pool.Taints = []corev1.Taint{{Key: "gpu", Value: "yes", Effect: corev1.TaintEffectNoSchedule}}
+		pool.Volume = &extensionsv1alpha1.Volume{Type: new("ssd"), Size: "50Gi"}
+		pool.DataVolumes = []extensionsv1alpha1.DataVolume{{Name: "data", Size: "9Gi", Encrypted: new(false)}}
+		pool.NodeTemplate = &extensionsv1alpha1.NodeTemplate{Capacity: corev1.ResourceList{"cpu": resource.MustParse("2"), "gpu": resource.MustParse("0")}}
+		pool.ProviderConfig = text(`{"kind": "WorkerConfig", "tags": {"a": "b"}, "nodeTemplate": {"capacity": {"gpu": "1"}, "virtualCapacity": {"x.io/y": "3"}}}`)
+		pool.ClusterAutoscaler = &extensionsv1alpha1.ClusterAutoscalerOptions{
+			ScaleDownUtilizationThreshold: new("0.5"), MaxNodeProvisionTime: &metav1.Duration{Duration: time.Minute},
+		}
+		pool.MachineControllerManagerSettings = &mcmSettings{
+			MachineDrainTimeout: &metav1.Duration{Duration: time.Hour}, MachineHealthTimeout: &metav1.Duration{Duration: 5 * time.Minute},
+			MachineCreationTimeout: &metav1.Duration{Duration: 30 * time.Minute}, MaxEvictRetries: new(int32(9)),
+			NodeConditions: []string{"DiskPressure", "DiskPressure"}, AutoPreserveFailedMachineMax: new(int32(0)),
+		}
+		worker.Spec.InfrastructureProviderStatus = text(`{"kind": "InfrastructureStatus", "tags": {"net": "n1"}}`)
+
+		Expect(yaml.Marshal(mustTranslate(worker).inner.Spec)).To(MatchYAML(`
+type: sim
+clusterID: shoot--p--s
+ownerTag: node
+region: north
+secretRef: {name: cloudprovider}
+providerConfig: {tags: {net: n1}}
+machineController: {mode: External, deploymentName: machine-controller-manager}
+deletionPolicy: Orphan
+pools:
+- name: cpu
+  zones: [north-b, north-a]
+  minimum: 2
+  maximum: 4
+  maxSurge: 100%
+  maxUnavailable: 1
+  priority: 7
+  machineType: small
+  architecture: arm64
+  machineImage: {name: linux, version: "1.0"}
+  kubernetesVersion: 1.34.1
+  userDataSecretRef: {name: osc, key: cloud_config}
+  volume: {type: ssd, size: 50Gi}
+  dataVolumes: [{name: data, size: 9Gi, encrypted: false}]
+  providerConfig:
+    tags: {a: b, worker.gardener.cloud/pool: cpu, worker.gardener.cloud/gardener-node-agent-secret-name: agent-1}
+  labels: {worker.gardener.cloud/pool: cpu, worker.gardener.cloud/gardener-node-agent-secret-name: agent-1}
+  annotations: {note: x}
+  taints: [{key: gpu, value: "yes", effect: NoSchedule}]
+  nodeTemplate: {capacity: {cpu: "2", gpu: "1"}, virtualCapacity: {x.io/y: "3"}}
+  machineDeployment:
+    names: {north-b: shoot--p--s-cpu-z1, north-a: shoot--p--s-cpu-z2}
+    labels: {worker.gardener.cloud/pool: cpu}
+    secretLabels: {gardener.cloud/purpose: machineclass}
+    annotations:
+      autoscaler.gardener.cloud/scale-down-utilization-threshold: "0.5"
+      autoscaler.gardener.cloud/max-node-provision-time: 1m0s
+  progressDeadline: 30m0s
+  healthTimeout: 5m0s
+  nodeConditions: [DiskPressure]
+  drain: {timeout: 1h0m0s, maxEvictRetries: 9}
+  rollout: {mode: OnTrigger, trigger: agent-1/8a6ff24b1aec1ebf} # Fixed for ever: another value rolls every pool.
+`))
+	})
+
+	DescribeTable("what rolls",
+		func(change func(*poolSpec), rolls bool) {
+			worker := sampleWorker("ns")
+			before := mustTranslate(worker).inner.Spec.Pools[0].Rollout
+			change(&worker.Spec.Pools[0])
+			after := mustTranslate(worker).inner.Spec.Pools[0].Rollout
+			Expect(after.Mode).To(Equal(v1alpha1.RolloutOnTrigger))
+			Expect(after.Trigger != before.Trigger).To(Equal(rolls))
+		},
+		Entry("another node-agent Secret", func(p *poolSpec) { p.NodeAgentSecretName = new("agent-2") }, true),
+		Entry("a data volume", func(p *poolSpec) { p.DataVolumes = []extensionsv1alpha1.DataVolume{{Name: "d", Size: "1Gi"}} }, true),
+		Entry("the provider config", func(p *poolSpec) { p.ProviderConfig = text(`{"tags": {"a": "b"}}`) }, true),
+		Entry("not a patch version", func(p *poolSpec) { p.KubernetesVersion = new("1.34.2") }, false),
+		Entry("not the user data's name", func(p *poolSpec) { p.UserDataSecretRef.Name = "other" }, false),
+		Entry("not a label, though it is a tag too", func(p *poolSpec) { p.Labels["tier"] = "web" }, false),
+		Entry("not a zone or the size", func(p *poolSpec) { p.Zones, p.Maximum = append(p.Zones, "north-c"), 9 }, false),
+	)
+
+	DescribeTable("refusals name the field",
+		func(change func(*extensionsv1alpha1.Worker, *poolSpec), path string) {
+			worker := sampleWorker("ns")
+			change(worker, &worker.Spec.Pools[0])
+			_, err := translate(worker, sampleCluster(), sim.Backend{}, nil)
+			Expect(err).To(MatchError(ContainSubstring(path + ":")))
+			Expect(asFailure(err).codes).To(ConsistOf(core.ErrorConfigurationProblem))
+		},
+		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) { p.UpdateStrategy = new(core.AutoInPlaceUpdate) }, "spec.pools[0].updateStrategy"),
+		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) { p.UpdateStrategy = new(core.ManualInPlaceUpdate) }, "spec.pools[0].updateStrategy"),
+		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) {
+			p.MachineControllerManagerSettings = &mcmSettings{AutoPreserveFailedMachineMax: new(int32(1))}
+		}, "machineControllerManager.autoPreserveFailedMachineMax"),
+		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) {
+			p.MachineControllerManagerSettings = &mcmSettings{MachinePreserveTimeout: &metav1.Duration{Duration: time.Hour}}
+		}, "machineControllerManager.machinePreserveTimeout"),
+		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) {
+			p.MachineControllerManagerSettings = &mcmSettings{DisableHealthTimeout: new(true)}
+		}, "machineControllerManager.disableHealthTimeout"),
+		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) { p.NodeAgentSecretName = nil }, "spec.pools[0].nodeAgentSecretName"),
+		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) { p.Volume = &extensionsv1alpha1.Volume{Size: "big"} }, "spec.pools[0].volume.size"),
+		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) { p.ProviderConfig = text(`{"gpu": 1}`) }, "spec.pools[0].providerConfig.gpu"),
+		Entry(nil, func(w *extensionsv1alpha1.Worker, _ *poolSpec) { w.Spec.SecretRef.Namespace = "garden" }, "spec.secretRef.namespace"),
+		Entry(nil, func(w *extensionsv1alpha1.Worker, _ *poolSpec) { w.Spec.ProviderConfig = text(`{}`) }, "spec.providerConfig"),
+	)
+
+	It("does not mark the Shoot Failed for what its owner did not write", func() {
+		worker := sampleWorker("ns")
+		worker.Spec.InfrastructureProviderStatus = text(`{"tags": 3}`)
+		_, err := translate(worker, sampleCluster(), sim.Backend{}, nil)
+		Expect(err).To(MatchError(ContainSubstring("spec.infrastructureProviderStatus")))
+		Expect(asFailure(err).codes).To(BeEmpty())
+	})
+
+	It("keeps an image that the CloudProfile has withdrawn, and refuses one that it never had", func() {
+		worker, c := sampleWorker("ns"), sampleCluster()
+		profile := func(version string) {
+			c.rawProfile = *text(`{"spec": {"providerConfig": {"machineImages": [{"name": "linux", "versions": [{"version": "` + version + `", "image": "img-` + version + `"}]}]}}}`)
+		}
+		profile("1.0")
+		first, err := translate(worker, c, sim.Backend{}, nil)
+		Expect(err).NotTo(HaveOccurred())
+
+		profile("2.0")
+		Expect(translate(worker, c, sim.Backend{}, nil)).Error().To(MatchError(ContainSubstring("spec.pools[0].machineImage")))
+		worker.Status.ProviderStatus = first.providerStatus
+		second, err := translate(worker, c, sim.Backend{}, nil)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(second.inner.Spec.Pools[0].MachineImage.ID).To(Equal("img-1.0"))
+	})
+
+	DescribeTable("names of MachineDeployments",
+		func(zones []string, existing names, want map[string]v1alpha1.MachineDeploymentName) {
+			pool := v1alpha1.Pool{Name: "p", Zones: zones}
+			place(&pool, v1alpha1.WorkerSpec{ClusterID: "t", Region: "north"}, existing)
+			Expect(pool.MachineDeployment.Names).To(Equal(want))
+		},
+		Entry("without zones", nil, nil, map[string]v1alpha1.MachineDeploymentName{"north": "t-p-z1"}),
+		Entry("stay with their zones in another order", []string{"b", "a"}, names{"a": "t-p-z1", "b": "t-p-z2"},
+			map[string]v1alpha1.MachineDeploymentName{"a": "t-p-z1", "b": "t-p-z2"}),
+		Entry("skip that of a zone on its way out", []string{"c", "b"}, names{"a": "t-p-z1", "b": "t-p-z2"},
+			map[string]v1alpha1.MachineDeploymentName{"c": "t-p-z3", "b": "t-p-z2"}),
+	)
+
+	It("refuses a type without a translation by name", func() {
+		Expect(cloudsFor([]string{"sim", "gcp"}, providers.NewRegistry(sim.Backend{}))).Error().
+			To(MatchError(`cannot serve Gardener's Workers of type "gcp": the types with a translation are sim`))
+	})
+})
