@@ -40,6 +40,14 @@ const (
 	ReasonScaledToZero        = "ScaledToZero"
 )
 
+// The reasons of the NoticesHealthy condition, beside ReasonSecretMissing and ReasonWriteFailed.
+const (
+	ReasonReceiving        = "Receiving"
+	ReasonQueueMissing     = "QueueMissing"
+	ReasonQueueRefused     = "QueueRefused"
+	ReasonQueueUnavailable = "QueueUnavailable"
+)
+
 // The reasons of a false Ready condition while the Worker is on its way.
 const (
 	ReasonProgressing              = "Progressing"

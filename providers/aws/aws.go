@@ -16,9 +16,10 @@ import (
 type Backend struct{}
 
 var (
-	_ providers.Backend     = Backend{}
-	_ providers.Driver      = Backend{}
-	_ providers.ClassReader = Backend{}
+	_ providers.Backend      = Backend{}
+	_ providers.Driver       = Backend{}
+	_ providers.ClassReader  = Backend{}
+	_ providers.NoticeSource = Backend{}
 )
 
 // Type implements providers.Backend.
@@ -48,7 +49,7 @@ func (Backend) CheckCredentials(data map[string][]byte) error {
 // refusedCredentials matches the error codes, of any AWS service, that blame the caller's identity.
 var refusedCredentials = regexp.MustCompile(`\b(AuthFailure|UnauthorizedOperation|AccessDenied\w*|InvalidClientTokenId|` +
 	`UnrecognizedClientException|SignatureDoesNotMatch|InvalidSignatureException|ExpiredToken\w*|InvalidIdentityToken|` +
-	`InvalidSecurity|OptInRequired|PendingVerification|Blocked):`)
+	`InvalidSecurity|InvalidAccessKeyId|IncompleteSignature\w*|KmsAccessDenied|OptInRequired|PendingVerification|Blocked):`)
 
 // The driver reports sold-out capacity and quotas alike as ResourceExhausted,
 // and all else as Internal. EC2's own code is in the description.

@@ -34,13 +34,25 @@ var (
 	arnForm      = cloud.NewForm(`arn:\S+`, "an ARN")
 	profileForm  = cloud.NewForm(`[\w+=,.@-]{1,128}`, "the name of an instance profile")
 	priceForm    = cloud.NewForm(`[0-9]+(\.[0-9]+)?`, `US dollars an hour, such as "0.12"`)
-	queueForm    = cloud.NewForm(`[\w-]{1,80}|[\w-]{1,75}\.fifo`, "the name of an SQS queue, not its URL or ARN")
+	// In a FIFO queue, a message that has to wait would hold up the warnings behind it.
+	queueForm = cloud.NewForm(`[\w-]{1,80}`, "the name of a standard SQS queue: no URL, ARN or FIFO queue")
+	// The region becomes part of a host name, where "s3" would lead to somebody's bucket.
+	regionForm = cloud.NewForm(`[a-z]{2,4}(-[a-z]+){1,2}-[0-9]{1,2}`, "a region of AWS, such as eu-west-1")
 	// Graviton types have a g after the generation: m7g, c6gn, t4g.
 	gravitonType = regexp.MustCompile(`^(a1|[a-z]+[0-9]+g[a-z-]*)\.`)
 )
 
-func checkWorker(config WorkerConfig, _ string, path *field.Path) field.ErrorList {
-	return cloud.Join(checkSettings(config.Settings, path), queueForm.IfSet(config.InterruptionQueue, path.Child("interruptionQueue")))
+func checkWorker(config WorkerConfig, region string, path *field.Path) field.ErrorList {
+	errs := checkSettings(config.Settings, path)
+	if config.InterruptionQueue != "" {
+		errs = append(errs, checkQueue(config.InterruptionQueue, region)...)
+	}
+	return errs
+}
+
+func checkQueue(name, region string) field.ErrorList {
+	spec := field.NewPath("spec")
+	return cloud.Join(queueForm.Check(name, spec.Child("providerConfig", "interruptionQueue")), regionForm.Check(region, spec.Child("region")))
 }
 
 func checkSettings(settings Settings, path *field.Path) field.ErrorList {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/providers"
-	"github.com/furrow-dev/furrow/providers/gcp"
 	"github.com/furrow-dev/furrow/providers/conformance"
+	"github.com/furrow-dev/furrow/providers/gcp"
 	"github.com/furrow-dev/furrow/providers/internal/cloudtest"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/providers"
-	"github.com/furrow-dev/furrow/providers/openstack"
 	"github.com/furrow-dev/furrow/providers/conformance"
 	"github.com/furrow-dev/furrow/providers/internal/cloudtest"
+	"github.com/furrow-dev/furrow/providers/openstack"
 )
 
 var backend openstack.Backend
