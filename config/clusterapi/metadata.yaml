@@ -1,0 +1,5 @@
+# Each minor release of Furrow needs an entry here.
+apiVersion: clusterctl.cluster.x-k8s.io/v1alpha3
+kind: Metadata
+releaseSeries:
+- {major: 0, minor: 1, contract: v1beta2}
