@@ -253,3 +253,9 @@ func (a *app) retryFor(pod *corev1.Pod, total time.Duration) {
 		testTime.skip(pause)
 	}
 }
+
+var _ = It("names every setting that is out of range", func() {
+	Expect(Options{HoldTimeout: time.Second, RoomTimeout: time.Second, Linger: time.Hour}.Validate()).To(Succeed())
+	Expect(Options{RoomTimeout: -time.Second, Linger: 2 * time.Hour}.Validate()).
+		To(MatchError(MatchRegexp(`(?s)hold-timeout.*room-timeout.*linger`)))
+})

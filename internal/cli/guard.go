@@ -86,7 +86,7 @@ func (f *guardFlags) run(ctx context.Context) error {
 		if rotator, err = f.rotator(config); err != nil {
 			return err
 		}
-		server.TLSOpts = []func(*tls.Config){rotator.Configure}
+		server.TLSOpts = append(server.TLSOpts, rotator.Configure)
 	}
 	mgr, err := manager.New(config, manager.Options{
 		WebhookServer:          webhook.NewServer(server),
@@ -116,7 +116,9 @@ func (f *guardFlags) serverOptions() (webhook.Options, error) {
 	if splitErr != nil || err != nil || port == 0 {
 		return webhook.Options{}, fmt.Errorf("webhook-bind-address must be a host and port such as :9443, not %q", f.webhookAddress)
 	}
-	return webhook.Options{Host: host, Port: int(port), CertDir: f.certDir}, nil
+	// Closing an HTTP/2 connection takes a second, which would delay every shutdown.
+	http1 := func(config *tls.Config) { config.NextProtos = []string{"http/1.1"} }
+	return webhook.Options{Host: host, Port: int(port), CertDir: f.certDir, TLSOpts: []func(*tls.Config){http1}}, nil
 }
 
 // connect also settles the namespace.
