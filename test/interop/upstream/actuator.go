@@ -1,0 +1,66 @@
+package upstream
+
+import (
+	"context"
+	"sync"
+
+	"github.com/gardener/gardener/extensions/pkg/controller/worker"
+	"github.com/gardener/gardener/extensions/pkg/controller/worker/genericactuator"
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/furrow-dev/furrow/providers/sim"
+)
+
+// The settings with which provider extensions ship.
+const (
+	concurrentReconciles = 5
+	clientQPS            = 100
+	clientBurst          = 130
+)
+
+// StartActuator runs Gardener's worker controller and generic actuator in this
+// process, for Workers of type sim in the given namespaces, or in all. It
+// reaches the seed through Config. Stop returns once the controller has ended.
+func (s *Seed) StartActuator(ctx context.Context, log logr.Logger, namespaces ...string) (stop func() error, err error) {
+	config := rest.CopyConfig(s.Config)
+	config.QPS, config.Burst = clientQPS, clientBurst
+	var watched map[string]cache.Config
+	if len(namespaces) > 0 {
+		watched = map[string]cache.Config{}
+		for _, namespace := range namespaces {
+			watched[namespace] = cache.Config{}
+		}
+	}
+	mgr, err := manager.New(config, manager.Options{
+		Scheme:  s.Client.Scheme(),
+		Logger:  log,
+		Metrics: metricsserver.Options{BindAddress: "0"},
+		Cache:   cache.Options{DefaultNamespaces: watched},
+		Client:  client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}}},
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := worker.Add(ctx, mgr, worker.AddArgs{
+		Actuator:          genericactuator.NewActuator(mgr, nil, delegateFactory{client: mgr.GetClient()}, nil),
+		ControllerOptions: controller.Options{MaxConcurrentReconciles: concurrentReconciles, SkipNameValidation: new(true)},
+		Predicates:        worker.DefaultPredicates(ctx, mgr, false),
+		Type:              sim.Provider,
+	}); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	ended := make(chan error, 1)
+	go func() { ended <- mgr.Start(ctx) }()
+	return sync.OnceValue(func() error {
+		cancel()
+		return <-ended
+	}), nil
+}
