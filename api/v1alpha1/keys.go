@@ -62,6 +62,8 @@ const (
 	AnnotationGate = "furrow.dev/startup-gate"
 	// AnnotationHintDeclined holds why a rebalance hint left a Machine in service.
 	AnnotationHintDeclined = "furrow.dev/hint-declined"
+	// AnnotationRetriedAt holds when Furrow last made MCM try a Machine again.
+	AnnotationRetriedAt = "furrow.dev/retried-at"
 	// AnnotationRestarts holds the record of MCM's restarts, on a Worker, as JSON.
 	AnnotationRestarts = "furrow.dev/machine-controller-restarts"
 )

@@ -1,0 +1,107 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+)
+
+// zone is the part of a pool that one pair of bounds applies to.
+type zone struct {
+	name string
+	// groups are by rank.
+	groups           []*group
+	minimum, maximum int32
+	// have counts moves as made, and target is what the bounds ask of it.
+	have, target int32
+}
+
+// goalOf returns a group's size once its moves are made.
+func (p *pool) goalOf(g *group) int32 {
+	goal := g.size() - g.next.Padding
+	for _, m := range p.moves {
+		if m.to == g && !m.raised {
+			goal++
+		}
+		if m.from == g && !m.Released {
+			goal--
+		}
+	}
+	return max(goal, 0)
+}
+
+func (p *pool) goalOfZone(z *zone) (goal int32) {
+	for _, g := range z.groups {
+		goal += p.goalOf(g)
+	}
+	return goal
+}
+
+// splitBounds shares the pool's minimum and maximum among its zones. A
+// remainder stays with the zones that hold it, so that it moves no machine.
+func (p *pool) splitBounds() {
+	if p.spec == nil {
+		return
+	}
+	count := int32(len(p.zones)) //nolint:gosec // A pool has at most 16 zones.
+	split := func(total int32, claim func(*zone) int32, set func(*zone, int32)) {
+		even, remainder := total/count, total%count
+		order := slices.Clone(p.zones)
+		slices.SortStableFunc(order, func(a, b *zone) int { return cmp.Compare(claim(b), claim(a)) })
+		for _, z := range order {
+			extra := min(remainder, 1)
+			remainder -= extra
+			set(z, even+extra)
+		}
+	}
+	above := func(value, total int32) int32 { return min(max(value-total/count, 0), 1) }
+	low, high := p.spec.Minimum, p.spec.Maximum
+	split(low, func(z *zone) int32 { return above(p.goalOfZone(z), low) }, func(z *zone, n int32) { z.minimum = n })
+	split(high, func(z *zone) int32 { return 2*above(z.minimum, high) + above(p.goalOfZone(z), high) }, func(z *zone, n int32) { z.maximum = n })
+}
+
+// setTargets works out each zone's size. Within its bounds that is what it has.
+// While zones come or go, the pool as a whole keeps its size.
+func (p *pool) setTargets() {
+	var total int32
+	joining, leaving := false, false
+	staying := map[string]int32{}
+	for _, g := range p.groups {
+		total += p.goalOf(g)
+		staying[g.next.Zone] += p.goalOf(g)
+		joining = joining || g.choice != nil && g.next.Joining
+		leaving = leaving || g.choice == nil && p.goalOf(g) > 0
+	}
+	// A zone that the cloud is taking machines from lends its minimum to the others, for as long as it is avoided.
+	var lent, sum int32
+	for _, z := range p.zones {
+		z.have = p.goalOfZone(z)
+		z.target = max(staying[z.name], z.minimum)
+		if total >= p.spec.Minimum && p.deserted(z) {
+			lent += z.target - staying[z.name]
+			z.target = staying[z.name]
+		}
+	}
+	for _, z := range p.zones {
+		borrowed := min(max(z.target-z.maximum, 0), lent)
+		lent -= borrowed
+		z.target = min(z.target, z.maximum+borrowed)
+		sum += z.target
+	}
+	renamed := p.sizeBeforeRename()
+	total = min(max(total, renamed, p.spec.Minimum), p.spec.Maximum)
+	bySize := func(a, b *zone) int { return cmp.Compare(a.target, b.target) }
+	for ; (joining || leaving || renamed > 0) && sum < total; sum++ {
+		roomy := slices.DeleteFunc(slices.Clone(p.zones), func(z *zone) bool { return z.target >= z.maximum })
+		slices.MinFunc(roomy, bySize).target++
+	}
+	for ; joining && sum > total; sum-- {
+		roomy := slices.DeleteFunc(slices.Clone(p.zones), func(z *zone) bool { return z.target <= z.minimum })
+		slices.MaxFunc(roomy, bySize).target--
+	}
+}
+
+// deserted reports whether a zone is avoided after a notice, with nothing else to be had there.
+func (p *pool) deserted(z *zone) bool {
+	return !slices.ContainsFunc(z.groups, func(g *group) bool { return !p.cooling(g) }) &&
+		slices.ContainsFunc(z.groups, func(g *group) bool { return p.avoided[g.market()].Refusal == "" })
+}

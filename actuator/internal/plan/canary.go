@@ -1,0 +1,204 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/furrow-dev/furrow/actuator/internal/target"
+	"github.com/furrow-dev/furrow/actuator/internal/world"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// maxMoved bounds the record of a canary: a node runs 110 pods by default.
+const maxMoved = 110
+
+// canaryGroup returns the group that tries the wanted revision, or nil.
+func (p *pool) canaryGroup() *group {
+	if i := slices.IndexFunc(p.groups, func(g *group) bool { return g.next.Canary != nil && g.wanted() }); i >= 0 {
+		return p.groups[i]
+	}
+	return nil
+}
+
+// soaking reports whether a canary has begun and not passed.
+func (p *pool) soaking() bool {
+	g := p.canaryGroup()
+	return p.spec.Rollout.Canary != nil && g != nil && !g.next.Canary.Passed
+}
+
+func (p *pool) needsCanary() bool {
+	return p.soaking() || p.spec.Rollout.Canary != nil && p.canaryGroup() == nil && !p.reverting()
+}
+
+// restartCanary soaks the same machine again if it is still there, and otherwise starts over.
+func (g *group) restartCanary() {
+	switch canary := g.next.Canary; {
+	case canary == nil || canary.Passed:
+	case g.fresh.Ready() == 0:
+		g.next.Canary = nil
+	default:
+		canary.Machine, canary.SoakStart = "", metav1.Time{}
+	}
+}
+
+// tryCanary lets one group replace one machine, and holds the others.
+func (p *pool) tryCanary(groups []*group) {
+	chosen := p.canaryGroup()
+	if chosen != nil && chosen.fresh.Size() == 0 && chosen.next.Padding == 0 && chosen.terminating == 0 && !slices.Contains(groups, chosen) {
+		chosen.next.Canary, chosen = nil, nil // It has nothing to show, and cannot go on.
+	}
+	if chosen == nil && len(groups) > 0 {
+		chosen = groups[0]
+		chosen.next.Canary = &world.Canary{Revision: p.revision}
+	}
+	for _, g := range groups {
+		if g == chosen {
+			p.stepCanary(g, g.next.Canary)
+		} else {
+			p.hold(g, stay)
+		}
+	}
+}
+
+func (p *pool) stepCanary(g *group, canary *world.Canary) {
+	size := p.desiredOf(g)
+	switch {
+	case p.budget().surge == 0 && g.fresh.Size() == 0:
+		if g.total < size {
+			p.advance(g)
+			g.release(share{unavailable: 1})
+		} else if p.readyToSpare(g) >= 1 && p.chooseCanaryVictim(g, canary) {
+			p.run(g, share{unavailable: 1})
+		} else {
+			p.hold(g, stay)
+			p.blockBudget(g)
+		}
+	case g.total <= size || g.fresh.Size() == 0 || g.fresh.Ready() < g.fresh.Size() || !p.verified():
+		p.probe(g, min(p.surgeLeft(g), g.terminating+1))
+	case p.readyToSpare(g) < 0:
+		p.pin(g)
+		p.blockBudget(g)
+	case !p.chooseCanaryVictim(g, canary):
+		p.pin(g)
+	case g.next.Padding > 0:
+		g.unpad()
+	case g.fresh.Size() < size:
+		// Without its surge, a paused MD takes the machine from its largest set.
+		p.advance(g)
+		g.give(share{}, true)
+	default:
+		p.advance(g) // MCM drops the old machine of a group of one by itself.
+	}
+}
+
+// chooseCanaryVictim records an old machine and what runs on it, and reports whether it is marked to go next.
+func (p *pool) chooseCanaryVictim(g *group, canary *world.Canary) bool {
+	if victim, found := g.find(canary.Replaces); found && !victim.Terminating() {
+		return p.choose(victim, world.CauseCanary)
+	}
+	var largest *world.Set
+	for _, set := range g.Active() {
+		if set != g.fresh && set.Size() > largest.Size() {
+			largest = set
+		}
+	}
+	machines := worstFirst(largest.Members())
+	if len(machines) == 0 {
+		return false
+	}
+	victim := machines[0]
+	node, seen := p.node(victim, func(q *target.NodeQuery) { q.Pods = true })
+	if victim.Node() != "" && (!seen || node.Exists && !node.PodsRead) {
+		p.awaitTarget(v1alpha1.Blocker{Reason: v1alpha1.BlockerCanarySoaking, Machine: victim.Name, Message: "reading the pods that the canary will move"})
+		return false
+	}
+	canary.Replaces, canary.Since, canary.Moved = victim.Name, stamp(p.Now), nil
+	for _, pod := range node.Pods {
+		// A pod that was not ready before is no evidence against the new node.
+		if pod.Ready && pod.Workload.UID != "" && len(canary.Moved) < maxMoved && !slices.Contains(canary.Moved, pod.Workload) {
+			canary.Moved = append(canary.Moved, pod.Workload)
+		}
+	}
+	return p.choose(victim, world.CauseCanary)
+}
+
+// watchCanary starts the soak once the old machine is gone, and judges it.
+func (p *pool) watchCanary() {
+	if !p.soaking() {
+		return
+	}
+	g := p.canaryGroup()
+	canary := g.next.Canary
+	if canary.SoakStart.IsZero() {
+		if g.fresh.Size() == 0 && g.old() == 0 && p.desiredOf(g) == 0 {
+			g.next.Canary = nil // The group was scaled to nothing.
+		}
+		i := slices.IndexFunc(g.fresh.Members(), world.Machine.Ready)
+		if i < 0 || g.total > p.desiredOf(g) || g.terminating > 0 || !g.caughtUp() {
+			return
+		}
+		canary.Machine, canary.SoakStart = g.fresh.Live[i].Name, stamp(p.Now.Add(time.Second))
+		g.note("CanarySoaking", fmt.Sprintf("Machine %s is the canary of pool %s", canary.Machine, p.name))
+	}
+	if fault := canaryFault(g, canary); fault != "" {
+		p.stop(g, v1alpha1.BlockerCanaryFailed, canary.Machine, fault)
+		return
+	}
+	end := canary.SoakStart.Add(p.spec.Rollout.Canary.Soak.Or(v1alpha1.DefaultSoak))
+	blocker := v1alpha1.Blocker{
+		Reason: v1alpha1.BlockerCanarySoaking, Machine: canary.Machine, Since: canary.SoakStart,
+		Message: "the canary soaks until " + end.UTC().Format(time.RFC3339), Remedy: "wait, or shorten rollout.canary.soak",
+	}
+	if !p.reached(end) {
+		p.block(blocker)
+		return
+	}
+	switch unready, known := p.unreadyAfterMove(canary, end); {
+	case !known:
+		p.awaitTarget(blocker)
+	case len(unready) > 0:
+		p.stop(g, v1alpha1.BlockerCanaryFailed, canary.Machine,
+			fmt.Sprintf("pods that moved for canary %s are not Ready: %s", canary.Machine, listed(unready)))
+	default:
+		canary.Passed, canary.Moved = true, nil
+		g.note("CanaryPassed", fmt.Sprintf("Canary %s passed; the rest of pool %s follows", canary.Machine, p.name))
+	}
+}
+
+// canaryFault also sees a node that failed and recovered while the manager was down.
+func canaryFault(g *group, canary *world.Canary) string {
+	machine, found := g.find(canary.Machine)
+	if !found || machine.Terminating() {
+		return fmt.Sprintf("canary %s was removed during its soak", canary.Machine)
+	}
+	ready := machine.NodeReady()
+	if !machine.Ready() || ready != nil && (ready.Status != corev1.ConditionTrue || ready.LastTransitionTime.After(canary.SoakStart.Time)) {
+		return fmt.Sprintf("node %s of canary %s did not stay Ready", machine.Node(), machine.Name)
+	}
+	return ""
+}
+
+func (p *pool) unreadyAfterMove(canary *world.Canary, end time.Time) (pods []string, known bool) {
+	known = len(canary.Moved) == 0 || !p.Target.At.Before(end)
+	for _, workload := range canary.Moved {
+		workload.Since = canary.Since.Time
+		p.out.Query.Workloads = append(p.out.Query.Workloads, workload)
+		unready, read := p.Target.Unready[workload.UID]
+		pods, known = append(pods, unready...), known && read
+	}
+	return pods, known
+}
+
+// listed names a few of many.
+func listed(names []string) string {
+	const most = 5
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,318 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/furrow-dev/furrow/actuator/internal/revision"
+	"github.com/furrow-dev/furrow/actuator/internal/world"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/providers"
+)
+
+// learnClasses finds the inputs of the classes that a group uses. The MD, and
+// MCM's copy of its annotations on each set, have them too, so a class that was
+// edited or deleted by hand neither looks outdated nor is lost.
+func (p *pool) learnClasses(g *group) {
+	learn := func(class string, from metav1.Object) {
+		if _, known := g.classes[class]; !known && class != "" {
+			if inputs, ok := revision.FromAnnotations(from.GetAnnotations()); ok {
+				g.classes[class] = inputs
+			}
+		}
+	}
+	learn(g.Progress.Class, g.MD)
+	for _, name := range g.classesInUse() {
+		if class := p.World.Classes[name]; class != nil && world.Owns(p.Worker, class) && world.KeyOf(class) == g.next.Key {
+			learn(name, class)
+		}
+	}
+	for _, set := range g.Sets {
+		if _, known := g.classes[set.Class()]; !known && world.ProgressOf(set).Class == set.Class() {
+			learn(set.Class(), set)
+		}
+	}
+}
+
+// classesInUse names the classes that the group needs or could go back to, the template's first.
+func (g *group) classesInUse() []string {
+	var names []string
+	add := func(name string) {
+		if name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	add(g.class())
+	add(g.MD.Spec.Template.Spec.Class.Name)
+	for _, set := range g.Sets {
+		add(set.Class())
+	}
+	for machine := range g.Machines() {
+		add(machine.Spec.Class.Name)
+	}
+	for _, roll := range []*world.Roll{g.Progress.Roll, g.next.Roll} {
+		if roll != nil {
+			add(roll.Class)
+		}
+	}
+	return names
+}
+
+// chooseClass finds the class that a group should be on. One that it already
+// uses wins, so that a revert keeps the machines that were never replaced.
+func (p *pool) chooseClass(g *group) {
+	if p.spec == nil {
+		return
+	}
+	wanted := p.inputs
+	if g.choice != nil {
+		wanted = g.choice.inputs
+	} else if have, known := g.classes[g.class()]; known && g.next.Fallback != "" {
+		wanted = wanted.As(have.MachineType, have.CapacityType)
+	}
+	g.wantedClass = p.classFor(g, wanted)
+	g.fresh = g.SetFor(&g.md.Spec.Template, g.wantedClass)
+}
+
+func (g *group) hasMachineOf(class string) bool {
+	for machine := range g.Machines() {
+		if machine.Spec.Class.Name == class {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *pool) classFor(g *group, wanted revision.Inputs) string {
+	asked := wanted
+	if p.spec.Rollout.Trigger == "" {
+		asked.Trigger = ""
+	}
+	for _, name := range append(g.classesInUse(), g.Progress.Class) {
+		if have, known := g.classes[name]; known && have.Satisfies(asked, p.spec.Rollout.Mode) {
+			wanted.Trigger = have.Trigger
+			// With OnTrigger this is how a change reaches new machines.
+			if _, unusable := p.UnusableUserData[wanted.UserData()]; !unusable {
+				g.classes[name] = wanted
+			}
+			return name
+		}
+	}
+	return p.classOf(g, wanted)
+}
+
+// classOf names the group's class for exactly these inputs.
+func (p *pool) classOf(g *group, inputs revision.Inputs) string {
+	for _, name := range slices.Sorted(maps.Keys(g.classes)) {
+		if g.classes[name].Equal(inputs) {
+			return name
+		}
+	}
+	name := g.name() + "-" + inputs.Revision()
+	for !p.classNameFree(g, name) {
+		name = g.name() + "-" + digest(5, name)
+	}
+	g.classes[name] = inputs
+	return name
+}
+
+func (p *pool) classNameFree(g *group, name string) bool {
+	_, known := g.classes[name]
+	class := p.World.Classes[name]
+	return !known && (class == nil || world.Owns(p.Worker, class) && world.KeyOf(class) == g.next.Key && !adopted(class))
+}
+
+func adopted(class *machinev1.MachineClass) bool {
+	return class != nil && class.Annotations[v1alpha1.AnnotationAdopted] != ""
+}
+
+// describe asks the backend for a class of the group.
+func (p *pool) describe(g *group, name string, inputs revision.Inputs) (providers.Class, error) {
+	if described, done := p.described[name]; done {
+		return described, nil
+	}
+	pool := inputs.Onto(*p.spec)
+	pool.NodeTemplate = nil
+	if g.choice != nil && inputs.MachineType == g.choice.inputs.MachineType {
+		pool.NodeTemplate = g.choice.nodeTemplate
+	}
+	spec := p.Worker.Spec
+	described, err := p.Backend.Describe(providers.Request{
+		ClusterID: spec.ClusterID, OwnerTag: p.ownerTag, Region: spec.Region, Zone: g.next.Zone, ProviderConfig: spec.ProviderConfig, Pool: pool,
+	})
+	if err == nil {
+		p.described[name] = described
+	}
+	return described, err
+}
+
+// planClass keeps one class of a group as it should be. It returns nil for one that is not ours.
+func (p *pool) planClass(g *group, name string) *machinev1.MachineClass {
+	have := p.World.Classes[name]
+	inputs, known := g.classes[name]
+	class := &machinev1.MachineClass{ObjectMeta: metav1.ObjectMeta{Namespace: p.Worker.Namespace, Name: name}}
+	switch {
+	case have != nil && !known && !world.Owns(p.Worker, have):
+		return nil
+	case have != nil:
+		class = have.DeepCopy()
+	case p.spec == nil, !known && !g.hasMachineOf(name):
+		return nil
+	case !known:
+		// MCM cannot even delete a machine without its class, so any class is better than none.
+		inputs = p.inputs
+	}
+	world.Claim(p.Worker, &class.ObjectMeta)
+	g.next.Label(&class.ObjectMeta)
+	class.Annotations[v1alpha1.AnnotationOwnerTag] = p.ownerTag
+	if known {
+		inputs.Annotate(class.Annotations)
+	}
+	if p.Worker.Spec.SecretRef != nil {
+		class.CredentialsSecretRef = &corev1.SecretReference{Namespace: class.Namespace, Name: CredentialsName(p.Worker)}
+	}
+	if p.spec != nil && (known || have == nil) && !p.renderClass(g, class, inputs) && have == nil {
+		return nil
+	}
+	return class
+}
+
+// renderClass fills in what the backend describes. An earlier revision that
+// can no longer be described, say in a dropped zone, stays as it is.
+func (p *pool) renderClass(g *group, class *machinev1.MachineClass, inputs revision.Inputs) bool {
+	described, err := p.describe(g, class.Name, inputs)
+	if err != nil {
+		if class.Name == g.wantedClass && g.choice != nil {
+			p.fail(v1alpha1.ReasonInvalidSpec, fmt.Sprintf("pool %s, zone %q: %v", p.name, g.next.Zone, err))
+		}
+		return false
+	}
+	if have, _ := revision.FromAnnotations(annotationsOf(p.World.Classes[class.Name])); !have.Equal(inputs) {
+		delete(class.Annotations, v1alpha1.AnnotationAdopted) // With OnTrigger, a change must reach an adopted class too.
+	}
+	if !adopted(class) {
+		class.Provider = described.Provider
+		if !sameJSON(class.ProviderSpec.Raw, described.ProviderSpec) {
+			class.ProviderSpec = runtime.RawExtension{Raw: described.ProviderSpec}
+		}
+		if p.Worker.Spec.SecretRef == nil {
+			class.CredentialsSecretRef = nil
+		}
+	}
+	if _, unusable := p.UnusableUserData[inputs.UserData()]; !unusable && (!adopted(class) || inputs.UserDataSecretRef != nil) {
+		class.SecretRef = &corev1.SecretReference{Namespace: class.Namespace, Name: userDataName(class)}
+	}
+	if !adopted(class) || class.NodeTemplate == nil || g.choice != nil && g.choice.nodeTemplate != nil {
+		class.NodeTemplate = p.classNodeTemplate(g, class.NodeTemplate, inputs, described)
+	}
+	return true
+}
+
+func annotationsOf(class *machinev1.MachineClass) map[string]string {
+	if class == nil {
+		return nil
+	}
+	return class.Annotations
+}
+
+// userDataName keeps clear of the Secret that an adopted class came with, which is often named like it.
+func userDataName(class *machinev1.MachineClass) string {
+	if name := class.Name + "-furrow"; adopted(class) || class.SecretRef != nil && class.SecretRef.Name == name {
+		return name
+	}
+	return class.Name
+}
+
+// classNodeTemplate is always whole: MCM stalls without cpu, gpu, memory or a zone.
+func (p *pool) classNodeTemplate(g *group, have *machinev1.NodeTemplate, inputs revision.Inputs, described providers.Class) *machinev1.NodeTemplate {
+	zero := *resource.NewQuantity(0, resource.DecimalSI)
+	template := &machinev1.NodeTemplate{
+		Capacity:     corev1.ResourceList{corev1.ResourceCPU: zero, corev1.ResourceMemory: zero, "gpu": zero},
+		InstanceType: inputs.MachineType,
+		Region:       p.Worker.Spec.Region,
+		Zone:         cmp.Or(g.next.Zone, p.Worker.Spec.Region),
+		Architecture: new(inputs.Onto(*p.spec).Architecture),
+	}
+	maps.Copy(template.Capacity, described.Capacity)
+	switch {
+	case g.choice == nil || inputs.MachineType != g.choice.inputs.MachineType:
+		// The spec's capacity describes another type by now.
+		if have != nil {
+			maps.Copy(template.Capacity, have.Capacity)
+		}
+	case g.choice.nodeTemplate != nil:
+		maps.Copy(template.Capacity, g.choice.nodeTemplate.Capacity)
+	}
+	return template
+}
+
+// sameJSON compares by value, since the API server sorts the keys.
+func sameJSON(a, b []byte) bool {
+	var left, right map[string]any
+	return utiljson.Unmarshal(a, &left) == nil && utiljson.Unmarshal(b, &right) == nil && equality.Semantic.DeepEqual(left, right)
+}
+
+// classWrites returns what brings a class from have to want. One that was
+// deleted by hand hangs on MCM's finalizer, so it is let go and made again.
+func classWrites(have, want *machinev1.MachineClass) []Write {
+	switch {
+	case have == nil:
+		return []Write{{After: want}}
+	case have.DeletionTimestamp != nil:
+		released := have.DeepCopy()
+		released.Finalizers = slices.DeleteFunc(released.Finalizers, func(f string) bool { return f == world.FinalizerManager })
+		if len(released.Finalizers) > 0 {
+			return nil // Someone else holds it, and it works meanwhile.
+		}
+		want.ObjectMeta = metav1.ObjectMeta{Namespace: want.Namespace, Name: want.Name, Labels: want.Labels, Annotations: want.Annotations}
+		return []Write{{Before: have, After: released}, {After: want}}
+	case !equality.Semantic.DeepEqual(have, want):
+		return []Write{{Before: have, After: want}}
+	default:
+		return nil
+	}
+}
+
+// collectClasses removes our classes that nothing needs, and lists the Secrets of the rest.
+func (w *planner) collectClasses() {
+	needed := map[string]bool{}
+	groups := make([]*group, 0, len(w.World.Foreign))
+	for _, foreign := range w.World.Foreign {
+		groups = append(groups, &group{Group: foreign, md: foreign.MD})
+	}
+	for _, p := range w.pools {
+		groups = append(groups, p.groups...)
+	}
+	for _, g := range groups {
+		for _, name := range g.classesInUse() {
+			needed[name] = true
+		}
+	}
+	for _, machine := range w.World.Loose {
+		needed[machine.Spec.Class.Name] = true
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.World.Classes)) {
+		class := w.World.Classes[name]
+		if class.SecretRef != nil {
+			w.out.Secrets = append(w.out.Secrets, class.SecretRef.Name)
+		}
+		if world.Owns(w.Worker, class) && !needed[name] && class.DeletionTimestamp == nil {
+			w.out.Cleanup = append(w.out.Cleanup, Write{Before: class})
+		}
+	}
+	for _, p := range w.out.Pools {
+		for _, data := range p.UserData {
+			w.out.Secrets = append(w.out.Secrets, data.Name)
+		}
+	}
+}

@@ -1,0 +1,182 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/furrow-dev/furrow/actuator/internal/target"
+	"github.com/furrow-dev/furrow/actuator/internal/world"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// kubeletSample is how many of the newest machines of a roll have their kubelet checked at a time.
+const kubeletSample = 10
+
+func (p *pool) retryToken() string {
+	return p.Worker.Annotations[v1alpha1.AnnotationRetryPrefix+p.name]
+}
+
+// findHalt reads the pool's halt, and drops the records of other revisions.
+func (p *pool) findHalt() {
+	retried := false
+	for _, g := range p.groups {
+		if canary := g.next.Canary; canary != nil && canary.Revision != p.revision {
+			g.next.Canary = nil
+		}
+		if g.next.Verified != p.revision {
+			g.next.Verified = ""
+		}
+		switch halt, token := g.next.Halt, p.retryToken(); {
+		case halt == nil:
+		case halt.Revision != p.revision:
+			g.next.Halt = nil
+		case token != "" && token != halt.Retry:
+			g.next.Halt, retried = nil, true
+			g.note("Retrying", fmt.Sprintf("Trying revision %s of pool %s again", p.revision, p.name))
+		default:
+			p.halt = halt
+		}
+	}
+	for _, g := range p.groups {
+		if retried {
+			g.next.Roll = cmp.Or(g.next.Roll, &world.Roll{})
+			g.next.Roll.Since = stamp(p.Now)
+			g.restartCanary()
+		}
+	}
+}
+
+// stop halts the pool's roll for a fault of one machine.
+func (p *pool) stop(g *group, reason v1alpha1.BlockerReason, machine, message string) {
+	if p.halt != nil {
+		return
+	}
+	p.halt = &world.Halt{Revision: p.revision, Retry: p.retryToken(), Blocker: v1alpha1.Blocker{
+		Reason: reason, Machine: machine, Since: stamp(p.Now), Message: shorten(message),
+	}}
+	g.next.Halt = p.halt
+	g.next.Roll = cmp.Or(g.next.Roll, &world.Roll{Since: stamp(p.Now)})
+	g.warn("RollHalted", fmt.Sprintf("Halted revision %s of pool %s: %s", p.revision, p.name, p.halt.Blocker.Message))
+}
+
+// watchNewMachines judges the wanted revision by its machines.
+func (p *pool) watchNewMachines() {
+	for _, g := range p.groups {
+		if !g.wanted() {
+			continue
+		}
+		for _, machine := range g.fresh.Members() {
+			if !p.overdue(g, machine) {
+				continue
+			}
+			message := fmt.Sprintf("machine %s was not ready within %s: %s", machine.Name, p.progressDeadline(), p.whyStarting(g, machine).Message)
+			if p.rolling && p.lastGoodClass(g) != "" || g.old() > 0 {
+				p.stop(g, v1alpha1.BlockerProgressDeadlineExceeded, machine.Name, message)
+			} else {
+				p.stall = cmp.Or(p.stall, &Problem{v1alpha1.ReasonProgressDeadlineExceeded, shorten(message)})
+			}
+		}
+	}
+	if p.rolling && p.halt == nil {
+		p.checkKubelets()
+		p.watchCanary()
+	}
+}
+
+// overdue reports whether a machine has missed its deadline through a fault of
+// its revision. A silent MCM, and a cloud that is full or refuses us, are none.
+func (p *pool) overdue(g *group, machine world.Machine) bool {
+	if !machine.Starting() || !machine.Claimed() || p.Worker.Spec.MachineController.Stopped {
+		return false
+	}
+	if p.refused([]world.Machine{machine}, v1alpha1.BlockerNoCapacity, v1alpha1.BlockerQuotaExceeded, v1alpha1.BlockerCredentialsRefused) != nil {
+		return false
+	}
+	since := latest(machine.CreationTimestamp.Time, g.rollSince())
+	if machine.Phase() == machinev1.MachinePending {
+		// The VM may have been refused for a long time before it could start.
+		since = latest(since, machine.Status.CurrentStatus.LastUpdateTime.Time)
+	}
+	// The times are cut to seconds, and a deadline must not come early.
+	return p.reached(since.Add(p.progressDeadline() + time.Second))
+}
+
+func (g *group) rollSince() time.Time {
+	if g.next.Roll == nil {
+		return time.Time{}
+	}
+	return g.next.Roll.Since.Time
+}
+
+func (p *pool) checksKubelet() bool { return p.hasTarget() && p.inputs.KubernetesVersion != "" }
+
+func (p *pool) verified() bool {
+	return !p.checksKubelet() || slices.ContainsFunc(p.groups, func(g *group) bool { return g.next.Verified != "" })
+}
+
+// checkKubelets compares the newest nodes of a roll with the pool's version.
+func (p *pool) checkKubelets() {
+	if !p.checksKubelet() {
+		return
+	}
+	type candidate struct {
+		g *group
+		world.Machine
+	}
+	var candidates []candidate
+	firstOfRevision := !p.verified() && !p.reverting()
+	for _, g := range p.groups {
+		for _, machine := range g.fresh.Members() {
+			if machine.Ready() && machine.Node() != "" && (firstOfRevision || g.next.Roll != nil && !machine.CreationTimestamp.Time.Before(g.rollSince())) {
+				candidates = append(candidates, candidate{g, machine})
+			}
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	for _, c := range candidates[:min(len(candidates), kubeletSample)] {
+		node, seen := p.node(c.Machine, func(*target.NodeQuery) {})
+		switch {
+		case !seen && p.Target.Error == "":
+			p.checking, p.out.Query.Eager = true, true
+		case !seen || node.KubeletVersion == "":
+		case !p.isWantedKubelet(node.KubeletVersion):
+			p.stop(c.g, v1alpha1.BlockerKubeletVersionMismatch, c.Name, fmt.Sprintf("node %s joined with kubelet %s, and the pool's kubernetesVersion is %s",
+				c.Node(), node.KubeletVersion, p.spec.KubernetesVersion))
+		case !p.verified():
+			c.g.next.Verified = p.revision
+		}
+	}
+}
+
+// isWantedKubelet compares the numbers that the pool states. With OnTrigger the
+// patch version may change under a roll, so it does not count.
+func (p *pool) isWantedKubelet(kubelet string) bool {
+	have, haveErr := version.ParseGeneric(kubelet)
+	want, wantErr := version.ParseGeneric(p.inputs.KubernetesVersion)
+	if haveErr != nil || wantErr != nil || have.Major() != want.Major() || have.Minor() != want.Minor() {
+		return false
+	}
+	return len(want.Components()) < 3 || p.spec.Rollout.Mode == v1alpha1.RolloutOnTrigger || have.Patch() == want.Patch()
+}
+
+// reverting reports whether the wanted revision ran before the outdated ones did, and so needs no trial.
+func (p *pool) reverting() bool {
+	oldestFresh, oldestOutdated := p.Now, p.Now
+	for _, g := range p.groups {
+		g.each(func(set *world.Set, machine world.Machine) {
+			switch created := machine.CreationTimestamp.Time; {
+			case g.next.Fallback != "":
+			case g.outdated(set, machine) && created.Before(oldestOutdated):
+				oldestOutdated = created
+			case !g.outdated(set, machine) && machine.Ready() && created.Before(oldestFresh):
+				oldestFresh = created
+			}
+		})
+	}
+	return oldestOutdated.Before(p.Now) && oldestFresh.Before(oldestOutdated)
+}

@@ -1,0 +1,231 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/furrow-dev/furrow/actuator/internal/world"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// A move is the one way in which Furrow replaces one machine. Its record is
+// written on the source before the destination is touched, and dropped there
+// before the destination drops its own. So whichever write is the last before a
+// crash, the pool's size can be read off the MDs.
+type move struct {
+	world.Move
+	// to is nil if the destination's MD is gone.
+	from, to *group
+	raised   bool
+	// stored is true once the record is in the cluster, and sent once its release is.
+	stored, sent bool
+	// victim is nil once the machine is gone.
+	victim *world.Machine
+}
+
+func (m *move) idle() bool   { return !m.raised && !m.Released }
+func (m *move) alive() bool  { return m.victim != nil && !m.victim.Terminating() }
+func (m *move) urgent() bool { return m.alive() && interrupted(*m.victim) }
+
+// costsReady reports whether lowering the source removes a ready machine.
+func (m *move) costsReady() bool {
+	switch {
+	case !m.from.steady():
+		return true
+	case m.alive():
+		return m.victim.Ready()
+	default:
+		return m.from.ready >= m.from.size()
+	}
+}
+
+func (p *pool) linkMoves() {
+	for _, from := range p.groups {
+		for _, record := range from.next.Moves {
+			m := &move{Move: record, from: from, stored: true, sent: record.Released}
+			if i := slices.IndexFunc(p.groups, func(g *group) bool { return g.name() == record.To && !g.isNew }); i >= 0 {
+				m.to = p.groups[i]
+				m.raised = slices.Contains(m.to.next.Arrivals, record.Machine)
+			}
+			if victim, found := from.find(record.Machine); found {
+				m.victim = &victim
+			}
+			p.moves = append(p.moves, m)
+		}
+		p.discountVictims(from)
+	}
+}
+
+// discountVictims stops counting machines as ready that MCM has been told to remove.
+func (p *pool) discountVictims(g *group) {
+	staying := slices.DeleteFunc(g.live(), func(machine world.Machine) bool {
+		m := p.moveOf(machine.Name)
+		return !machine.Ready() || m != nil && m.Released
+	})
+	g.ready = min(g.ready, world.Count(staying))
+}
+
+// recordsOf returns what a group stores of the moves. An arrival outlives its
+// move by one write, in case the write that drops the move fails.
+func (p *pool) recordsOf(g *group) (moves []world.Move, arrivals []string) {
+	for _, m := range p.moves {
+		if m.from == g {
+			moves = append(moves, m.Move)
+		}
+		if m.to == g && m.raised {
+			arrivals = append(arrivals, m.Machine)
+		}
+	}
+	for _, m := range p.ended {
+		if m.to == g && m.raised && m.from != g {
+			arrivals = append(arrivals, m.Machine)
+		}
+	}
+	slices.Sort(arrivals)
+	return moves, arrivals
+}
+
+func (p *pool) moveOf(machine string) *move {
+	if i := slices.IndexFunc(p.moves, func(m *move) bool { return m.Machine == machine }); i >= 0 {
+		return p.moves[i]
+	}
+	return nil
+}
+
+func (p *pool) moving(g *group) bool {
+	return slices.ContainsFunc(p.moves, func(m *move) bool { return m.from == g || m.to == g })
+}
+
+// startMove begins to replace a machine if the budget has room, new one first where it can.
+func (p *pool) startMove(from, to *group, machine world.Machine, cause world.Cause) bool {
+	m := &move{Move: world.Move{Machine: machine.Name, To: to.name(), Cause: cause}, from: from, to: to, victim: &machine}
+	m.DeleteFirst = p.surgeLeft(nil) < 1
+	if m.DeleteFirst && m.costsReady() && p.readyToSpare(nil) < 1 && !m.urgent() {
+		return false
+	}
+	p.moves = append(p.moves, m)
+	where := ""
+	if to != from {
+		market := to.market()
+		where = fmt.Sprintf(" with a %s %s machine in %s", market.capacity, market.machineType, to.name())
+	}
+	if to.choice.rank > 0 && to != from {
+		from.note("UsingFallback", fmt.Sprintf("Pool %s falls back%s", p.name, where))
+	}
+	from.note("ReplacingMachine", fmt.Sprintf("Replacing machine %s%s: %s", machine.Name, where, explanations[cause]))
+	p.step(m)
+	return true
+}
+
+var explanations = map[world.Cause]string{
+	world.CauseInterruption: "the cloud is taking it",
+	world.CauseRequested:    "it has the annotation " + v1alpha1.AnnotationReplace,
+	world.CauseMaintenance:  "the cloud has scheduled maintenance for it",
+	world.CauseRebalance:    "the cloud hints that it is at risk",
+	world.CauseExpired:      "it is older than expireAfter",
+	world.CauseNoCapacity:   "the cloud has no capacity for it",
+	world.CauseZones:        "the pool's zones, bounds or fallbacks have changed",
+	world.CauseRoll:         "it is outdated, and its own type cannot be had",
+}
+
+func (p *pool) advanceMoves() {
+	for _, m := range slices.Clone(p.moves) {
+		switch {
+		case p.finished(m):
+			p.end(m)
+		case m.raised && !m.Released && p.hopeless(m) && m.to.resizable() && m.to.size() > 0:
+			// MCM removes the machine that never came up.
+			m.to.md.Spec.Replicas--
+			m.raised = false
+			if m.to == m.from {
+				p.end(m)
+			}
+		default:
+			p.step(m)
+		}
+	}
+}
+
+func (p *pool) end(m *move) {
+	p.moves = slices.DeleteFunc(p.moves, func(other *move) bool { return other == m })
+	p.ended = append(p.ended, m)
+}
+
+func (p *pool) finished(m *move) bool {
+	switch {
+	case m.raised:
+		// If MCM took another machine, the victim is still there, and is chosen again if it should be.
+		return m.sent && (!m.alive() || m.from.caughtUp())
+	case m.to == nil || !m.to.wanted():
+		return true
+	case m.Released:
+		return false
+	default:
+		overdrawn := m.DeleteFirst && m.costsReady() && p.readyToSpare(nil) < 0 || !m.DeleteFirst && p.surgeLeft(nil) < 0
+		return !m.alive() || p.stopped(m) || m.to != m.from && p.cooling(m.to) || overdrawn && !m.urgent()
+	}
+}
+
+// stopped reports whether the move would bring in a revision that has halted.
+func (p *pool) stopped(m *move) bool {
+	return p.halt != nil && (m.Cause == world.CauseZones || m.Cause == world.CauseRoll)
+}
+
+// hopeless reports whether the new machine will not come, and waiting for it serves nothing.
+func (p *pool) hopeless(m *move) bool {
+	if p.stopped(m) {
+		return true
+	}
+	if p.refused(m.to.live(), v1alpha1.BlockerNoCapacity, v1alpha1.BlockerQuotaExceeded) == nil {
+		return false
+	}
+	return m.Cause == world.CauseRebalance || !m.to.wanted() || p.firstUsable(p.zoneOf(m.to), m.to) != nil
+}
+
+// step makes whichever of a move's two steps is due.
+func (p *pool) step(m *move) {
+	if !m.raised && (m.stored || m.to == m.from) && m.to.resizable() && !m.to.isNew && p.mayRaise(m) {
+		m.to.md.Spec.Replicas++
+		m.raised = true
+	}
+	if m.Released {
+		if m.alive() {
+			p.choose(*m.victim, m.Cause)
+		}
+		return
+	}
+	// The mark goes ahead by a pass, so that MCM has seen it when it picks the machine.
+	if !p.mayRelease(m) || m.alive() && !p.choose(*m.victim, m.Cause) {
+		return
+	}
+	if m.costsReady() {
+		m.from.ready = max(m.from.ready-1, 0)
+	}
+	m.from.md.Spec.Replicas = max(m.from.size()-1, 0)
+	m.Released = true
+}
+
+func (p *pool) mayRaise(m *move) bool {
+	switch {
+	case m.urgent(), m.idle() && !m.DeleteFirst:
+		return true
+	case !m.Released:
+		return false
+	default:
+		gone := m.sent && m.from.caughtUp() && (m.victim == nil || m.alive() && m.from.terminating == 0)
+		return gone || p.surgeLeft(nil) >= 1
+	}
+}
+
+func (p *pool) mayRelease(m *move) bool {
+	switch {
+	case !m.from.resizable() && !m.from.deleting():
+		return false
+	case m.urgent(), !m.costsReady():
+		return true
+	case !m.raised:
+		return m.DeleteFirst
+	default:
+		return !p.checking && m.to.ready > p.desiredOf(m.to) && p.readyToSpare(nil) >= 1
+	}
+}

@@ -1,0 +1,273 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/furrow-dev/furrow/actuator/internal/revision"
+	"github.com/furrow-dev/furrow/actuator/internal/world"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// roll chooses which groups MCM may roll now, and with what share of the pool's budget.
+func (p *pool) roll() {
+	var waiting []*group
+	for _, g := range p.groups {
+		switch {
+		case g.deleting() || g.withheld:
+		case g.next.Padding < 0:
+			p.refill(g)
+		case g.choice == nil:
+			p.hold(g, shed)
+		case g.old() == 0:
+			p.conclude(g)
+		case p.halt != nil:
+			p.hold(g, retreat)
+		default:
+			waiting = append(waiting, g)
+		}
+	}
+	if len(waiting) > 0 {
+		p.blockers = append(p.blockers, p.holds...)
+		p.shareBudget(p.eligible(waiting))
+	}
+}
+
+// eligible holds the groups that may not roll now, and returns the rest, those under way first.
+func (p *pool) eligible(waiting []*group) (groups []*group) {
+	for _, g := range waiting {
+		switch {
+		case p.neverWorked(g):
+			p.vacate(g)
+		case len(p.holds) > 0, p.moving(g), g.surplus > 0 && g.steady():
+			p.hold(g, stay)
+		default:
+			groups = append(groups, g)
+		}
+	}
+	// A zone that is sold out would sit on the surge, so it lets the others go first.
+	othersWait := slices.ContainsFunc(groups, func(g *group) bool { return !p.cooling(g) && !g.running() })
+	groups = slices.DeleteFunc(groups, func(g *group) bool {
+		refused := p.refused(g.fresh.Members(), v1alpha1.BlockerNoCapacity) != nil
+		yields := p.cooling(g) && (othersWait && (refused || !g.running()) || p.rollsIntoFallback(g))
+		if yields {
+			p.hold(g, shed)
+			p.blockCooling(g)
+		}
+		return yields
+	})
+	order := func(g *group) int {
+		return slices.Index([]bool{g.running(), g.fresh.Size() > 0 && !p.cooling(g), !p.cooling(g), true}, true)
+	}
+	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(order(a), order(b)) })
+	return groups
+}
+
+// neverWorked reports whether a group has only outdated machines that never
+// served. They cost nothing to drop, so a first mistake is not slow to correct.
+func (p *pool) neverWorked(g *group) bool {
+	return g.next.Unproven && g.fresh.Size() == 0 && !p.spec.Rollout.Paused && !p.unfit && !p.moving(g) &&
+		!slices.ContainsFunc(g.live(), func(machine world.Machine) bool { return !machine.Starting() })
+}
+
+// shareBudget spreads the budget over the groups, and then tops up those that run with what is left.
+func (p *pool) shareBudget(groups []*group) {
+	if p.needsCanary() {
+		p.tryCanary(groups)
+		return
+	}
+	probing := p.needsProbe()
+	for i, g := range groups {
+		offer := p.offer(g, int32(len(groups)-i)) //nolint:gosec // A pool has few groups.
+		switch {
+		case probing:
+			p.probe(g, offer.surge)
+		case offer == share{}:
+			p.hold(g, stay)
+			p.blockBudget(g)
+		default:
+			p.run(g, offer)
+		}
+	}
+	for _, g := range groups {
+		if !probing && g.running() && g.next.Padding == 0 {
+			p.run(g, p.offer(g, 0))
+		}
+	}
+}
+
+// offer returns the share that a group may have, when so many groups, itself
+// included, are yet to be served. With none, it takes all that it can use.
+func (p *pool) offer(g *group, unserved int32) share {
+	size := p.desiredOf(g)
+	excess := max(g.total-size, 0)
+	var had share
+	if g.running() {
+		had = shareOf(g.md)
+	}
+	fair := func(free int32) int32 { return (max(free, 0) + max(unserved, 1) - 1) / max(unserved, 1) }
+	held := max(g.peak(g.md)-size, 0)
+	useful := max(size-g.fresh.Size()+excess+g.terminating, 1)
+	offer := share{surge: max(min(p.surgeLeft(g), max(had.surge, min(held+fair(p.surgeLeft(nil)), useful))), 0)}
+
+	spare := p.readyToSpare(g)
+	if spare < 0 {
+		// Other groups are short, so no ready machine may go. MCM takes the unready ones first.
+		gaps := g.old() - (g.ready - g.fresh.Ready())
+		if gaps > 0 && p.budget().surge == 0 {
+			return share{unavailable: 1}
+		}
+		return share{surge: min(max(offer.surge, min(excess, 1)), gaps)}
+	}
+	// With machines above its size, a surge of one starts nothing, and lets the group shed them.
+	offer.surge = max(offer.surge, min(excess, 1))
+	offer.unavailable = min(had.unavailable, spare)
+	if offer.surge == 0 || unserved == 0 {
+		missing := size - g.floor(g.md)
+		offer.unavailable = max(offer.unavailable, min(missing+fair(p.readyToSpare(nil)), spare, g.old()+missing))
+	}
+	return offer
+}
+
+// run lets MCM roll the group.
+func (p *pool) run(g *group, s share) {
+	// If every set reaches zero at once, MCM creates all the machines without waiting for the old ones to go.
+	if g.fresh.Size() == 0 && s.surge <= g.terminating {
+		s.unavailable = min(s.unavailable, g.size()-1)
+		if s == (share{}) {
+			p.vacate(g)
+			return
+		}
+	}
+	p.advance(g)
+	g.release(s)
+}
+
+// advance puts the group's template on the wanted class, and remembers the way back.
+func (p *pool) advance(g *group) {
+	switching := g.class() != g.wantedClass
+	if p.rolling && !g.isNew && (switching || g.next.Roll == nil && g.old() > 0) {
+		roll := cmp.Or(g.next.Roll, &world.Roll{})
+		roll.Since = stamp(p.Now)
+		_, ours := g.classes[g.class()]
+		failed := g.next.Unproven && !g.Empty()
+		if ours && switching && !failed && g.steady() && (roll.Class == "" || g.ready > 0) {
+			roll.Class, roll.Node = g.class(), g.md.Spec.Template.Spec.NodeTemplateSpec
+		}
+		g.next.Roll = roll
+		if g.old() > 0 {
+			g.note("RollingGroup", fmt.Sprintf("Rolling %s to revision %s", g.name(), g.classes[g.wantedClass].Revision()))
+		}
+	}
+	g.md.Spec.Template.Spec.Class.Name = g.wantedClass
+}
+
+// conclude looks after a group that has no outdated machine left to replace.
+func (p *pool) conclude(g *group) {
+	switch {
+	case g.fresh.Size() == 0:
+	case p.halt != nil && g.ready == 0 && !p.moving(g) && p.lastGoodClass(g) != "" && !slices.ContainsFunc(g.live(), world.Machine.MayHostPods):
+		p.vacate(g)
+		return
+	default:
+		p.advance(g)
+	}
+	p.rest(g)
+}
+
+// vacate removes all of a group's machines before their replacements come.
+func (p *pool) vacate(g *group) {
+	g.next.Padding -= g.size()
+	if p.halt == nil {
+		p.advance(g)
+	}
+	g.md.Spec.Replicas, g.ready = 0, 0
+	g.give(p.restingShare(), false)
+	p.switchEmptyGroup(g)
+}
+
+// refill gives a vacated group its replicas back as its old machines go.
+func (p *pool) refill(g *group) {
+	if g.caughtUp() && g.steady() {
+		back := min(-g.next.Padding, max(p.desiredOf(g)-g.peak(g.md), 0))
+		g.md.Spec.Replicas += back
+		g.next.Padding += back
+	}
+}
+
+// switchEmptyGroups moves the groups without machines, which costs nothing, so
+// that an autoscaler's next machine is already right.
+func (p *pool) switchEmptyGroups() {
+	for _, g := range p.groups {
+		if g.wanted() && (g.size() == 0 || g.total == 0 && len(g.live()) == 0) {
+			p.switchEmptyGroup(g)
+		}
+	}
+}
+
+func (p *pool) switchEmptyGroup(g *group) {
+	switch {
+	case g.isNew && p.awaitedByRemovedPools():
+		g.withheld = true
+	case !p.unfit:
+		p.advance(g)
+	case g.isNew || p.halt != nil && g.class() == g.wantedClass:
+		class := p.lastGoodClass(g)
+		if roll := g.next.Roll; roll != nil && roll.Class == class && class != "" {
+			g.md.Spec.Template.Spec.NodeTemplateSpec = roll.Node
+		} else if g.isNew && class != "" {
+			g.md.Spec.Template.Spec.NodeTemplateSpec = p.nodeTemplate(g)
+		}
+		g.md.Spec.Template.Spec.Class.Name = cmp.Or(class, g.class())
+		g.withheld = g.class() == ""
+	}
+	if g.isNew || g.md.Spec.Paused {
+		g.give(p.restingShare(), false)
+	}
+}
+
+// lastGoodClass returns the class that a group goes back to, or "" if there is
+// none. A group that has no past of its own borrows the pool's.
+func (p *pool) lastGoodClass(g *group) string {
+	if roll := g.next.Roll; roll != nil && roll.Class != "" && roll.Class != g.wantedClass {
+		return roll.Class
+	}
+	for _, other := range p.groups {
+		if other.next.Fallback != "" || other == g {
+			continue
+		}
+		var inputs revision.Inputs
+		known := false
+		if set := other.bestOldSet(); set.Ready() > 0 {
+			inputs, known = other.classes[set.Class()]
+		} else if roll := other.next.Roll; roll != nil && roll.Class != other.wantedClass {
+			inputs, known = other.classes[roll.Class]
+		}
+		if _, unusable := p.UnusableUserData[inputs.UserData()]; known && !unusable {
+			if g.choice.rank > 0 {
+				inputs = inputs.As(g.choice.inputs.MachineType, g.choice.inputs.CapacityType)
+			}
+			return p.classOf(g, inputs)
+		}
+	}
+	return ""
+}
+
+// endRoll drops the roll's records once the whole pool is on the wanted revision.
+func (p *pool) endRoll() {
+	if !p.rolling || p.halt != nil || p.checking || p.soaking() {
+		return
+	}
+	for _, g := range p.groups {
+		behind := g.old() > 0 || g.wanted() && (g.isNew || g.MD.Spec.Template.Spec.Class.Name != g.wantedClass || g.fresh == nil || g.fresh.Ready() < p.desiredOf(g))
+		g.each(func(set *world.Set, machine world.Machine) { behind = behind || g.outdated(set, machine) })
+		if behind {
+			return
+		}
+	}
+	p.rolling = false
+	for _, g := range p.groups {
+		g.next.Roll, g.next.Canary, g.next.Verified = nil, nil, ""
+	}
+}

@@ -1,0 +1,182 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/furrow-dev/furrow/actuator/internal/revision"
+	"github.com/furrow-dev/furrow/actuator/internal/world"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+const (
+	maxChanges     = 16
+	maxChangeValue = 128
+)
+
+// finish renders the pool's writes, and says where it stands.
+func (p *pool) finish() Pool {
+	var out Pool
+	out.UserData, out.Writes = p.writes()
+	out.State = p.state()
+	if !out.State.Done && !slices.ContainsFunc(p.blockers, func(b v1alpha1.Blocker) bool { return b.Reason != v1alpha1.BlockerWaitingForBudget }) {
+		p.blockOnMCM()
+	}
+	out.Status = v1alpha1.PoolStatus{Name: p.name, Revision: p.revision, Changes: p.changes()}
+	p.count(&out.Status)
+	var before []v1alpha1.Blocker
+	if i := slices.IndexFunc(p.Worker.Status.Pools, func(s v1alpha1.PoolStatus) bool { return s.Name == p.name }); i >= 0 {
+		before = p.Worker.Status.Pools[i].Blockers
+	}
+	out.Status.Blockers, out.Status.OmittedBlockers = p.rankBlockers(before)
+	out.Groups = p.groupStatuses()
+	return out
+}
+
+func (p *pool) state() State {
+	state := State{Stall: cmp.Or(p.broken, p.stall)}
+	if p.broken != nil {
+		p.block(v1alpha1.Blocker{Reason: v1alpha1.BlockerInvalidSpec, Message: p.broken.Message, Remedy: "correct the Worker"})
+	}
+	held := func(reason v1alpha1.BlockerReason) bool {
+		return slices.ContainsFunc(p.blockers, func(b v1alpha1.Blocker) bool { return b.Reason == reason })
+	}
+	switch {
+	case !p.rolling:
+		state.Done = p.inPlace()
+	case p.halt != nil:
+		p.block(p.haltBlocker())
+		state.Roll = v1alpha1.ReasonHalted
+		state.Stall = cmp.Or(p.broken, &Problem{v1alpha1.ReasonHalted, p.halt.Blocker.Message})
+	case p.spec.Rollout.Paused:
+		p.block(p.pausedBlocker())
+		state.Roll = v1alpha1.ReasonPaused
+	case held(v1alpha1.BlockerWaitingForWindow):
+		state.Roll = v1alpha1.ReasonWaitingForWindow
+	default:
+		state.Roll = v1alpha1.ReasonRolling
+	}
+	return state
+}
+
+// inPlace is the meaning of done. It trusts no counter of MCM's, only the sets and the machines.
+func (p *pool) inPlace() bool {
+	if p.broken != nil || p.Worker.DeletionTimestamp != nil {
+		return false
+	}
+	if p.Worker.Spec.Hibernated {
+		return !slices.ContainsFunc(p.groups, func(g *group) bool { return !g.Empty() || g.total > 0 || g.MD.Spec.Replicas > 0 })
+	}
+	return !p.resizing && len(p.moves) == 0 && !slices.ContainsFunc(p.groups, func(g *group) bool { return !g.inPlace() })
+}
+
+func (g *group) inPlace() bool {
+	if !g.wanted() || g.isNew || g.fresh == nil || g.class() != g.wantedClass || g.next.Padding != 0 ||
+		!g.Observed() || !equality.Semantic.DeepEqual(g.MD.Spec, g.md.Spec) {
+		return false
+	}
+	var count int32
+	for machine := range g.Machines() {
+		if count++; !machine.Ready() || !sameOnNodes(&machine.Spec.NodeTemplateSpec, &g.md.Spec.Template.Spec.NodeTemplateSpec) {
+			return false
+		}
+	}
+	return count == g.size() && g.total == count && g.fresh.Ready() == count
+}
+
+func sameOnNodes(a, b *machinev1.NodeTemplateSpec) bool {
+	return equality.Semantic.DeepEqual(a.Labels, b.Labels) && equality.Semantic.DeepEqual(a.Annotations, b.Annotations) &&
+		equality.Semantic.DeepEqual(a.Spec.Taints, b.Spec.Taints)
+}
+
+// blockOnMCM names the wait that is left when no machine shows one.
+func (p *pool) blockOnMCM() {
+	var names []string
+	for _, g := range p.groups {
+		if !g.inPlace() {
+			names = append(names, g.name())
+		}
+	}
+	if len(names) == 0 {
+		p.awaitTarget(v1alpha1.Blocker{Reason: v1alpha1.BlockerMachineStarting, Message: "checking the last new nodes"})
+		return
+	}
+	p.block(v1alpha1.Blocker{
+		Reason: v1alpha1.BlockerWaitingForMachineController, Message: "MCM has yet to act on " + listed(names),
+		Remedy: "if this lasts, see the condition " + v1alpha1.ConditionMachineControllerHealthy,
+	})
+}
+
+func (p *pool) count(status *v1alpha1.PoolStatus) {
+	for _, g := range p.groups {
+		if !g.withheld && !g.remove {
+			status.Desired += p.desiredOf(g)
+		}
+		g.each(func(set *world.Set, machine world.Machine) {
+			outdated := p.spec != nil && g.outdated(set, machine)
+			tally(&status.Outdated, outdated)
+			tally(&status.Terminating, machine.Terminating())
+			tally(&status.Ready, machine.Ready())
+			tally(&status.UpToDate, machine.Ready() && p.spec != nil && !outdated)
+			tally(&status.OnFallback, machine.Ready() && g.next.Fallback != "")
+		})
+	}
+}
+
+func tally(count *int32, counts bool) {
+	if counts {
+		*count++
+	}
+}
+
+// changes compares each outdated set with the class that replaces it.
+func (p *pool) changes() (changes []v1alpha1.Change) {
+	for _, g := range p.groups {
+		for _, set := range g.Sets {
+			if p.spec == nil || set == g.fresh || set.Size()+world.Count(set.Live)+world.Count(set.Terminating) == 0 {
+				continue
+			}
+			found := []v1alpha1.Change{{Field: "machineDeployment.class", From: set.Class(), To: g.wantedClass}}
+			if inputs, known := g.classes[set.Class()]; set.Class() == g.wantedClass {
+				found = []v1alpha1.Change{{Field: "machineDeployment.template.metadata", From: fmt.Sprint(set.Spec.Template.Annotations), To: fmt.Sprint(g.md.Spec.Template.Annotations)}}
+			} else if known {
+				found = revision.Changes(inputs, g.classes[g.wantedClass])
+			}
+			for _, change := range found {
+				change.From, change.To = clip(change.From, maxChangeValue), clip(change.To, maxChangeValue)
+				if !slices.Contains(changes, change) && len(changes) < maxChanges {
+					changes = append(changes, change)
+				}
+			}
+		}
+	}
+	return changes
+}
+
+// groupStatuses gives an autoscaler the groups that it may scale. Any group may fill its zone.
+func (p *pool) groupStatuses() (statuses []v1alpha1.MachineDeploymentStatus) {
+	for _, z := range p.zones {
+		for _, g := range z.groups {
+			if g.withheld || g.isNew && p.broken != nil {
+				continue
+			}
+			market := g.market()
+			status := v1alpha1.MachineDeploymentStatus{
+				Name: g.name(), Pool: p.name, Zone: z.name, MachineType: market.machineType, CapacityType: market.capacity,
+				Fallback: g.choice.rank > 0, Maximum: z.maximum, Priority: p.spec.Priority - g.choice.rank,
+			}
+			if !status.Fallback {
+				status.Minimum = z.minimum
+			}
+			if p.cooling(g) {
+				status.AvoidedUntil = new(p.avoided[market].Until)
+			}
+			statuses = append(statuses, status)
+		}
+	}
+	return statuses
+}

@@ -1,0 +1,163 @@
+package world
+
+import (
+	"encoding/json"
+
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/furrow-dev/furrow/actuator/internal/target"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// Progress is a group's part in the steps under way. It lives in one annotation
+// of the MD, so that a step and its record land in the same write. Its JSON is
+// stored on released objects: fields may be added, and none renamed.
+type Progress struct {
+	Key `json:",inline"`
+	// Class is the class that Furrow last gave the MD, which the MD's revision describes.
+	Class string `json:"class,omitempty"`
+	// Wanted is the pool's revision at the last write, which tells a restore in mid-roll from a changed spec.
+	Wanted string `json:"wanted,omitempty"`
+	// Selector is the one that the MD was made or adopted with.
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+	// Policy outlives the pool's entry in the spec.
+	Policy Policy `json:"policy,omitzero"`
+	// Labels and Annotations are the keys that came from the pool's machineDeployment.
+	Labels      []string `json:"labels,omitempty"`
+	Annotations []string `json:"annotations,omitempty"`
+	// Zones are the pool's, which tells a new zone from an MD that was deleted by hand.
+	Zones     []string   `json:"zones,omitempty"`
+	Inherited *Inherited `json:"inherited,omitempty"`
+
+	// Unproven is true until one of the group's machines has been ready.
+	Unproven bool `json:"unproven,omitempty"`
+	// Joining is true while a new zone takes over its part of the pool.
+	Joining bool `json:"joining,omitempty"`
+	// Leaving is set once the spec no longer has this group.
+	Leaving *Leaving `json:"leaving,omitempty"`
+	// GatedSince is when Furrow's startup gate began to apply. Others use the same taint.
+	GatedSince *metav1.Time `json:"gatedSince,omitempty"`
+	// Avoid keeps new machines away from this type and zone.
+	Avoid *Avoid `json:"avoid,omitempty"`
+
+	// Roll is set from the group's first step until the whole pool is done.
+	Roll *Roll `json:"roll,omitempty"`
+	// Verified is the revision of which a node of this group had the right kubelet.
+	Verified string  `json:"verified,omitempty"`
+	Canary   *Canary `json:"canary,omitempty"`
+	// Halt stops the whole pool, whichever group holds it.
+	Halt *Halt `json:"halt,omitempty"`
+
+	// Padding is what Furrow has added to replicas to keep MCM from finishing a
+	// roll or, below zero, has taken away to empty the group.
+	Padding int32 `json:"padding,omitempty"`
+	// Moves are the replacements of this group's machines.
+	Moves []Move `json:"moves,omitempty"`
+	// Arrivals name the machines for whose replacement this group's replicas were raised.
+	Arrivals []string `json:"arrivals,omitempty"`
+}
+
+// Policy is how a pool's machines leave.
+type Policy struct {
+	Drain          v1alpha1.Drain      `json:"drain,omitzero"`
+	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
+}
+
+// Inherited is what an adopted MD put on its Nodes beyond the pool's. It lasts as long as the adopted class.
+type Inherited struct {
+	Class string                     `json:"class"`
+	Node  machinev1.NodeTemplateSpec `json:"node"`
+}
+
+// Leaving describes a group that the spec no longer has.
+type Leaving struct {
+	// After names the pools that must be ready first.
+	After []string `json:"after,omitempty"`
+}
+
+// Avoid is a cooldown.
+type Avoid struct {
+	MachineType  string                `json:"machineType"`
+	CapacityType v1alpha1.CapacityType `json:"capacityType"`
+	Until        metav1.Time           `json:"until"`
+	// Refusal is the cloud's error, if it was one and not a notice that began the cooldown.
+	Refusal string `json:"refusal,omitempty"`
+}
+
+// Roll is where a group can go back to.
+type Roll struct {
+	// Since is the earliest time from which a progress deadline counts.
+	Since metav1.Time `json:"since"`
+	// Class is the last good class, and Node the node template that went with it.
+	Class string                     `json:"class,omitempty"`
+	Node  machinev1.NodeTemplateSpec `json:"node,omitzero"`
+}
+
+// Canary is the trial of a revision on one machine.
+type Canary struct {
+	Revision string `json:"revision"`
+	// Replaces names the old machine, and Moved what ran on it at Since.
+	Replaces string            `json:"replaces,omitempty"`
+	Moved    []target.Workload `json:"moved,omitempty"`
+	Since    metav1.Time       `json:"since,omitzero"`
+	// Machine names the new machine, which has soaked since SoakStart.
+	Machine   string      `json:"machine,omitempty"`
+	SoakStart metav1.Time `json:"soakStart,omitzero"`
+	Passed    bool        `json:"passed,omitempty"`
+}
+
+// Halt is why a revision was stopped.
+type Halt struct {
+	Revision string `json:"revision"`
+	// Retry is the value that the pool's retry annotation had at the time.
+	Retry   string           `json:"retry,omitempty"`
+	Blocker v1alpha1.Blocker `json:"blocker"`
+}
+
+// Move replaces one machine. It takes two steps, in either order: the
+// destination's replicas are raised, which its Arrivals record, and this
+// group's are lowered, which Released records.
+type Move struct {
+	Machine string `json:"machine"`
+	// To names the destination's MD, which may be this one.
+	To    string `json:"to"`
+	Cause Cause  `json:"cause"`
+	// DeleteFirst says which part of the budget the move holds until its first step.
+	DeleteFirst bool `json:"deleteFirst,omitempty"`
+	Released    bool `json:"released,omitempty"`
+}
+
+// Cause is why a machine leaves.
+type Cause string
+
+// The causes.
+const (
+	CauseInterruption Cause = "Interruption"
+	CauseRequested    Cause = "Requested"
+	CauseMaintenance  Cause = "Maintenance"
+	CauseRebalance    Cause = "Rebalance"
+	CauseExpired      Cause = "Expired"
+	CauseNoCapacity   Cause = "NoCapacity"
+	CauseZones        Cause = "Zones"
+	CauseRoll         Cause = "Roll"
+	CauseCanary       Cause = "Canary"
+	CauseHibernation  Cause = "Hibernation"
+)
+
+// ProgressOf reads the record on an MD, or MCM's copy of it on a set. An
+// unreadable one counts as none: every step can be worked out again.
+func ProgressOf(object metav1.Object) Progress {
+	var progress Progress
+	if json.Unmarshal([]byte(object.GetAnnotations()[v1alpha1.AnnotationProgress]), &progress) != nil {
+		return Progress{}
+	}
+	return progress
+}
+
+// Store writes the record.
+func (p *Progress) Store(meta *metav1.ObjectMeta) {
+	encoded, _ := json.Marshal(p) // It holds only plain values.
+	metav1.SetMetaDataAnnotation(meta, v1alpha1.AnnotationProgress, string(encoded))
+}
