@@ -2,14 +2,15 @@ package actuator
 
 // What the actuator itself does.
 // +kubebuilder:rbac:groups=furrow.dev,resources=workers,verbs=get;list;watch;patch
-// +kubebuilder:rbac:groups=furrow.dev,resources=workers/status,verbs=patch
+// +kubebuilder:rbac:groups=furrow.dev,resources=workers/status,verbs=update;patch
 // +kubebuilder:rbac:groups=machine.sapcloud.io,resources=machineclasses;machinedeployments;machinesets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=machine.sapcloud.io,resources=machines,verbs=get;list;watch;patch;delete
-// +kubebuilder:rbac:groups="",resources=secrets;serviceaccounts,verbs=get;list;watch;create;update;patch;delete
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;create;update;patch;delete
+// +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list;delete
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
-// +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;update;patch;delete
-// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;list;watch;create;update;delete
+// +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="";events.k8s.io,resources=events,verbs=create;patch
 
 // What MCM's Role grants beyond that. Kubernetes lets the manager grant only

@@ -13,6 +13,8 @@ const (
 	LabelZone = "furrow.dev/zone"
 	// LabelFallback identifies a fallback's MachineDeployment. A first choice has none.
 	LabelFallback = "furrow.dev/fallback"
+	// LabelCopy marks a Secret as one of the checked copies that MCM reads.
+	LabelCopy = "furrow.dev/copy"
 	// LabelCapacityType is OnDemand or Spot, on a Node.
 	LabelCapacityType = "furrow.dev/capacity-type"
 )

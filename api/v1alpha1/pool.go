@@ -250,8 +250,8 @@ type Volume struct {
 	// Size is the volume's size, such as 50Gi.
 	// +optional
 	Size *resource.Quantity `json:"size,omitempty"`
-	// Encrypted asks for encryption at rest. The default is true wherever the
-	// cloud leaves a choice.
+	// Encrypted asks for encryption at rest. Unset, a backend encrypts wherever
+	// the cloud leaves a choice.
 	// +optional
 	Encrypted *bool `json:"encrypted,omitempty"`
 }

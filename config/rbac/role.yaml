@@ -21,7 +21,6 @@ rules:
   - ""
   resources:
   - secrets
-  - serviceaccounts
   verbs:
   - create
   - delete
@@ -29,6 +28,17 @@ rules:
   - list
   - patch
   - update
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - serviceaccounts
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
   - watch
 - apiGroups:
   - ""
@@ -48,7 +58,6 @@ rules:
   - get
   - list
   - patch
-  - update
   - watch
 - apiGroups:
   - furrow.dev
@@ -65,6 +74,7 @@ rules:
   - workers/status
   verbs:
   - patch
+  - update
 - apiGroups:
   - machine.sapcloud.io
   resources:
@@ -106,5 +116,5 @@ rules:
   - delete
   - get
   - list
-  - update
+  - patch
   - watch

@@ -3,6 +3,8 @@ package cli
 
 import (
 	"github.com/spf13/cobra"
+
+	"github.com/furrow-dev/furrow/controllers/manager"
 )
 
 // NewCommand returns the furrow command with all its subcommands.
@@ -12,6 +14,6 @@ func NewCommand() *cobra.Command {
 		Short:        "Run and steer the worker pools of Kubernetes clusters",
 		SilenceUsage: true,
 	}
-	root.AddCommand(newGuardCommand())
+	root.AddCommand(manager.NewCommand(backends...), newGuardCommand())
 	return root
 }

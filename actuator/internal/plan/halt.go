@@ -66,6 +66,9 @@ func (p *pool) stop(g *group, reason v1alpha1.BlockerReason, machine, message st
 
 // watchNewMachines judges the wanted revision by its machines.
 func (p *pool) watchNewMachines() {
+	if p.Standstill != nil {
+		return
+	}
 	for _, g := range p.groups {
 		if !g.wanted() {
 			continue
@@ -91,7 +94,7 @@ func (p *pool) watchNewMachines() {
 // overdue reports whether a machine has missed its deadline through a fault of
 // its revision. A silent MCM, and a cloud that is full or refuses us, are none.
 func (p *pool) overdue(g *group, machine world.Machine) bool {
-	if !machine.Starting() || !machine.Claimed() || p.Worker.Spec.MachineController.Stopped {
+	if !machine.Starting() || !machine.Claimed() {
 		return false
 	}
 	if p.refused([]world.Machine{machine}, v1alpha1.BlockerNoCapacity, v1alpha1.BlockerQuotaExceeded, v1alpha1.BlockerCredentialsRefused) != nil {

@@ -27,7 +27,9 @@ type Input struct {
 	Target  target.View
 	// UnusableUserData says what is wrong with each user-data Secret that cannot be copied.
 	UnusableUserData map[v1alpha1.UserDataReference]string
-	Now              time.Time
+	// Standstill says why nothing may be written, if that is so. The plan then only reports.
+	Standstill *v1alpha1.Blocker
+	Now        time.Time
 }
 
 // Plan is what to write now, and where the Worker stands.
@@ -127,6 +129,10 @@ func Make(in Input) *Plan {
 		w.out.Pools = append(w.out.Pools, p.finish())
 	}
 	w.collectClasses()
+	if in.Standstill != nil {
+		w.out.Cleanup = nil
+		w.out.Query.OnlyRead()
+	}
 	return w.out
 }
 

@@ -23,6 +23,13 @@ func (p *pool) finish() Pool {
 	var out Pool
 	out.UserData, out.Writes = p.writes()
 	out.State = p.state()
+	if p.Standstill != nil {
+		out.State.Done = out.State.Done && len(out.Writes) == 0
+		out.UserData, out.Writes = nil, nil
+		if !out.State.Done {
+			p.block(*p.Standstill)
+		}
+	}
 	if !out.State.Done && !slices.ContainsFunc(p.blockers, func(b v1alpha1.Blocker) bool { return b.Reason != v1alpha1.BlockerWaitingForBudget }) {
 		p.blockOnMCM()
 	}

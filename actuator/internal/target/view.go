@@ -42,6 +42,14 @@ type NodeQuery struct {
 // Empty reports whether there is nothing to ask.
 func (q *Query) Empty() bool { return !q.Version && len(q.Nodes) == 0 && len(q.Workloads) == 0 }
 
+// OnlyRead drops what the query would change.
+func (q *Query) OnlyRead() {
+	for name, node := range q.Nodes {
+		node.LiftGate, node.DeletePods, node.Deadline = false, false, time.Time{}
+		q.Nodes[name] = node
+	}
+}
+
 // Node adds to what is wanted of a node.
 func (q *Query) Node(name string, add func(*NodeQuery)) {
 	if q.Nodes == nil {

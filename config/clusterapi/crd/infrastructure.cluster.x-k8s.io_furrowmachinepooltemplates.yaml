@@ -107,8 +107,8 @@ spec:
                           properties:
                             encrypted:
                               description: |-
-                                Encrypted asks for encryption at rest. The default is true wherever the
-                                cloud leaves a choice.
+                                Encrypted asks for encryption at rest. Unset, a backend encrypts wherever
+                                the cloud leaves a choice.
                               type: boolean
                             name:
                               description: Name identifies the volume within the pool.
@@ -147,6 +147,14 @@ spec:
                         default: {}
                         description: Drain says how long a node's pods may hold it.
                         properties:
+                          maxEvictRetries:
+                            description: |-
+                              MaxEvictRetries deletes a pod once its eviction has been refused that
+                              often, 20 seconds apart, even before the timeout. It has no effect with
+                              onTimeout Wait, and does not reach drains under way. The default is no limit.
+                            format: int32
+                            minimum: 0
+                            type: integer
                           onTimeout:
                             default: Force
                             description: |-
@@ -206,6 +214,17 @@ spec:
                                     x-kubernetes-int-or-string: true
                                   description: Capacity is the node's resources, such
                                     as cpu, memory and gpu.
+                                  type: object
+                                virtualCapacity:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                    x-kubernetes-int-or-string: true
+                                  description: |-
+                                    VirtualCapacity is extended resources that no kubelet reports. MCM puts
+                                    them on the Nodes, in place.
                                   type: object
                               type: object
                           type: object
@@ -415,6 +434,17 @@ spec:
                             description: Capacity is the node's resources, such as
                               cpu, memory and gpu.
                             type: object
+                          virtualCapacity:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: |-
+                              VirtualCapacity is extended resources that no kubelet reports. MCM puts
+                              them on the Nodes, in place.
+                            type: object
                         type: object
                       priority:
                         description: Priority is handed to the autoscaler through
@@ -596,8 +626,8 @@ spec:
                         properties:
                           encrypted:
                             description: |-
-                              Encrypted asks for encryption at rest. The default is true wherever the
-                              cloud leaves a choice.
+                              Encrypted asks for encryption at rest. Unset, a backend encrypts wherever
+                              the cloud leaves a choice.
                             type: boolean
                           size:
                             anyOf:

@@ -223,8 +223,8 @@ spec:
                         properties:
                           encrypted:
                             description: |-
-                              Encrypted asks for encryption at rest. The default is true wherever the
-                              cloud leaves a choice.
+                              Encrypted asks for encryption at rest. Unset, a backend encrypts wherever
+                              the cloud leaves a choice.
                             type: boolean
                           name:
                             description: Name identifies the volume within the pool.
@@ -765,8 +765,8 @@ spec:
                       properties:
                         encrypted:
                           description: |-
-                            Encrypted asks for encryption at rest. The default is true wherever the
-                            cloud leaves a choice.
+                            Encrypted asks for encryption at rest. Unset, a backend encrypts wherever
+                            the cloud leaves a choice.
                           type: boolean
                         size:
                           anyOf:

@@ -1,0 +1,115 @@
+package actuator
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/furrow-dev/furrow/actuator/internal/mcm"
+	"github.com/furrow-dev/furrow/actuator/internal/secrets"
+	"github.com/furrow-dev/furrow/actuator/internal/target"
+	"github.com/furrow-dev/furrow/providers"
+)
+
+// overtakenRetry follows a write that lost a race. The winner's event usually comes sooner.
+const overtakenRetry = 250 * time.Millisecond
+
+// Options are what an Actuator works with.
+type Options struct {
+	// Client writes, and reads from a cache.
+	Client client.Client
+	// Fresh reads past the cache.
+	Fresh    client.Reader
+	Backends providers.Registry
+	Recorder record.EventRecorder
+	// Wake asks for another pass over a Worker. It must not block.
+	Wake func(types.NamespacedName)
+	// LastOutage returns when the API server last failed to answer. It may be nil.
+	LastOutage func() time.Time
+	// MachineController shapes the pods of Managed MCMs.
+	MachineController MachineControllerOptions
+}
+
+// MachineControllerOptions shape the pods of Managed MCMs.
+type MachineControllerOptions struct {
+	// Image replaces the pinned image of MCM.
+	Image string `json:"image,omitempty"`
+	// DriverImages replace the pinned images of the drivers, by backend type.
+	DriverImages map[string]string `json:"driverImages,omitempty"`
+	// PodTemplatePatch is a strategic merge patch for the pod template, whose
+	// containers are machine-controller-manager and driver.
+	PodTemplatePatch json.RawMessage `json:"podTemplatePatch,omitempty"`
+}
+
+// Actuator reconciles Workers. Different Workers may be reconciled at once.
+type Actuator struct {
+	options Options
+	targets target.Observer
+
+	mu       sync.Mutex
+	memories map[types.NamespacedName]*memory
+}
+
+// memory holds clocks and shortcuts for one Worker. Losing it changes no outcome.
+type memory struct {
+	uid           types.UID
+	secrets       secrets.Memory
+	watchdog      mcm.Watchdog
+	statusWritten time.Time
+	// wasDown is true until MCM is next seen running.
+	wasDown bool
+}
+
+// New returns an Actuator.
+func New(options Options) *Actuator {
+	return &Actuator{options: options, targets: target.Observer{Wake: options.Wake}, memories: map[types.NamespacedName]*memory{}}
+}
+
+// Reconcile makes one pass over a Worker, and returns when the next is due if
+// nothing changes, or zero. It plans from the cache, and again from uncached
+// reads if that plan would change a machine or a verdict.
+func (a *Actuator) Reconcile(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+	p, err := a.prepare(ctx, key, false)
+	if err == nil && p != nil && p.needsConfirmation() {
+		p, err = a.prepare(ctx, key, true)
+	}
+	if err != nil || p == nil {
+		return 0, err
+	}
+	err = p.carryOut(ctx)
+	if overtaken(err) {
+		log.FromContext(ctx).V(1).Info("A write was overtaken", "cause", err.Error())
+		p.recheckIn(overtakenRetry)
+		err = nil
+	}
+	return p.recheck, err
+}
+
+// overtaken reports whether an error only says that an object changed after it was read.
+func overtaken(err error) bool {
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
+}
+
+func (a *Actuator) remember(key types.NamespacedName, uid types.UID) *memory {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if m := a.memories[key]; m == nil || m.uid != uid {
+		a.memories[key] = &memory{uid: uid}
+		a.targets.Forget(key)
+	}
+	return a.memories[key]
+}
+
+func (a *Actuator) forget(key types.NamespacedName) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.memories, key)
+	a.targets.Forget(key)
+}

@@ -1,0 +1,164 @@
+package actuator
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/actuator/internal/target"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// carryOut applies the pass and reports on it, also if applying fails.
+func (p *pass) carryOut(ctx context.Context) error {
+	if p.worker.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(p.worker, v1alpha1.Finalizer) {
+		return nil
+	}
+	if p.claim {
+		if err := p.editWorker(ctx, func(w *v1alpha1.Worker) { controllerutil.AddFinalizer(w, v1alpha1.Finalizer) }); err != nil {
+			return err
+		}
+	}
+	// A pipeline must never see a roll that has begun and a status that denies it.
+	if status := p.status(nil); announcesRoll(&p.worker.Status, status) {
+		if err := p.report(ctx, status); err != nil {
+			return err
+		}
+	}
+	err := p.apply(ctx)
+	if err == nil && p.release {
+		return p.editWorker(ctx, func(w *v1alpha1.Worker) { controllerutil.RemoveFinalizer(w, v1alpha1.Finalizer) })
+	}
+	err = firstReal(err, p.supervise(ctx))
+	p.askTarget(ctx)
+	if overtaken(err) {
+		return err // The plan's status assumed its writes. The next pass reports.
+	}
+	return firstReal(err, p.report(ctx, p.status(err)))
+}
+
+// firstReal prefers an error that needs attention to one that only calls for another pass.
+func firstReal(errs ...error) (first error) {
+	for _, err := range errs {
+		if err != nil && (first == nil || overtaken(first) && !overtaken(err)) {
+			first = err
+		}
+	}
+	return first
+}
+
+func (p *pass) apply(ctx context.Context) error {
+	if p.copies {
+		if err := p.keeper.Apply(ctx, p.sources); err != nil {
+			return err
+		}
+	}
+	err := p.write(ctx, p.before)
+	if p.plan != nil {
+		for i := range p.plan.Pools {
+			pool := &p.plan.Pools[i]
+			if poolErr := p.applyPool(ctx, pool); poolErr != nil {
+				pool.State.Done = false
+				err = firstReal(err, poolErr)
+			}
+		}
+	}
+	// Nothing is removed unless all that replaces it is in place.
+	if err == nil && p.plan != nil {
+		err = p.write(ctx, p.plan.Cleanup)
+	}
+	if err == nil {
+		err = p.write(ctx, p.after)
+	}
+	if err == nil {
+		err = p.keeper.Remove(ctx, p.surplus, p.worker.DeletionTimestamp == nil)
+	}
+	return err
+}
+
+func (p *pass) applyPool(ctx context.Context, pool *plan.Pool) error {
+	for _, data := range pool.UserData {
+		if err := p.keeper.SyncUserData(ctx, data); err != nil {
+			return err
+		}
+	}
+	return p.write(ctx, pool.Writes)
+}
+
+// write makes writes in order, and stops at the first that fails.
+func (p *pass) write(ctx context.Context, writes []plan.Write) error {
+	for _, write := range writes {
+		object, verb, err := p.send(ctx, write)
+		kind := reflect.TypeOf(object).Elem().Name()
+		if err != nil {
+			return fmt.Errorf("%s %s %s: %w", verb, kind, object.GetName(), err)
+		}
+		log.FromContext(ctx).V(1).Info("Wrote", "verb", verb, "kind", kind, "object", object.GetName())
+		for _, event := range write.Events {
+			p.event(ctx, event)
+		}
+	}
+	return nil
+}
+
+// send makes a write, on the condition that the object is as it was read. So it
+// never undoes what an autoscaler or MCM has done since.
+func (p *pass) send(ctx context.Context, write plan.Write) (object client.Object, verb string, _ error) {
+	c := p.options.Client
+	switch {
+	case write.Before == nil:
+		return write.After, "creating", c.Create(ctx, write.After)
+	case write.After == nil:
+		preconditions := client.Preconditions{UID: new(write.Before.GetUID())}
+		if !write.Routine {
+			preconditions.ResourceVersion = new(write.Before.GetResourceVersion())
+		}
+		victim, _ := write.Before.DeepCopyObject().(client.Object) // Before may be the cache's own.
+		return victim, "deleting", client.IgnoreNotFound(c.Delete(ctx, victim, preconditions))
+	case write.Routine:
+		return write.After, "updating", client.IgnoreNotFound(c.Patch(ctx, write.After, client.MergeFrom(write.Before)))
+	default:
+		return write.After, "updating", c.Patch(ctx, write.After, client.MergeFromWithOptions(write.Before, client.MergeFromWithOptimisticLock{}))
+	}
+}
+
+// editWorker changes the Worker's metadata.
+func (p *pass) editWorker(ctx context.Context, change func(*v1alpha1.Worker)) error {
+	changed := p.worker.DeepCopy()
+	change(changed)
+	if err := p.options.Client.Patch(ctx, changed, client.MergeFromWithOptions(p.worker, client.MergeFromWithOptimisticLock{})); err != nil {
+		return fmt.Errorf("updating the Worker's metadata: %w", err)
+	}
+	p.worker.ObjectMeta = changed.ObjectMeta
+	return nil
+}
+
+func (p *pass) event(ctx context.Context, event plan.Event) {
+	kind := corev1.EventTypeNormal
+	if event.Warning {
+		kind = corev1.EventTypeWarning
+	}
+	p.options.Recorder.Event(p.worker, kind, event.Reason, event.Message)
+	log.FromContext(ctx).Info("Event", "type", kind, "reason", event.Reason, "message", event.Message)
+}
+
+// askTarget hands the plan's questions to the background, which wakes the Worker with the answers.
+func (p *pass) askTarget(ctx context.Context) {
+	var query target.Query
+	if p.plan != nil && p.sources.KubeconfigDigest != "" {
+		query = p.plan.Query
+		query.Version = query.Version || p.verdict.Suspicious
+	}
+	worker, reader := p.worker.DeepCopy(), p.options.Fresh
+	p.recheckIn(p.targets.Ask(ctx, p.key, target.Connection{
+		Digest: p.sources.KubeconfigDigest,
+		Config: func(ctx context.Context) (*rest.Config, error) { return TargetConfig(ctx, reader, worker) },
+	}, query))
+}

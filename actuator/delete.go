@@ -1,0 +1,152 @@
+package actuator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/actuator/internal/world"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// maxListedVMs keeps the message within a condition's 32 KiB.
+const maxListedVMs = 100
+
+// decideDeletion removes the machines, then what they needed, then MCM, and only then lets the Worker go.
+func (p *pass) decideDeletion(ctx context.Context, claimed bool) error {
+	if !claimed {
+		return nil
+	}
+	p.wait = &plan.Problem{Reason: v1alpha1.ReasonDeleting}
+	p.judge(false)
+	doomed, err := p.namespaceTerminating(ctx)
+	switch {
+	case err != nil:
+		return err
+	case doomed:
+		return p.decideInDoomedNamespace(ctx)
+	case p.worker.Spec.DeletionPolicy != v1alpha1.DeletionPolicyDelete:
+		p.release = true
+		return nil
+	case len(p.world.Groups)+len(p.ownClasses()) == 0 && !p.worker.Spec.Suspend:
+		return p.decideLastStep(ctx)
+	}
+	if err := p.decidePools(ctx); err != nil || p.standstill() != nil {
+		return err
+	}
+	if len(p.machines()) == 0 {
+		p.after = p.releaseEmptyObjects(!p.installation.Running())
+	}
+	return nil
+}
+
+func (p *pass) namespaceTerminating(ctx context.Context) (bool, error) {
+	var namespace corev1.Namespace
+	if err := p.options.Fresh.Get(ctx, client.ObjectKey{Name: p.key.Namespace}, &namespace); err != nil {
+		return false, fmt.Errorf("reading the namespace: %w", err)
+	}
+	return namespace.DeletionTimestamp != nil, nil
+}
+
+func (p *pass) ownClasses() (classes []client.Object) {
+	for _, class := range p.world.Classes {
+		if world.Owns(p.worker, class) {
+			classes = append(classes, class)
+		}
+	}
+	return classes
+}
+
+func (p *pass) decideLastStep(ctx context.Context) (err error) {
+	p.after, p.release = p.installation.Uninstall(p.worker), true
+	p.surplus, err = p.keeper.Surplus(ctx, p.reader, nil)
+	return err
+}
+
+// releaseEmptyObjects takes MCM's finalizer off objects that have no machine
+// left, where MCM is not there to do it, or may have missed the moment.
+func (p *pass) releaseEmptyObjects(mcmAbsent bool) (writes []plan.Write) {
+	for _, g := range p.world.Groups {
+		if !mcmAbsent || g.MD.DeletionTimestamp == nil {
+			continue
+		}
+		for _, set := range g.Sets {
+			writes = append(append(writes, withoutFinalizer(set.MachineSet)...), plan.Write{Before: set.MachineSet, Routine: true})
+		}
+		writes = append(writes, withoutFinalizer(g.MD)...)
+	}
+	for _, class := range p.ownClasses() {
+		if len(p.world.Groups) == 0 && class.GetDeletionTimestamp() != nil {
+			writes = append(writes, withoutFinalizer(class)...)
+		}
+	}
+	return writes
+}
+
+func withoutFinalizer(object client.Object) []plan.Write {
+	released, _ := object.DeepCopyObject().(client.Object)
+	if !controllerutil.RemoveFinalizer(released, world.FinalizerManager) {
+		return nil
+	}
+	return []plan.Write{{Before: object, After: released}}
+}
+
+// decideInDoomedNamespace handles a namespace that was deleted first. That has
+// taken MCM with it, and nothing can be created there, so the VMs stay. Their
+// Machines are the last record of them, and are kept until a person has seen it.
+func (p *pass) decideInDoomedNamespace(ctx context.Context) (err error) {
+	var vms []string
+	for _, machine := range p.machines() {
+		vms = append(vms, strings.TrimSpace(machine.Name+" "+machine.Spec.ProviderID))
+	}
+	slices.Sort(vms)
+	if len(vms) > 0 && p.worker.Spec.DeletionPolicy != v1alpha1.DeletionPolicyOrphan {
+		p.stall = &plan.Problem{Reason: v1alpha1.ReasonNamespaceTerminating, Message: fmt.Sprintf(
+			"The namespace was deleted before the Worker, so MCM cannot delete the VMs with the role tag %s. Delete them in the cloud, "+
+				"then set spec.deletionPolicy to Orphan to let the namespace go. Left behind (%d): %s",
+			plan.OwnerTag(p.worker, p.world), len(vms), strings.Join(vms[:min(len(vms), maxListedVMs)], ", "))}
+		return nil
+	}
+	if len(vms) > 0 && p.fresh {
+		log.FromContext(ctx).Info("Leaving VMs behind in a deleted namespace", "vms", vms)
+	}
+	objects := p.ownClasses()
+	for _, machine := range p.machines() {
+		objects = append(objects, machine.Machine)
+	}
+	for _, g := range p.world.Groups {
+		objects = append(objects, g.MD)
+		for _, set := range g.Sets {
+			objects = append(objects, set.MachineSet)
+		}
+	}
+	// Without its Machines, an MCM that is still alive would take the VMs for orphans.
+	if pods, err := p.installation.Pods(ctx, p.options.Fresh); err != nil || len(pods) > 0 {
+		p.wait.Message = "waiting for MCM's pod to stop"
+		p.recheckIn(time.Second)
+		return err
+	}
+	for _, object := range objects {
+		p.after = append(p.after, withoutFinalizer(object)...)
+	}
+	p.release = true
+	p.surplus, err = p.keeper.Surplus(ctx, p.reader, nil)
+	return err
+}
+
+// deletionMessage says what a deletion waits for.
+func (p *pass) deletionMessage(blocker string) string {
+	if count := len(p.machines()); count > 0 {
+		return strings.TrimSuffix(fmt.Sprintf("waiting for %d machines to go; %s", count, blocker), "; ")
+	}
+	return cmp.Or(blocker, "removing what the machines needed")
+}

@@ -1,0 +1,185 @@
+package mcm
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+const (
+	// MaxRestarts is how many fruitless restarts are made.
+	MaxRestarts = 3
+	// Recovery is what MCM may need after an API server is back: its informers
+	// back off for up to a minute, and its driver rests until its next check.
+	Recovery = 90 * time.Second
+)
+
+// Ledger is the record of restarts that have not yet borne fruit. Its JSON is stored on released Workers.
+type Ledger struct {
+	Count   int         `json:"count"`
+	Last    metav1.Time `json:"last"`
+	Process Process     `json:"process"`
+	// Exhausted is true once the last restart too has proved fruitless.
+	Exhausted bool `json:"exhausted,omitempty"`
+}
+
+// LedgerOf reads a Worker's record. An unreadable one counts as none.
+func LedgerOf(worker *v1alpha1.Worker) Ledger {
+	var ledger Ledger
+	if json.Unmarshal([]byte(worker.Annotations[v1alpha1.AnnotationRestarts]), &ledger) != nil || ledger.Count <= 0 {
+		return Ledger{}
+	}
+	return ledger
+}
+
+// Store writes the record, or removes an empty one.
+func (l Ledger) Store(meta *metav1.ObjectMeta) {
+	delete(meta.Annotations, v1alpha1.AnnotationRestarts)
+	if l.Count > 0 {
+		encoded, _ := json.Marshal(l) // It holds only plain values.
+		metav1.SetMetaDataAnnotation(meta, v1alpha1.AnnotationRestarts, string(encoded))
+	}
+}
+
+// Watchdog times one MCM's work. It lives in memory: after a restart of Furrow
+// the clocks begin again, which can only delay a restart of MCM.
+type Watchdog struct {
+	waiting  map[string]waiting
+	advanced map[Process]time.Time
+	// excusedUntil is the end of the last time during which MCM could not have worked.
+	excusedUntil time.Time
+}
+
+type waiting struct {
+	process Process
+	since   time.Time
+}
+
+// Excuse keeps time up to a moment from counting against MCM.
+func (w *Watchdog) Excuse(until time.Time) {
+	if until.After(w.excusedUntil) {
+		w.excusedUntil = until
+	}
+}
+
+// Observe notes the work that waits now. Whatever has left the list has advanced.
+func (w *Watchdog) Observe(work []Work, now time.Time) {
+	next := make(map[string]waiting, len(work))
+	for _, item := range work {
+		known, seen := w.waiting[item.key]
+		if !seen {
+			known = waiting{item.Process, now}
+		}
+		next[item.key] = known
+	}
+	for key, item := range w.waiting {
+		if _, still := next[key]; !still {
+			if w.advanced == nil {
+				w.advanced = map[Process]time.Time{}
+			}
+			w.advanced[item.process] = now
+		}
+	}
+	w.waiting = next
+}
+
+// Confirms reports whether fresh work shows no step of a process beyond what Observe has seen.
+func (w *Watchdog) Confirms(work []Work, process Process) bool {
+	still := map[string]bool{}
+	for _, item := range work {
+		still[item.key] = true
+	}
+	for key, item := range w.waiting {
+		if item.process == process && !still[key] {
+			return false
+		}
+	}
+	return true
+}
+
+// Verdict is what to make of MCM now.
+type Verdict struct {
+	// Reason and Message are those of the condition MachineControllerHealthy.
+	Reason, Message string
+	// Ledger is the record as it should be stored if no restart is made.
+	Ledger Ledger
+	// Culprit is set when a restart is due.
+	Culprit *Work
+	// Suspicious is true once work has waited long enough to check that the target answers.
+	Suspicious bool
+	// Recheck is when the verdict changes by itself. It may be zero.
+	Recheck time.Time
+}
+
+// Judge decides about a running MCM. Work that Observe has not seen is new. With stuckAfter at zero it only reports.
+func (w *Watchdog) Judge(work []Work, ledger Ledger, stuckAfter time.Duration, now time.Time) Verdict {
+	patience := stuckAfter
+	if patience == 0 {
+		patience = v1alpha1.DefaultStuckAfter
+	}
+	owed := slices.IndexFunc(work, func(item Work) bool { return item.Process == ledger.Process })
+	if owed < 0 || w.advanced[ledger.Process].After(ledger.Last.Add(time.Second)) {
+		ledger = Ledger{}
+	}
+	verdict := Verdict{Reason: v1alpha1.ReasonResponsive, Message: "MCM acts on what Furrow writes", Ledger: ledger}
+	if len(work) == 0 {
+		return verdict
+	}
+	oldest := slices.MinFunc(work, func(a, b Work) int { return w.idleSince(a, now).Compare(w.idleSince(b, now)) })
+	if ledger.Count > 0 {
+		oldest = work[owed]
+	}
+	idle := w.idleSince(oldest, now)
+	suspicious, due := idle.Add(min(patience/2, 10*time.Second)), idle.Add(patience)
+	verdict.Suspicious = !now.Before(suspicious) && !ledger.Exhausted && stuckAfter > 0
+	// Each restart waits twice as long as the one before. The verdict on the last waits for no cooldown.
+	if cooldown := ledger.Last.Add(patience << min(ledger.Count, MaxRestarts)); ledger.Count < MaxRestarts && cooldown.After(due) {
+		due = cooldown
+	}
+	for _, at := range []time.Time{due, suspicious} {
+		if at.After(now) {
+			verdict.Recheck = at
+		}
+	}
+	switch stuck := !now.Before(due); {
+	case ledger.Exhausted || stuck && ledger.Count >= MaxRestarts:
+		verdict.Ledger.Exhausted = true
+		verdict.Reason = v1alpha1.ReasonRestartLimitReached
+		verdict.Message = fmt.Sprintf("%s, and %d restarts have not helped: read the log of MCM's %s", oldest.Evidence, ledger.Count, oldest.Process)
+	case stuck || ledger.Count > 0:
+		verdict.Reason = v1alpha1.ReasonStuck
+		verdict.Message = fmt.Sprintf("%s, and MCM's %s has done nothing for %s", oldest.Evidence, oldest.Process, patience)
+		if stuck && stuckAfter > 0 {
+			verdict.Culprit = &oldest
+		}
+	}
+	return verdict
+}
+
+func (w *Watchdog) idleSince(item Work, now time.Time) time.Time {
+	known, seen := w.waiting[item.key]
+	if !seen {
+		return now
+	}
+	return slices.MaxFunc([]time.Time{known.since, w.advanced[item.Process], w.excusedUntil}, time.Time.Compare)
+}
+
+// LastStart returns when the youngest of the pods, or a container in it, started.
+func LastStart(pods []corev1.Pod) time.Time {
+	starts := []time.Time{{}}
+	for _, pod := range pods {
+		starts = append(starts, pod.CreationTimestamp.Time)
+		for _, status := range pod.Status.ContainerStatuses {
+			if running := status.State.Running; running != nil {
+				starts = append(starts, running.StartedAt.Time)
+			}
+		}
+	}
+	return slices.MaxFunc(starts, time.Time.Compare)
+}

@@ -1,0 +1,158 @@
+package secrets
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// userDataKey is the key that MCM reads. It merges the credentials over it, so they must not have one.
+const userDataKey = "userData"
+
+// Inspection is the state of a Worker's sources.
+type Inspection struct {
+	// Problem is the first thing that is wrong with a source.
+	Problem *plan.Problem
+	// Lacking is true if credentials or a kubeconfig are needed, and there is no good copy.
+	Lacking bool
+	// UnusableUserData says what is wrong with each user-data source that cannot be copied.
+	UnusableUserData map[v1alpha1.UserDataReference]string
+	// KubeconfigDigest changes with the kubeconfig's copy, once the changes are applied.
+	KubeconfigDigest string
+	// Checking is true while a new kubeconfig is being tried.
+	Checking bool
+	// Recheck is when to look again though no Secret has changed. It may be zero.
+	Recheck time.Duration
+
+	changes []change
+	// unsettled is true if the same Secrets may give another result later.
+	unsettled bool
+}
+
+// Pending reports whether Apply has something to write.
+func (i *Inspection) Pending() bool { return len(i.changes) > 0 }
+
+func (i *Inspection) report(reason, format string, args ...any) {
+	i.Problem = cmp.Or(i.Problem, &plan.Problem{Reason: reason, Message: fmt.Sprintf(format, args...)})
+}
+
+func (k *Keeper) sourceNames() (names []string) {
+	spec := k.Worker.Spec
+	if spec.SecretRef != nil {
+		names = append(names, string(spec.SecretRef.Name))
+	}
+	if spec.KubeconfigSecretRef != nil {
+		names = append(names, string(spec.KubeconfigSecretRef.Name))
+	}
+	for _, pool := range spec.Pools {
+		if pool.UserDataSecretRef != nil {
+			names = append(names, string(pool.UserDataSecretRef.Name))
+		}
+	}
+	return names
+}
+
+// Inspect checks the sources, and writes nothing. While a Worker has machines, it may not change clusters.
+func (k *Keeper) Inspect(ctx context.Context, hasMachines bool) (Inspection, error) {
+	parts := []string{fmt.Sprint(k.Worker.Generation, hasMachines)}
+	for _, name := range append(k.sourceNames(), plan.CredentialsName(k.Worker), plan.KubeconfigName(k.Worker)) {
+		parts = append(parts, k.version(ctx, name))
+	}
+	fingerprint := strings.Join(parts, " ")
+	if fingerprint == k.Memory.fingerprint {
+		return k.Memory.inspection, nil
+	}
+	found := Inspection{UnusableUserData: map[v1alpha1.UserDataReference]string{}}
+	err := errors.Join(k.inspectCredentials(ctx, &found), k.inspectKubeconfig(ctx, &found, hasMachines), k.inspectUserData(ctx, &found))
+	k.Memory.fingerprint = ""
+	if err == nil && !found.Pending() && !found.unsettled {
+		k.Memory.fingerprint, k.Memory.inspection = fingerprint, found
+	}
+	return found, err
+}
+
+// Apply writes the copies of credentials and kubeconfig.
+func (k *Keeper) Apply(ctx context.Context, found Inspection) error {
+	for _, c := range found.changes {
+		if err := k.write(ctx, c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (k *Keeper) inspectCredentials(ctx context.Context, found *Inspection) error {
+	ref := k.Worker.Spec.SecretRef
+	name := plan.CredentialsName(k.Worker)
+	if ref == nil {
+		if err := k.Backend.CheckCredentials(nil); err != nil {
+			found.report(v1alpha1.ReasonSecretMissing, "spec.secretRef must name a Secret with the cloud's credentials: %v", err)
+			found.Lacking = true
+		}
+		return nil
+	}
+	source, sourceErr := k.get(ctx, string(ref.Name))
+	have, copyErr := k.get(ctx, name)
+	if err := errors.Join(sourceErr, copyErr); err != nil {
+		return err
+	}
+	if source == nil {
+		found.report(v1alpha1.ReasonSecretMissing, "Secret %s, which spec.secretRef names, does not exist: create it", ref.Name)
+	} else if err := k.Backend.CheckCredentials(source.Data); err != nil {
+		found.report(v1alpha1.ReasonSecretInvalid, "Secret %s, which spec.secretRef names, cannot be used: %v", ref.Name, err)
+	} else {
+		data := maps.Clone(source.Data)
+		delete(data, userDataKey)
+		k.propose(found, have, name, data)
+		return nil
+	}
+	found.Lacking = found.Lacking || have == nil
+	return nil
+}
+
+// propose notes a copy that is not as it should be.
+func (k *Keeper) propose(found *Inspection, have *corev1.Secret, name string, data map[string][]byte, adjust ...func(*corev1.Secret)) {
+	want, err := k.copyOf(have, name, data)
+	if err != nil {
+		found.report(v1alpha1.ReasonNameTaken, "%v: rename or remove it", err)
+		found.Lacking = true
+		return
+	}
+	for _, apply := range adjust {
+		apply(want)
+	}
+	if c := (change{have, want}); c.needed() {
+		found.changes = append(found.changes, c)
+	}
+}
+
+func (k *Keeper) inspectUserData(ctx context.Context, found *Inspection) error {
+	for _, pool := range k.Worker.Spec.Pools {
+		ref := pool.UserDataSecretRef
+		if ref == nil {
+			continue
+		}
+		source, err := k.get(ctx, string(ref.Name))
+		if err != nil {
+			return err
+		}
+		reason, problem := v1alpha1.ReasonSecretInvalid, fmt.Sprintf("has nothing under the key %s: add it", ref.Key)
+		if source == nil {
+			reason, problem = v1alpha1.ReasonSecretMissing, "does not exist: create it"
+		} else if len(source.Data[string(ref.Key)]) > 0 {
+			continue
+		}
+		found.UnusableUserData[*ref] = fmt.Sprintf("Secret %s, which a pool's userDataSecretRef names, %s", ref.Name, problem)
+		found.report(reason, "%s", found.UnusableUserData[*ref])
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package actuator
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// statusInterval spaces the writes that change only counts and messages.
+const statusInterval = time.Second
+
+// report writes the status if it has changed, and marks its transitions with Events.
+func (p *pass) report(ctx context.Context, status *v1alpha1.WorkerStatus) error {
+	before := p.worker.Status
+	if equality.Semantic.DeepEqual(&before, status) {
+		return nil
+	}
+	if wait := statusInterval - time.Since(p.memory.statusWritten); wait > 0 && !verdictsDiffer(&before, status) {
+		p.recheckIn(wait)
+		return nil
+	}
+	updated := p.worker.DeepCopy()
+	updated.Status = *status
+	if err := p.options.Client.Status().Update(ctx, updated); err != nil {
+		return fmt.Errorf("writing status: %w", err)
+	}
+	p.worker.ResourceVersion, p.worker.Status, p.memory.statusWritten = updated.ResourceVersion, *status, time.Now()
+	for _, event := range transitions(before.Conditions, status.Conditions) {
+		p.event(ctx, event)
+	}
+	return nil
+}
+
+// verdictsDiffer reports whether a program that waits on one status would act differently on the other.
+func verdictsDiffer(a, b *v1alpha1.WorkerStatus) bool {
+	differ := func(a, b []metav1.Condition) bool {
+		return slices.ContainsFunc([]string{v1alpha1.ConditionReady, v1alpha1.ConditionRollingUpdate, v1alpha1.ConditionStalled}, func(kind string) bool {
+			return meta.IsStatusConditionTrue(a, kind) != meta.IsStatusConditionTrue(b, kind)
+		})
+	}
+	return a.ObservedGeneration != b.ObservedGeneration || differ(a.Conditions, b.Conditions) ||
+		!slices.EqualFunc(a.Pools, b.Pools, func(a, b v1alpha1.PoolStatus) bool { return a.Name == b.Name && !differ(a.Conditions, b.Conditions) })
+}
+
+// announcesRoll reports whether the next status is the first to show some pool's roll, or its new generation.
+func announcesRoll(before, next *v1alpha1.WorkerStatus) bool {
+	rolling := func(status *v1alpha1.WorkerStatus, name string) bool {
+		return slices.ContainsFunc(status.Pools, func(pool v1alpha1.PoolStatus) bool {
+			return pool.Name == name && meta.IsStatusConditionTrue(pool.Conditions, v1alpha1.ConditionRollingUpdate)
+		})
+	}
+	return slices.ContainsFunc(next.Pools, func(pool v1alpha1.PoolStatus) bool {
+		return rolling(next, pool.Name) && (!rolling(before, pool.Name) || before.ObservedGeneration != next.ObservedGeneration)
+	})
+}
+
+func transitions(before, after []metav1.Condition) (events []plan.Event) {
+	for _, now := range after {
+		old := meta.FindStatusCondition(before, now.Type)
+		if old != nil && old.Status == now.Status && old.Reason == now.Reason {
+			continue
+		}
+		holds := now.Status == metav1.ConditionTrue
+		event := plan.Event{Reason: now.Reason, Message: now.Message}
+		switch now.Type {
+		case v1alpha1.ConditionStalled:
+			event.Warning = true
+		case v1alpha1.ConditionReady:
+			event.Warning = now.Reason == v1alpha1.ReasonCloudError || now.Reason == v1alpha1.ReasonWriteFailed
+			if !holds && !event.Warning {
+				continue
+			}
+		case v1alpha1.ConditionRollingUpdate:
+			if old == nil && !holds || now.Reason == v1alpha1.ReasonHalted {
+				continue
+			}
+			if !holds {
+				event.Reason = "RollFinished"
+			}
+		case v1alpha1.ConditionMachineControllerHealthy:
+			if event.Warning = now.Reason == v1alpha1.ReasonStuck; !event.Warning {
+				continue
+			}
+		default:
+			continue
+		}
+		events = append(events, event)
+	}
+	return events
+}

@@ -1,0 +1,140 @@
+// Package manager assembles Furrow's controllers into a command. A backend that
+// lives out of tree builds its own manager with it.
+package manager
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/furrow-dev/furrow/actuator"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/controllers/worker"
+	"github.com/furrow-dev/furrow/providers"
+)
+
+// NewCommand returns the command that runs the manager with the given backends.
+func NewCommand(backends ...providers.Backend) *cobra.Command {
+	o := &options{}
+	cmd := &cobra.Command{
+		Use:     "manager",
+		Short:   "Run the manager, which reconciles Workers",
+		Example: "  furrow manager --kubeconfig /tmp/furrow/manager-kubeconfig",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			logger := logr.FromSlogHandler(slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.Level(-o.verbosity)}))
+			log.SetLogger(logger)
+			klog.SetLogger(logger)
+			return o.run(cmd.Context(), providers.NewRegistry(backends...))
+		},
+	}
+	o.addFlags(cmd.Flags())
+	return cmd
+}
+
+func (o *options) run(ctx context.Context, backends providers.Registry) error {
+	if err := o.loadConfig(); err != nil {
+		return err
+	}
+	config, err := o.connect()
+	if err != nil {
+		return fmt.Errorf("loading the kubeconfig: %w", err)
+	}
+	seen := &outages{}
+	config.Wrap(seen.wrap)
+	mgr, err := o.newManager(config)
+	if err != nil {
+		return err
+	}
+	recorder, err := newRecorder(ctx, mgr)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(
+		worker.Setup(mgr, actuator.Options{
+			Backends: backends, Recorder: recorder, LastOutage: seen.lastSeen, MachineController: o.config.MachineController,
+		}, o.concurrency),
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("ping", healthz.Ping),
+	)
+	if err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+// connect also settles the lease's namespace.
+func (o *options) connect() (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = o.kubeconfig
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
+	config, err := loader.ClientConfig()
+	if err != nil {
+		return nil, err
+	}
+	config.QPS, config.Burst, config.UserAgent = o.qps, o.burst, "furrow"
+	own, _, err := loader.Namespace()
+	o.leaseNamespace = cmp.Or(o.leaseNamespace, own)
+	return config, err
+}
+
+func (o *options) newManager(config *rest.Config) (manager.Manager, error) {
+	selector, err := labels.Parse(o.labelSelector)
+	if err != nil {
+		return nil, fmt.Errorf("reading --watch-label-selector: %w", err)
+	}
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), machinev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	caching := worker.Cache(selector)
+	if o.namespace != "" {
+		caching.DefaultNamespaces = map[string]cache.Config{o.namespace: {}}
+	}
+	lease := "furrow-manager"
+	if scope := o.namespace + " " + selector.String(); scope != " " {
+		lease += fmt.Sprintf("-%.4x", sha256.Sum256([]byte(scope)))
+	}
+	return manager.New(config, manager.Options{
+		Scheme:                        scheme,
+		Cache:                         caching,
+		Metrics:                       metricsserver.Options{BindAddress: o.metricsAddress},
+		HealthProbeBindAddress:        o.probeAddress,
+		LeaderElection:                o.leaderElect,
+		LeaderElectionID:              cmp.Or(o.leaseName, lease),
+		LeaderElectionNamespace:       o.leaseNamespace,
+		LeaderElectionReleaseOnCancel: true,
+	})
+}
+
+// newRecorder has room for a roll's Events. The stock one drops all but 25 an object, and then one in five minutes.
+func newRecorder(ctx context.Context, mgr manager.Manager) (record.EventRecorder, error) {
+	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: 500, QPS: 1}))
+	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
+	return broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: "furrow"}), nil
+}

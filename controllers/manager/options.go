@@ -1,0 +1,61 @@
+package manager
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/pflag"
+	"sigs.k8s.io/yaml"
+
+	"github.com/furrow-dev/furrow/actuator"
+)
+
+// options are the flags of the manager.
+type options struct {
+	kubeconfig, configFile       string
+	namespace, labelSelector     string
+	leaderElect                  bool
+	leaseName, leaseNamespace    string
+	metricsAddress, probeAddress string
+	concurrency, verbosity       int
+	qps                          float32
+	burst                        int
+
+	config config
+}
+
+// config is the file that --config names.
+type config struct {
+	// MachineController shapes the pods of Managed MCMs.
+	MachineController actuator.MachineControllerOptions `json:"machineController,omitzero"`
+}
+
+func (o *options) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "Path to a kubeconfig (default: KUBECONFIG, ~/.kube/config, the pod's ServiceAccount)")
+	flags.StringVar(&o.configFile, "config", "", "Path to the configuration file, with images and a pod template patch for MCM")
+	flags.StringVar(&o.namespace, "namespace", "", "Serve only the Workers of this namespace (default: all)")
+	flags.StringVar(&o.labelSelector, "watch-label-selector", "", "Serve only the Workers with these labels; each selector has a lease of its own")
+	flags.BoolVar(&o.leaderElect, "leader-elect", true, "Act only while holding the lease")
+	flags.StringVar(&o.leaseName, "leader-election-id", "", "Name of the lease (default: furrow-manager, with a suffix for a namespace or selector)")
+	flags.StringVar(&o.leaseNamespace, "leader-election-namespace", "", "Namespace of the lease (default: that of the kubeconfig or pod)")
+	flags.StringVar(&o.metricsAddress, "metrics-bind-address", "0", "Address of /metrics, or 0 for none")
+	flags.StringVar(&o.probeAddress, "health-probe-bind-address", "0", "Address of /healthz and /readyz, or 0 for none")
+	flags.IntVar(&o.concurrency, "concurrency", 32, "How many Workers are reconciled at once")
+	flags.Float32Var(&o.qps, "kube-api-qps", -1, "Requests a second to the API server; below 0 leaves it to the server's priority and fairness")
+	flags.IntVar(&o.burst, "kube-api-burst", 130, "Requests that may exceed --kube-api-qps in a burst")
+	flags.IntVarP(&o.verbosity, "v", "v", 0, "Log verbosity; 1 shows every write")
+}
+
+func (o *options) loadConfig() error {
+	if o.configFile == "" {
+		return nil
+	}
+	content, err := os.ReadFile(o.configFile)
+	if err == nil {
+		err = yaml.UnmarshalStrict(content, &o.config)
+	}
+	if err != nil {
+		return fmt.Errorf("reading --config: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,51 @@
+package worker
+
+import (
+	"slices"
+
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// Cache returns the cache options that keep only what the actuator reads, of the Workers that selector picks.
+func Cache(selector labels.Selector) cache.Options {
+	marked, _ := labels.NewRequirement(v1alpha1.LabelWorker, selection.Exists, nil) // The key is a valid constant.
+	ours := cache.ByObject{Label: labels.NewSelector().Add(*marked)}
+	return cache.Options{
+		DefaultTransform: trim,
+		ByObject: map[client.Object]cache.ByObject{
+			&v1alpha1.Worker{}:       {Label: selector},
+			&corev1.ServiceAccount{}: ours,
+			&rbacv1.Role{}:           ours,
+			&rbacv1.RoleBinding{}:    ours,
+		},
+	}
+}
+
+func trim(object any) (any, error) {
+	if meta, ok := object.(metav1.Object); ok {
+		meta.SetManagedFields(nil)
+	}
+	switch object := object.(type) {
+	case *metav1.PartialObjectMetadata:
+		// These are Secrets, and kubectl apply repeats their content in an annotation.
+		object.Annotations = nil
+	case *appsv1.Deployment:
+		if !metav1.HasAnnotation(object.ObjectMeta, v1alpha1.AnnotationOwnerUID) {
+			object.Annotations, object.Spec.Template = nil, corev1.PodTemplateSpec{}
+		}
+	case *machinev1.Machine:
+		object.Status.Addresses, object.Status.LastKnownState = nil, ""
+		object.Status.Conditions = slices.Clone(slices.DeleteFunc(object.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type != corev1.NodeReady }))
+	}
+	return object, nil
+}
