@@ -57,6 +57,21 @@ var _ = Describe("A FurrowMachinePool", func() {
 		Eventually(current(m.infra)).Should(And(beReady(), HaveField("Status.Blockers", BeEmpty()), HaveField("Status.KubernetesVersion", "v1.34.0")))
 	})
 
+	It("shares the stall of the whole Worker, but not that of another pool", func() {
+		s.newPool("batch")
+		s.actuate(func(status *furrowv1.WorkerStatus) {
+			status.Conditions = []metav1.Condition{condition("Stalled", "True", "NameTaken")}
+		})
+		Eventually(current(m.infra)).Should(beUnready("NameTaken"))
+		Eventually(current(s.infra)).Should(beUnready("NameTaken"))
+		s.actuate(func(status *furrowv1.WorkerStatus) {
+			status.Conditions = []metav1.Condition{condition("Stalled", "True", "InvalidSpec")}
+			status.Pools[1].Conditions = []metav1.Condition{condition("Ready", "False", "InvalidSpec")}
+		})
+		Eventually(current(m.infra)).Should(beReady())
+		Eventually(current(s.infra)).Should(beReady())
+	})
+
 	It("writes nothing once it has settled", func() {
 		change(m.infra, func(p *infrav1.FurrowMachinePool) {
 			p.Spec.Volume = &furrowv1.Volume{Size: new(resource.MustParse("1024Mi"))}

@@ -78,12 +78,24 @@ func (p *clusterPass) ready(err error) metav1.Condition {
 	if p.worker.Status.ObservedGeneration < 1 {
 		return unobserved()
 	}
-	stalled := meta.FindStatusCondition(p.worker.Status.Conditions, furrowv1.ConditionStalled)
-	if stalled != nil && stalled.Status == metav1.ConditionTrue &&
-		stalled.Reason != furrowv1.ReasonHalted && stalled.Reason != furrowv1.ReasonProgressDeadlineExceeded {
+	if stalled := commonStall(p.worker); stalled != nil {
 		return notReady(stalled.Reason, stalled.Message)
 	}
 	return metav1.Condition{Type: furrowv1.ConditionReady, Status: metav1.ConditionTrue, Reason: furrowv1.ReasonAvailable}
+}
+
+// commonStall returns the Worker's Stalled condition, unless that only repeats one pool's trouble.
+func commonStall(worker *furrowv1.Worker) *metav1.Condition {
+	stalled := meta.FindStatusCondition(worker.Status.Conditions, furrowv1.ConditionStalled)
+	if stalled == nil || stalled.Status != metav1.ConditionTrue {
+		return nil
+	}
+	for _, pool := range worker.Status.Pools {
+		if ready := meta.FindStatusCondition(pool.Conditions, furrowv1.ConditionReady); ready != nil && ready.Reason == stalled.Reason {
+			return nil
+		}
+	}
+	return stalled
 }
 
 // poolStatus returns what the Worker says about this pool, or nil.
@@ -149,6 +161,12 @@ func (p *poolPass) report(err error) {
 }
 
 func (p *poolPass) ready(err error) metav1.Condition {
+	// A stalled Worker may have no checked kubeconfig, and is then the cause of unreadable Nodes.
+	if p.worker != nil && p.observed() && (err == nil || notReadyFor(err).Reason == infrav1.ReasonNodesUnreadable) {
+		if stalled := commonStall(p.worker); stalled != nil {
+			return notReady(stalled.Reason, stalled.Message)
+		}
+	}
 	if err != nil {
 		return notReadyFor(err)
 	}
@@ -159,11 +177,7 @@ func (p *poolPass) ready(err error) metav1.Condition {
 	if seen := p.poolStatus(); seen != nil {
 		ready = meta.FindStatusCondition(seen.Conditions, furrowv1.ConditionReady)
 	}
-	whole := meta.FindStatusCondition(p.worker.Status.Conditions, furrowv1.ConditionReady)
 	switch {
-	case ready == nil && whole != nil && whole.Status != metav1.ConditionTrue:
-		// A Worker that is stalled as a whole may say nothing about its pools.
-		return notReady(whole.Reason, whole.Message)
 	case ready == nil:
 		return unobserved()
 	case ready.Status != metav1.ConditionTrue:
