@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/furrow-dev/furrow/actuator"
 	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
 	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
 )
@@ -33,6 +34,7 @@ type Options struct {
 	// FurrowCluster: those by which the manager selects its Workers.
 	InheritedLabels []string
 
+	// targetConfig replaces actuator.TargetConfig in tests.
 	targetConfig func(context.Context, client.Reader, *furrowv1.Worker) (*rest.Config, error)
 }
 
@@ -43,6 +45,9 @@ func AddToScheme(scheme *runtime.Scheme) error {
 
 // Setup adds the door's controllers to a manager, whose cache must reach the control namespaces.
 func Setup(mgr manager.Manager, options Options) error {
+	if options.targetConfig == nil {
+		options.targetConfig = actuator.TargetConfig
+	}
 	d := door{client: mgr.GetClient(), live: mgr.GetAPIReader()}
 	clusters := &clusterReconciler{door: d, inheritedLabels: options.InheritedLabels}
 	pools := &poolReconciler{door: d, nodes: &nodeReader{

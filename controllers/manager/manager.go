@@ -75,6 +75,7 @@ func (o *options) run(ctx context.Context, backends providers.Registry) error {
 		worker.Setup(mgr, actuator.Options{
 			Backends: backends, Recorder: recorder, LastOutage: seen.lastSeen, MachineController: o.config.MachineController,
 		}, o.concurrency),
+		o.clusterAPI.setup(mgr),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("ping", healthz.Ping),
 	)
@@ -104,13 +105,20 @@ func (o *options) newManager(config *rest.Config) (manager.Manager, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading --watch-label-selector: %w", err)
 	}
+	namespace, selector, err := o.clusterAPI.scope(o.namespace, selector)
+	if err != nil {
+		return nil, err
+	}
 	scheme := runtime.NewScheme()
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), machinev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	caching := worker.Cache(selector)
-	if o.namespace != "" {
-		caching.DefaultNamespaces = map[string]cache.Config{o.namespace: {}}
+	if namespace != "" {
+		caching.DefaultNamespaces = map[string]cache.Config{namespace: {}}
+	}
+	if err := o.clusterAPI.register(scheme, &caching); err != nil {
+		return nil, err
 	}
 	lease := "furrow-manager"
 	if scope := o.namespace + " " + selector.String(); scope != " " {

@@ -21,7 +21,8 @@ type options struct {
 	qps                          float32
 	burst                        int
 
-	config config
+	config     config
+	clusterAPI clusterAPIDoor
 }
 
 // config is the file that --config names.
@@ -44,6 +45,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.Float32Var(&o.qps, "kube-api-qps", -1, "Requests a second to the API server; below 0 leaves it to the server's priority and fairness")
 	flags.IntVar(&o.burst, "kube-api-burst", 130, "Requests that may exceed --kube-api-qps in a burst")
 	flags.IntVarP(&o.verbosity, "v", "v", 0, "Log verbosity; 1 shows every write")
+	o.clusterAPI.addFlags(flags)
 }
 
 func (o *options) loadConfig() error {
