@@ -30,6 +30,7 @@ import (
 
 	"github.com/furrow-dev/furrow/actuator"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/controllers/notices"
 	"github.com/furrow-dev/furrow/controllers/worker"
 	"github.com/furrow-dev/furrow/providers"
 )
@@ -76,6 +77,7 @@ func (o *options) run(ctx context.Context, backends providers.Registry) error {
 			Backends: backends, Recorder: recorder, LastOutage: seen.lastSeen, MachineController: o.config.MachineController,
 		}, o.concurrency),
 		o.clusterAPI.setup(mgr),
+		notices.Setup(ctx, mgr, backends, o.config.Notices),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("ping", healthz.Ping),
 	)

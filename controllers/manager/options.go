@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/furrow-dev/furrow/actuator"
+	"github.com/furrow-dev/furrow/controllers/notices"
 )
 
 // options are the flags of the manager.
@@ -29,6 +30,8 @@ type options struct {
 type config struct {
 	// MachineController shapes the pods of Managed MCMs.
 	MachineController actuator.MachineControllerOptions `json:"machineController,omitzero"`
+	// Notices says which taints are notices, and where the clouds' queues are.
+	Notices notices.Options `json:"notices,omitzero"`
 }
 
 func (o *options) addFlags(flags *pflag.FlagSet) {
