@@ -37,6 +37,7 @@ demo: build ## Watch a pool come up, roll, and recover from a frozen MCM.
 generate: $(CONTROLLER_GEN) ## Regenerate deep-copy code, CRDs and the manager's role.
 	$(CONTROLLER_GEN) object crd paths=./api/v1alpha1 output:crd:dir=config/crd/bases
 	$(CONTROLLER_GEN) rbac:roleName=furrow-manager $(patsubst %,paths=./%...,$(MANAGER_ROLE_SOURCES)) output:rbac:dir=config/rbac
+	@$(MAKE) --no-print-directory generate-chart
 
 # Compares with a copy, not with Git, so that it also works with uncommitted changes and in an archive.
 .PHONY: check-generated

@@ -2,11 +2,14 @@
 
 CONTROLLER_GEN_VERSION := v0.23.0
 GOLANGCI_LINT_VERSION := 2.12.2
+HELM_VERSION := 4.2.0
 # hack/controlplane/go.mod pins the same version.
 KUBERNETES_VERSION := 1.34.3
 
 CONTROLLER_GEN ?= $(TOOLS)/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-gen
 GOLANGCI_LINT ?= $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
+HELM ?= $(TOOLS)/helm-$(HELM_VERSION)/bin/helm
+export HELM
 
 # $(call conda,PREFIX,PACKAGES) fails where micromamba or a package is missing. Callers then build with Go.
 conda = command -v micromamba >/dev/null && micromamba create --quiet --yes --prefix $(1) --override-channels --channel conda-forge $(2)
@@ -19,6 +22,11 @@ $(TOOLS)/golangci-lint-%/bin/golangci-lint:
 	@rm -rf $(TOOLS)/golangci-lint-$*
 	@$(call conda,$(TOOLS)/golangci-lint-$*,golangci-lint=$*) || \
 		GOBIN=$(@D) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$*
+
+$(TOOLS)/helm-%/bin/helm:
+	@echo "Installing Helm $*"
+	@rm -rf $(TOOLS)/helm-$*
+	@$(call conda,$(TOOLS)/helm-$*,kubernetes-helm=$*) || GOBIN=$(@D) $(GO) install helm.sh/helm/v4/cmd/helm@v$*
 
 CONTROL_PLANE_PROGRAMS := etcd kube-apiserver kube-controller-manager kube-scheduler kubectl
 PINNED_CONTROL_PLANE := $(TOOLS)/kubernetes-$(KUBERNETES_VERSION)

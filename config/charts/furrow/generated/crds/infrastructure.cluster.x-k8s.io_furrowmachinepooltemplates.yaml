@@ -1,0 +1,683 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  labels:
+    cluster.x-k8s.io/v1beta2: v1alpha1
+  name: furrowmachinepooltemplates.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: FurrowMachinePoolTemplate
+    listKind: FurrowMachinePoolTemplateList
+    plural: furrowmachinepooltemplates
+    singular: furrowmachinepooltemplate
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: FurrowMachinePoolTemplate is what a ClusterClass makes FurrowMachinePools
+          from.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec holds the template.
+            properties:
+              template:
+                description: Template describes each FurrowMachinePool.
+                properties:
+                  metadata:
+                    description: ObjectMeta holds its labels and annotations.
+                    minProperties: 1
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          annotations is an unstructured key value map stored with a resource that may be
+                          set by external tools to store and retrieve arbitrary metadata. They are not
+                          queryable and should be preserved when modifying objects.
+                          More info: http://kubernetes.io/docs/user-guide/annotations
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          labels is a map of string keys and values that can be used to organize and categorize
+                          (scope and select) objects. May match selectors of replication controllers
+                          and services.
+                          More info: http://kubernetes.io/docs/user-guide/labels
+                        type: object
+                    type: object
+                  spec:
+                    description: Spec is its spec.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations are put on the Nodes, in place.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: every key must be a valid annotation key, such
+                            as example.com/note
+                          rule: self.all(k, !format.qualifiedName().validate(k).hasValue())
+                        - message: keys under furrow.dev/ are reserved
+                          rule: self.all(k, !k.startsWith('furrow.dev/'))
+                      architecture:
+                        default: amd64
+                        description: Architecture is the CPU architecture. Rolls.
+                        enum:
+                        - amd64
+                        - arm64
+                        type: string
+                      capacityType:
+                        default: OnDemand
+                        description: CapacityType is OnDemand or Spot. Rolls.
+                        enum:
+                        - OnDemand
+                        - Spot
+                        type: string
+                      dataVolumes:
+                        description: DataVolumes are further volumes, attached in
+                          the order of their names. Rolls.
+                        items:
+                          description: DataVolume is a disk beside the root volume.
+                          properties:
+                            encrypted:
+                              description: |-
+                                Encrypted asks for encryption at rest. Unset, a backend encrypts wherever
+                                the cloud leaves a choice.
+                              type: boolean
+                            name:
+                              description: Name identifies the volume within the pool.
+                              maxLength: 32
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            size:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              description: Size is the volume's size, such as 50Gi.
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            type:
+                              description: Type is the cloud's volume type.
+                              maxLength: 63
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .size
+                            message: size is required
+                            reason: FieldValueRequired
+                            rule: has(self.size)
+                          - fieldPath: .size
+                            message: must be above zero
+                            rule: '!has(self.size) || (type(self.size) == int ? self.size
+                              > 0 : !self.size.startsWith(''-''))'
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      drain:
+                        default: {}
+                        description: Drain says how long a node's pods may hold it.
+                        properties:
+                          maxEvictRetries:
+                            description: |-
+                              MaxEvictRetries deletes a pod once its eviction has been refused that
+                              often, 20 seconds apart, even before the timeout. It has no effect with
+                              onTimeout Wait, and does not reach drains under way. The default is no limit.
+                            format: int32
+                            minimum: 0
+                            type: integer
+                          onTimeout:
+                            default: Force
+                            description: |-
+                              OnTimeout is Force, which deletes the remaining pods, or Wait, which
+                              never overrides a PodDisruptionBudget on a live node.
+                            enum:
+                            - Force
+                            - Wait
+                            type: string
+                          timeout:
+                            default: 2h
+                            description: Timeout is how long a drain may take.
+                            maxLength: 32
+                            pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(h|m|s|ms)){1,4}$
+                            type: string
+                        type: object
+                      expireAfter:
+                        description: |-
+                          ExpireAfter replaces machines older than this, within the budget and the
+                          windows. The default is never.
+                        maxLength: 32
+                        pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(h|m|s|ms)){1,4}$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be at least 1s
+                          rule: duration(self) >= duration('1s')
+                      fallbacks:
+                        description: Fallbacks are used, in order, while the first
+                          choice cannot be had.
+                        items:
+                          description: Fallback is another kind of machine that a
+                            pool may use.
+                          properties:
+                            capacityType:
+                              description: CapacityType is OnDemand or Spot. The default
+                                is the pool's.
+                              enum:
+                              - OnDemand
+                              - Spot
+                              type: string
+                            machineType:
+                              description: MachineType is the cloud's instance type.
+                                The default is the pool's.
+                              maxLength: 63
+                              type: string
+                            nodeTemplate:
+                              description: |-
+                                NodeTemplate describes such a node. The default is the pool's, if the
+                                machine type is the same.
+                              properties:
+                                capacity:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                    x-kubernetes-int-or-string: true
+                                  description: Capacity is the node's resources, such
+                                    as cpu, memory and gpu.
+                                  type: object
+                                virtualCapacity:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                    x-kubernetes-int-or-string: true
+                                  description: |-
+                                    VirtualCapacity is extended resources that no kubelet reports. MCM puts
+                                    them on the Nodes, in place.
+                                  type: object
+                              type: object
+                          type: object
+                        maxItems: 8
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      furrowClusterName:
+                        description: |-
+                          FurrowClusterName names the FurrowCluster in this namespace, for a
+                          Cluster whose infrastructure belongs to another provider. The default is
+                          the Cluster's infrastructureRef.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      healthTimeout:
+                        default: 10m
+                        description: HealthTimeout is how long a node may be unhealthy
+                          before MCM replaces it.
+                        maxLength: 32
+                        pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(h|m|s|ms)){1,4}$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be at least 1s
+                          rule: duration(self) >= duration('1s')
+                      interruption:
+                        default: {}
+                        description: Interruption says how to act on the cloud's notices.
+                        properties:
+                          cooldown:
+                            default: 30m
+                            description: |-
+                              Cooldown is how long a type and zone is avoided after it was hinted,
+                              interrupted or sold out.
+                            maxLength: 32
+                            pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(h|m|s|ms)){1,4}$
+                            type: string
+                          rebalance:
+                            default: Ignore
+                            description: |-
+                              Rebalance is Ignore, Replace, or Auto, which replaces only a node that runs
+                              a pod with a grace period above two minutes or with the annotation
+                              furrow.dev/rebalance: "true".
+                            enum:
+                            - Ignore
+                            - Replace
+                            - Auto
+                            type: string
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: LabelValue is the value of a label.
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                        description: Labels are put on the Nodes, in place.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: every key must be a valid label key, such as example.com/tier
+                          rule: self.all(k, !format.qualifiedName().validate(k).hasValue())
+                        - message: keys under furrow.dev/ are reserved
+                          rule: self.all(k, !k.startsWith('furrow.dev/'))
+                      machineDeployment:
+                        description: MachineDeployment holds what is put on the pool's
+                          MachineDeployments.
+                        properties:
+                          annotations:
+                            additionalProperties:
+                              type: string
+                            description: Annotations are put on the MachineDeployments.
+                              The autoscaler's options go here.
+                            maxProperties: 64
+                            type: object
+                            x-kubernetes-validations:
+                            - message: every key must be a valid annotation key, such
+                                as example.com/note
+                              rule: self.all(k, !format.qualifiedName().validate(k).hasValue())
+                            - message: keys under furrow.dev/ are reserved
+                              rule: self.all(k, !k.startsWith('furrow.dev/'))
+                          labels:
+                            additionalProperties:
+                              description: LabelValue is the value of a label.
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                              type: string
+                            description: Labels are put on the MachineDeployments.
+                            maxProperties: 64
+                            type: object
+                            x-kubernetes-validations:
+                            - message: every key must be a valid label key, such as
+                                example.com/tier
+                              rule: self.all(k, !format.qualifiedName().validate(k).hasValue())
+                            - message: keys under furrow.dev/ are reserved
+                              rule: self.all(k, !k.startsWith('furrow.dev/'))
+                          names:
+                            additionalProperties:
+                              description: MachineDeploymentName leaves room for the
+                                12 characters that a Machine's name adds.
+                              maxLength: 51
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            description: |-
+                              Names maps a zone to the name of its MachineDeployment, if that is not
+                              yet created. In a pool without zones, the key is the region.
+                            maxProperties: 16
+                            type: object
+                          secretLabels:
+                            additionalProperties:
+                              description: LabelValue is the value of a label.
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                              type: string
+                            description: SecretLabels are put on the user-data Secrets
+                              of the MachineDeployments' classes.
+                            maxProperties: 64
+                            type: object
+                            x-kubernetes-validations:
+                            - message: every key must be a valid label key, such as
+                                example.com/tier
+                              rule: self.all(k, !format.qualifiedName().validate(k).hasValue())
+                            - message: keys under furrow.dev/ are reserved
+                              rule: self.all(k, !k.startsWith('furrow.dev/'))
+                        type: object
+                      machineImage:
+                        description: MachineImage is the image that machines boot.
+                          Rolls.
+                        properties:
+                          id:
+                            description: ID is the cloud's own reference to the image.
+                            maxLength: 1024
+                            type: string
+                          name:
+                            description: Name is the image's name.
+                            maxLength: 253
+                            type: string
+                          version:
+                            description: Version is the image's version.
+                            maxLength: 128
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: name or id is required
+                          rule: (has(self.name) && self.name.size() > 0) || (has(self.id)
+                            && self.id.size() > 0)
+                      machineType:
+                        description: MachineType is the cloud's instance type. Rolls.
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                      maxSurge:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        default: 1
+                        description: |-
+                          MaxSurge is how many machines the whole pool may have above its size,
+                          terminating ones included: a count, or a percentage that rounds up.
+                        pattern: ^(100|[1-9]?[0-9])%$
+                        x-kubernetes-int-or-string: true
+                      maxUnavailable:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        default: 0
+                        description: |-
+                          MaxUnavailable is how many machines the whole pool may be short of its
+                          size: a count, or a percentage that rounds down (to 1 if maxSurge is 0).
+                        pattern: ^(100|[1-9]?[0-9])%$
+                        x-kubernetes-int-or-string: true
+                      maximum:
+                        description: Maximum is the most machines while the MachinePool
+                          has that annotation.
+                        format: int32
+                        maximum: 10000
+                        minimum: 0
+                        type: integer
+                      minimum:
+                        description: |-
+                          Minimum is the fewest machines while the MachinePool has the annotation
+                          cluster.x-k8s.io/replicas-managed-by. Otherwise it has no effect.
+                        format: int32
+                        maximum: 10000
+                        minimum: 0
+                        type: integer
+                      nodeConditions:
+                        description: |-
+                          NodeConditions are the conditions that make a node unhealthy when true.
+                          The default is MCM's.
+                        items:
+                          maxLength: 316
+                          pattern: ^[A-Za-z0-9][-A-Za-z0-9_./]*$
+                          type: string
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: set
+                      nodeTemplate:
+                        description: NodeTemplate describes a node, so that an autoscaler
+                          can scale from zero.
+                        properties:
+                          capacity:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: Capacity is the node's resources, such as
+                              cpu, memory and gpu.
+                            type: object
+                          virtualCapacity:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: |-
+                              VirtualCapacity is extended resources that no kubelet reports. MCM puts
+                              them on the Nodes, in place.
+                            type: object
+                        type: object
+                      priority:
+                        description: Priority is handed to the autoscaler through
+                          status.machineDeployments.
+                        format: int32
+                        minimum: -1000000000
+                        type: integer
+                      progressDeadline:
+                        default: 20m
+                        description: |-
+                          ProgressDeadline is the time that a new machine has to become ready. A
+                          roll halts when one takes longer.
+                        maxLength: 32
+                        pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(h|m|s|ms)){1,4}$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be at least 1s
+                          rule: duration(self) >= duration('1s')
+                      providerConfig:
+                        description: |-
+                          ProviderConfig holds the backend's own settings for this pool. At most
+                          64 KiB. Rolls, by value: key order and spacing do not count.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      rollout:
+                        default: {}
+                        description: Rollout steers when and how machines are replaced.
+                        properties:
+                          after:
+                            description: After names pools that must be up to date
+                              before this one rolls. No cycles.
+                            items:
+                              maxLength: 63
+                              type: string
+                            maxItems: 8
+                            type: array
+                            x-kubernetes-list-type: set
+                          canary:
+                            description: Canary replaces one machine and watches it
+                              before the rest follow.
+                            properties:
+                              soak:
+                                default: 10m
+                                description: |-
+                                  Soak is how long the new node must stay Ready once the old one is gone.
+                                  By its end, the workloads that moved must have recovered.
+                                maxLength: 32
+                                pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(h|m|s|ms)){1,4}$
+                                type: string
+                            type: object
+                          mode:
+                            default: Automatic
+                            description: |-
+                              Mode is Automatic, where every field that rolls does so, or OnTrigger,
+                              where only trigger rolls and the rest reaches new machines.
+                            enum:
+                            - Automatic
+                            - OnTrigger
+                            type: string
+                          paused:
+                            description: Paused lets no new replacement start. One
+                              under way may finish.
+                            type: boolean
+                          trigger:
+                            description: Trigger replaces the machines when it gets
+                              any new text. Clearing it does not. Rolls.
+                            maxLength: 1024
+                            type: string
+                          windows:
+                            description: Windows are the times in which a replacement
+                              may start. The default is always.
+                            items:
+                              description: Window is a recurring maintenance window.
+                              properties:
+                                duration:
+                                  description: Duration is how long the window stays
+                                    open, in elapsed time.
+                                  maxLength: 32
+                                  pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(h|m|s|ms)){1,4}$
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be at least 1s
+                                    rule: duration(self) >= duration('1s')
+                                schedule:
+                                  description: Schedule is the window's start, as
+                                    five cron fields such as "0 22 * * MON-FRI".
+                                  maxLength: 128
+                                  pattern: ^\s*([-0-9A-Za-z*?,/]+\s+){4}[-0-9A-Za-z*?,/]+\s*$
+                                  type: string
+                                timeZone:
+                                  default: UTC
+                                  description: TimeZone is the schedule's IANA time
+                                    zone, such as Europe/Berlin.
+                                  maxLength: 64
+                                  pattern: ^[A-Za-z][-+_/A-Za-z0-9]*$
+                                  type: string
+                              required:
+                              - duration
+                              - schedule
+                              type: object
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        type: object
+                      startupGate:
+                        description: StartupGate keeps workloads off a new node until
+                          its DaemonSets are ready.
+                        properties:
+                          daemonSets:
+                            description: DaemonSets must each have a Ready pod on
+                              the node, if they select it.
+                            items:
+                              description: DaemonSetReference names a DaemonSet in
+                                the cluster that the nodes join.
+                              properties:
+                                name:
+                                  description: Name is the DaemonSet's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                namespace:
+                                  description: Namespace is the DaemonSet's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - name
+                              - namespace
+                              type: object
+                            maxItems: 16
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - namespace
+                            - name
+                            x-kubernetes-list-type: map
+                        required:
+                        - daemonSets
+                        type: object
+                      taints:
+                        description: Taints are put on the Nodes, in place.
+                        items:
+                          description: Taint is a taint on the pool's Nodes.
+                          properties:
+                            effect:
+                              description: Effect is NoSchedule, PreferNoSchedule
+                                or NoExecute.
+                              enum:
+                              - NoSchedule
+                              - PreferNoSchedule
+                              - NoExecute
+                              type: string
+                            key:
+                              description: Key is the taint's key.
+                              maxLength: 317
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'MCM would put this taint back for ever:
+                                  use startupGate'
+                                rule: self != 'node.gardener.cloud/critical-components-not-ready'
+                            value:
+                              description: Value is the taint's value.
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                              type: string
+                          required:
+                          - effect
+                          - key
+                          type: object
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - key
+                        - effect
+                        x-kubernetes-list-type: map
+                      volume:
+                        description: Volume is the root volume. Rolls.
+                        properties:
+                          encrypted:
+                            description: |-
+                              Encrypted asks for encryption at rest. Unset, a backend encrypts wherever
+                              the cloud leaves a choice.
+                            type: boolean
+                          size:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Size is the volume's size, such as 50Gi.
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                          type:
+                            description: Type is the cloud's volume type.
+                            maxLength: 63
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .size
+                          message: must be above zero
+                          rule: '!has(self.size) || (type(self.size) == int ? self.size
+                            > 0 : !self.size.startsWith(''-''))'
+                    required:
+                    - machineImage
+                    - machineType
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set both minimum and maximum, or neither
+                      rule: has(self.minimum) == has(self.maximum)
+                    - fieldPath: .minimum
+                      message: minimum must not be above maximum
+                      rule: '!has(self.minimum) || !has(self.maximum) || self.minimum
+                        <= self.maximum'
+                    - fieldPath: .maxSurge
+                      message: maxSurge and maxUnavailable must not both be zero
+                      rule: '!((type(self.maxSurge) == int ? self.maxSurge == 0 :
+                        self.maxSurge == ''0%'') && (type(self.maxUnavailable) ==
+                        int ? self.maxUnavailable == 0 : self.maxUnavailable == ''0%''))'
+                    - fieldPath: .maxSurge
+                      message: must be between 0 and 10000, or a percentage
+                      rule: 'type(self.maxSurge) == int ? self.maxSurge >= 0 && self.maxSurge
+                        <= 10000 : true'
+                    - fieldPath: .maxUnavailable
+                      message: must be between 0 and 10000, or a percentage
+                      rule: 'type(self.maxUnavailable) == int ? self.maxUnavailable
+                        >= 0 && self.maxUnavailable <= 10000 : true'
+                required:
+                - spec
+                type: object
+            required:
+            - template
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true

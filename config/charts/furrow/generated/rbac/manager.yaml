@@ -1,0 +1,120 @@
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: furrow-manager
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - delete
+  - list
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - update
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - serviceaccounts
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - ""
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - furrow.dev
+  resources:
+  - workers
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - furrow.dev
+  resources:
+  - workers/status
+  verbs:
+  - patch
+  - update
+- apiGroups:
+  - machine.sapcloud.io
+  resources:
+  - machineclasses
+  - machinedeployments
+  - machines
+  - machinesets
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - update
+  - watch
+- apiGroups:
+  - machine.sapcloud.io
+  resources:
+  - machinedeployments/finalizers
+  - machinesets/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - machine.sapcloud.io
+  resources:
+  - machinedeployments/status
+  - machines/status
+  - machinesets/status
+  verbs:
+  - patch
+  - update
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - rolebindings
+  - roles
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch

@@ -1,0 +1,40 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: furrow-webhook
+webhooks:
+- name: workers.furrow.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  clientConfig:
+    service: {name: furrow-webhook, namespace: furrow-system, path: /workers}
+  rules:
+  - {apiGroups: [furrow.dev], apiVersions: [v1alpha1], resources: [workers], operations: [CREATE, UPDATE]}
+  # The API server decides this, so finalizers and annotations are written even while no manager answers.
+  matchConditions:
+  - name: spec-changes
+    expression: oldObject == null || (object.spec != oldObject.spec && !has(oldObject.metadata.deletionTimestamp))
+# The next two fail open: a manager that is down must not block the rest of the cluster.
+- name: namespaces.furrow.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Ignore
+  timeoutSeconds: 5
+  clientConfig:
+    service: {name: furrow-webhook, namespace: furrow-system, path: /namespaces}
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], resources: [namespaces], operations: [DELETE]}
+- name: crds.furrow.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Ignore
+  timeoutSeconds: 5
+  clientConfig:
+    service: {name: furrow-webhook, namespace: furrow-system, path: /crds}
+  rules:
+  - {apiGroups: [apiextensions.k8s.io], apiVersions: [v1], resources: [customresourcedefinitions], operations: [DELETE]}
+  matchConditions:
+  - name: holds-machines
+    expression: oldObject.metadata.name == 'workers.furrow.dev' || oldObject.metadata.name.endsWith('.machine.sapcloud.io')

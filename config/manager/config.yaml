@@ -1,0 +1,2 @@
+# The manager's configuration file. docs/install.md lists its fields.
+{}

@@ -1,0 +1,25 @@
+# The chart and the kustomize base.
+
+CHART_FILES := config/charts/furrow/generated
+
+test-quick test-e2e: $(HELM)
+
+generate: generate-mcm-crds
+
+# From the Go types of the MCM release in go.mod. A test compares the result with the CRDs of that release.
+.PHONY: generate-mcm-crds
+generate-mcm-crds: $(CONTROLLER_GEN)
+	$(CONTROLLER_GEN) crd:maxDescLen=0,allowDangerousTypes=true paths=github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1 \
+		output:crd:dir=config/crd/mcm
+
+# Helm reads nothing outside a chart, so the chart holds copies.
+.PHONY: generate-chart
+generate-chart: ## Copy the CRDs, roles, webhooks and policy under config/ into the chart.
+	@rm -rf $(CHART_FILES)
+	@mkdir -p $(CHART_FILES)/crds $(CHART_FILES)/rbac
+	@cp config/crd/bases/*.yaml config/crd/mcm/*.yaml config/clusterapi/crd/*_*.yaml $(CHART_FILES)/crds/
+	@cp config/webhook/webhooks.yaml config/policy/forbid-deletion.yaml $(CHART_FILES)/
+	@cp config/rbac/account.yaml $(CHART_FILES)/rbac/
+	@cp config/rbac/role.yaml $(CHART_FILES)/rbac/manager.yaml
+	@cp config/gardener/rbac.yaml $(CHART_FILES)/rbac/gardener.yaml
+	@cp config/clusterapi/rbac/role.yaml $(CHART_FILES)/rbac/clusterapi.yaml
