@@ -1,0 +1,341 @@
+package plan_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/actuator/internal/target"
+	"github.com/furrow-dev/furrow/actuator/internal/world"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/mcmmodel"
+	"github.com/furrow-dev/furrow/providers/sim"
+)
+
+func TestPlan(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Planner")
+}
+
+// badImage never joins.
+const badImage = "bad"
+
+// cluster runs the planner against the model of MCM.
+type cluster struct {
+	Gomega
+	*mcmmodel.Model
+	worker *v1alpha1.Worker
+	// plan is the last one made, and events all that were recorded.
+	plan   *plan.Plan
+	events []plan.Event
+
+	// soldOut holds "type/zone" and "type/*".
+	soldOut map[string]bool
+	// server, kubelet, node and unready are what the target answers. With unreachable set it does not.
+	server, kubelet string
+	node            func(name string, node *target.Node)
+	unready         []string
+	unreachable     string
+	view            target.View
+
+	// watch is called after every change.
+	watch func()
+}
+
+func newPool(name string, size int32, zones ...string) v1alpha1.Pool {
+	return v1alpha1.Pool{Name: name, Zones: zones, Minimum: size, Maximum: size, PoolSettings: v1alpha1.PoolSettings{
+		MachineType: "small", MachineImage: v1alpha1.MachineImage{Name: "linux", Version: "1"},
+	}}
+}
+
+func withBudget(pool v1alpha1.Pool, surge, unavailable int32) v1alpha1.Pool {
+	pool.MaxSurge, pool.MaxUnavailable = new(intstr.FromInt32(surge)), new(intstr.FromInt32(unavailable))
+	return pool
+}
+
+func newCluster(g Gomega, pools ...v1alpha1.Pool) *cluster {
+	c := &cluster{
+		Gomega: g, Model: &mcmmodel.Model{Now: time.Date(2026, time.March, 2, 12, 0, 0, 0, time.UTC)},
+		soldOut: map[string]bool{}, server: "v1.34.3", watch: func() {},
+		worker: &v1alpha1.Worker{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "shop", UID: "0b0e7c1a-6f0e-4d53-9a57-3c1f1f0b7e11"},
+			Spec: v1alpha1.WorkerSpec{
+				Type: "sim", ClusterID: "shop", Region: "north", KubeconfigSecretRef: &v1alpha1.KubeconfigReference{Name: "kubeconfig"}, Pools: pools,
+			},
+		},
+	}
+	c.Cloud = func(class *machinev1.MachineClass) mcmmodel.Fate {
+		switch spec := specOf(class); {
+		case c.soldOut[spec.MachineType+"/"+spec.Zone], c.soldOut[spec.MachineType+"/*"]:
+			return mcmmodel.SoldOut
+		case spec.Image.Version == badImage:
+			return mcmmodel.NeverJoins
+		default:
+			return mcmmodel.Joins
+		}
+	}
+	return c
+}
+
+// settled returns a cluster whose pools are in place.
+func settled(pools ...v1alpha1.Pool) *cluster {
+	GinkgoHelper()
+	c := newCluster(Default, pools...)
+	c.finish()
+	c.events = nil
+	return c
+}
+
+func raw(document string) *runtime.RawExtension { return &runtime.RawExtension{Raw: []byte(document)} }
+
+func specOf(class *machinev1.MachineClass) (spec sim.ProviderSpec) {
+	if err := json.Unmarshal(class.ProviderSpec.Raw, &spec); err != nil {
+		panic(err)
+	}
+	return spec
+}
+
+// vm returns what a machine's class describes.
+func (c *cluster) vm(machine machinev1.Machine) sim.ProviderSpec {
+	i := slices.IndexFunc(c.Classes, func(class machinev1.MachineClass) bool { return class.Name == machine.Spec.Class.Name })
+	c.Expect(i).NotTo(Equal(-1), "machine %s has lost its class", machine.Name)
+	return specOf(&c.Classes[i])
+}
+
+func (c *cluster) pool() *v1alpha1.Pool { return &c.worker.Spec.Pools[0] }
+
+func (c *cluster) snapshot() world.Objects {
+	return world.Objects{Classes: c.Classes, Deployments: c.Deployments, Sets: c.Sets, Machines: c.Machines}
+}
+
+func (c *cluster) input(seen world.Objects) plan.Input {
+	c.worker.Default()
+	return plan.Input{Worker: c.worker, Backend: sim.Backend{}, World: world.Link(c.worker, seen), Target: c.view, Now: c.Now}
+}
+
+// apply makes at most limit of a plan's writes, as a manager that then crashes.
+func (c *cluster) apply(made *plan.Plan, limit int) {
+	c.plan = made
+	failed := false
+	run := func(writes []plan.Write) {
+		for _, write := range writes {
+			if limit--; limit < 0 || c.Write(write.Before, write.After) != nil {
+				failed = true
+				return
+			}
+			c.events = append(c.events, write.Events...)
+			c.watch()
+		}
+	}
+	for _, pool := range made.Pools {
+		run(pool.Writes)
+	}
+	if !failed {
+		run(made.Cleanup)
+	}
+	c.answer(made.Query)
+}
+
+// pass makes one whole pass on fresh reads.
+func (c *cluster) pass() { c.apply(plan.Make(c.input(c.snapshot())), 1<<30) }
+
+// answer plays the target, whose answers reach the next pass.
+func (c *cluster) answer(query target.Query) {
+	c.view = target.View{At: c.Now, Nodes: map[string]target.Node{}, Unready: map[types.UID][]string{}}
+	if query.Empty() || c.unreachable != "" {
+		c.view.Error = c.unreachable
+		return
+	}
+	if query.Version {
+		c.view.Version = c.server
+	}
+	for _, workload := range query.Workloads {
+		c.view.Unready[workload.UID] = c.unready
+	}
+	for _, machine := range c.Machines {
+		if asked, ok := query.Nodes[machine.Name]; ok {
+			node := target.Node{Exists: true, Ready: true, KubeletVersion: c.kubelet, PodsRead: asked.Pods, GateRead: len(asked.DaemonSets) > 0}
+			if node.KubeletVersion == "" {
+				node.KubeletVersion = "v" + c.vm(machine).KubernetesVersion
+			}
+			if c.node != nil {
+				c.node(machine.Name, &node)
+			}
+			c.view.Nodes[machine.Name] = node
+		}
+	}
+}
+
+// react lets Furrow and MCM's manager answer each other, while no machine moves on.
+func (c *cluster) react() {
+	for quiet, rounds := 0, 0; quiet < 2; rounds++ {
+		c.Expect(rounds).To(BeNumerically("<", 200), func() string { return "Furrow and MCM never agree\n" + c.describe() })
+		version := c.Version
+		c.pass()
+		for _, md := range c.Deployments {
+			c.SyncDeployment(md.Name)
+			c.watch()
+		}
+		for _, set := range c.Sets {
+			c.SyncSet(set.Name)
+			c.watch()
+		}
+		if quiet++; version != c.Version {
+			quiet = 0
+		}
+	}
+}
+
+// tick lets ten seconds pass, in which every machine moves on by one phase.
+func (c *cluster) tick() {
+	c.Now = c.Now.Add(10 * time.Second)
+	for _, machine := range c.Machines {
+		c.StepMachine(machine.Name)
+		c.watch()
+	}
+	c.react()
+}
+
+// run lets time pass. It skips ahead to the plan's next deadline while nothing moves.
+func (c *cluster) run(length time.Duration) {
+	c.react()
+	for end := c.Now.Add(length); c.Now.Before(end); {
+		version := c.Version
+		if c.tick(); version == c.Version {
+			next := end
+			if at := c.plan.Recheck; !at.IsZero() && at.Before(end) {
+				next = at
+			}
+			c.Now = next
+			c.react()
+		}
+	}
+}
+
+// until ticks until something holds.
+func (c *cluster) until(holds func() bool) {
+	GinkgoHelper()
+	c.react()
+	for ticks := 0; !holds(); ticks++ {
+		c.Expect(ticks).To(BeNumerically("<", 400), func() string { return "it never happens\n" + c.describe() })
+		version := c.Version
+		if c.tick(); version == c.Version && c.plan.Recheck.After(c.Now) && !holds() {
+			c.Now = c.plan.Recheck
+			c.react()
+		}
+	}
+}
+
+func (c *cluster) done() bool {
+	return !slices.ContainsFunc(c.plan.Pools, func(pool plan.Pool) bool { return !pool.State.Done })
+}
+
+func (c *cluster) finish() {
+	GinkgoHelper()
+	c.until(c.done)
+}
+
+// status returns the plan of the first pool, or of a named one.
+func (c *cluster) status(name ...string) plan.Pool {
+	want := append(name, c.pool().Name)[0]
+	i := slices.IndexFunc(c.plan.Pools, func(pool plan.Pool) bool { return pool.Status.Name == want })
+	c.Expect(i).NotTo(Equal(-1), "status has no pool %s", want)
+	return c.plan.Pools[i]
+}
+
+func (c *cluster) halted() bool { return c.status().State.Roll == v1alpha1.ReasonHalted }
+
+// names returns the machines that are not terminating and fit all filters.
+func (c *cluster) names(filters ...func(machinev1.Machine) bool) (names []string) {
+	for _, machine := range c.Machines {
+		if machine.DeletionTimestamp == nil && !slices.ContainsFunc(filters, func(fits func(machinev1.Machine) bool) bool { return !fits(machine) }) {
+			names = append(names, machine.Name)
+		}
+	}
+	return names
+}
+
+func running(machine machinev1.Machine) bool {
+	return machine.Status.CurrentStatus.Phase == machinev1.MachineRunning
+}
+
+func (c *cluster) onImage(version string) func(machinev1.Machine) bool {
+	return func(machine machinev1.Machine) bool { return c.vm(machine).Image.Version == version }
+}
+
+func (c *cluster) inZone(zone string) func(machinev1.Machine) bool {
+	return func(machine machinev1.Machine) bool { return c.vm(machine).Zone == zone }
+}
+
+func (c *cluster) ofType(machineType string) func(machinev1.Machine) bool {
+	return func(machine machinev1.Machine) bool { return c.vm(machine).MachineType == machineType }
+}
+
+func (c *cluster) machine(name string) *machinev1.Machine {
+	i := slices.IndexFunc(c.Machines, func(machine machinev1.Machine) bool { return machine.Name == name })
+	c.Expect(i).NotTo(Equal(-1), "there is no machine %s", name)
+	return &c.Machines[i]
+}
+
+func (c *cluster) annotate(name, key, value string) {
+	changed := c.machine(name).DeepCopy()
+	metav1.SetMetaDataAnnotation(&changed.ObjectMeta, key, value)
+	c.Expect(c.Write(c.machine(name), changed)).To(Succeed())
+}
+
+func (c *cluster) editMD(i int, change func(*machinev1.MachineDeployment)) {
+	changed := c.Deployments[i].DeepCopy()
+	change(changed)
+	c.Expect(c.Write(&c.Deployments[i], changed)).To(Succeed())
+}
+
+// extremes records the most machines and the fewest ready ones from now on.
+type extremes struct{ most, fewestReady int }
+
+func (c *cluster) track() *extremes {
+	seen := &extremes{len(c.Machines), len(c.names(running))}
+	c.watch = func() {
+		seen.most, seen.fewestReady = max(seen.most, len(c.Machines)), min(seen.fewestReady, len(c.names(running)))
+	}
+	return seen
+}
+
+func (c *cluster) describe() string {
+	var out strings.Builder
+	for _, g := range world.Link(c.worker, c.snapshot()).Groups {
+		md, progress := g.MD, g.Progress
+		progress.Selector, progress.Policy, progress.Zones = nil, world.Policy{}, nil
+		if progress.Roll != nil {
+			progress.Roll.Node = machinev1.NodeTemplateSpec{}
+		}
+		record, _ := json.Marshal(progress)
+		fmt.Fprintf(&out, "%s replicas=%d class=%s paused=%t share=%s/%s %s\n", md.Name, md.Spec.Replicas, md.Spec.Template.Spec.Class.Name,
+			md.Spec.Paused, md.Spec.Strategy.RollingUpdate.MaxSurge, md.Spec.Strategy.RollingUpdate.MaxUnavailable, record)
+		for _, set := range g.Sets {
+			fmt.Fprintf(&out, "    %s replicas=%d", set.Class(), set.Spec.Replicas)
+			for _, machine := range slices.Concat(set.Live, set.Terminating) {
+				fmt.Fprintf(&out, " %s:%s%s", machine.Name[len(machine.Name)-5:], machine.Phase(), machine.Annotations[v1alpha1.AnnotationLeaving])
+			}
+			out.WriteString("\n")
+		}
+	}
+	for _, pool := range c.plan.Pools {
+		fmt.Fprintf(&out, "pool %s: revision %s, %+v, %+v\n", pool.Status.Name, pool.Status.Revision, pool.Status.Counts, pool.State)
+		for _, blocker := range pool.Status.Blockers {
+			fmt.Fprintf(&out, "    %s %s: %s\n", blocker.Reason, blocker.Machine, blocker.Message)
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,136 @@
+package mcmmodel
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func (m *Model) machinesOf(set *machinev1.MachineSet) (live, terminating []machinev1.Machine) {
+	for _, machine := range m.Machines {
+		switch {
+		case !metav1.IsControlledBy(&machine, set):
+		case machine.DeletionTimestamp != nil:
+			terminating = append(terminating, machine)
+		default:
+			live = append(live, machine)
+		}
+	}
+	return live, terminating
+}
+
+// SyncSet creates and deletes a set's machines.
+func (m *Model) SyncSet(name string) {
+	i := index(m.Sets, name)
+	if i < 0 {
+		return
+	}
+	set := &m.Sets[i]
+	live, terminating := m.machinesOf(set)
+	want := int(set.Spec.Replicas)
+	if set.DeletionTimestamp != nil {
+		want = 0
+	}
+	update(m, &m.Sets, name, func(s *machinev1.MachineSet) {
+		if s.Finalizers = []string{finalizer}; s.DeletionTimestamp != nil && len(live)+len(terminating) == 0 {
+			s.Finalizers = nil
+		}
+	})
+	slices.SortStableFunc(live, removalOrder)
+	for i, machine := range live {
+		if i < len(live)-want || machine.Status.CurrentStatus.Phase == machinev1.MachineFailed {
+			remove(m, &m.Machines, machine.Name)
+			m.SetPhase(machine.Name, machinev1.MachineTerminating)
+		} else {
+			update(m, &m.Machines, machine.Name, func(next *machinev1.Machine) { next.Spec.NodeTemplateSpec = set.Spec.Template.Spec.NodeTemplateSpec })
+		}
+	}
+	for range want - len(live) {
+		create(m, &m.Machines, &machinev1.Machine{
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace: set.Namespace, Name: fmt.Sprintf("%s-%05d", name, m.Version), Labels: set.Spec.Template.Labels, Finalizers: []string{finalizer},
+				OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(set, machinev1.SchemeGroupVersion.WithKind("MachineSet"))},
+			},
+			Spec: set.Spec.Template.Spec,
+		})
+	}
+}
+
+// removalOrder is by priority, then the worst phase, then the oldest.
+func removalOrder(a, b machinev1.Machine) int {
+	priority := func(machine machinev1.Machine) int {
+		value, _ := strconv.Atoi(cmp.Or(machine.Annotations["machinepriority.machine.sapcloud.io"], "3"))
+		return value
+	}
+	health := func(machine machinev1.Machine) int {
+		return slices.Index([]machinev1.MachinePhase{
+			machinev1.MachineFailed, machinev1.MachineCrashLoopBackOff, machinev1.MachineUnknown, machinev1.MachinePending, machinev1.MachineRunning,
+		}, machine.Status.CurrentStatus.Phase)
+	}
+	return cmp.Or(cmp.Compare(priority(a), priority(b)), cmp.Compare(health(a), health(b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time))
+}
+
+// SetPhase puts a machine in a phase. Unknown is a node that has died.
+func (m *Model) SetPhase(name string, phase machinev1.MachinePhase) {
+	update(m, &m.Machines, name, func(machine *machinev1.Machine) {
+		if machine.Status.CurrentStatus.Phase == phase {
+			return
+		}
+		now := metav1.NewTime(m.Now)
+		machine.Status.CurrentStatus = machinev1.CurrentStatus{Phase: phase, LastUpdateTime: now}
+		machine.Status.LastOperation = machinev1.LastOperation{LastUpdateTime: now}
+		switch phase {
+		case machinev1.MachineCrashLoopBackOff:
+			machine.Status.LastOperation = machinev1.LastOperation{
+				Type: machinev1.MachineOperationCreate, State: machinev1.MachineStateFailed, ErrorCode: "ResourceExhausted", Description: "no capacity", LastUpdateTime: now,
+			}
+		case machinev1.MachinePending:
+			machine.Spec.ProviderID = "model://" + name
+			metav1.SetMetaDataLabel(&machine.ObjectMeta, machinev1.NodeLabelKey, name)
+		case machinev1.MachineRunning:
+			machine.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastTransitionTime: now}}
+		case machinev1.MachineTerminating:
+			machine.Status.LastOperation.Description = "Initiate node drain"
+		default:
+		}
+	})
+}
+
+// StepMachine moves a machine on by one phase. Like MCM, it can do nothing without the machine's class.
+func (m *Model) StepMachine(name string) {
+	i := index(m.Machines, name)
+	if i < 0 {
+		return
+	}
+	machine := m.Machines[i]
+	class := index(m.Classes, machine.Spec.Class.Name)
+	if class < 0 {
+		return
+	}
+	fate := Joins
+	if m.Cloud != nil {
+		fate = m.Cloud(&m.Classes[class])
+	}
+	config := machine.Spec.MachineConfiguration
+	late := config != nil && config.MachineCreationTimeout != nil && m.Now.Sub(machine.CreationTimestamp.Time) > config.MachineCreationTimeout.Duration
+	switch phase := machine.Status.CurrentStatus.Phase; {
+	case machine.DeletionTimestamp != nil && phase != machinev1.MachineTerminating:
+		m.SetPhase(name, machinev1.MachineTerminating)
+	case machine.DeletionTimestamp != nil:
+		update(m, &m.Machines, name, func(next *machinev1.Machine) { next.Finalizers = nil })
+	case phase == machinev1.MachineRunning, phase == machinev1.MachineFailed:
+	case phase == machinev1.MachinePending && fate != NeverJoins:
+		m.SetPhase(name, machinev1.MachineRunning)
+	case phase == machinev1.MachineUnknown, late && phase == machinev1.MachinePending:
+		m.SetPhase(name, machinev1.MachineFailed)
+	case phase != machinev1.MachinePending && fate == SoldOut:
+		m.SetPhase(name, machinev1.MachineCrashLoopBackOff)
+	default:
+		m.SetPhase(name, machinev1.MachinePending)
+	}
+}
