@@ -65,15 +65,9 @@ func (p *pool) pausedBlocker() v1alpha1.Blocker {
 // has begun, a machine that one of them is merely short of no longer counts.
 func (p *pool) orderHolds() (holds []v1alpha1.Blocker) {
 	begun := slices.ContainsFunc(p.groups, func(g *group) bool { return g.next.Roll != nil && g.fresh.Size() > 0 })
-	specOf := func(name string) *v1alpha1.Pool {
-		if other := p.byName[name]; other != nil {
-			return other.spec
-		}
-		return nil
-	}
-	for _, name := range predecessors(p.spec, specOf) {
+	for _, name := range predecessors(p.spec, p.specOf) {
 		other := p.byName[name]
-		if specOf(name) == nil || !other.rolling && (begun || other.whole()) {
+		if p.specOf(name) == nil || !other.rolling && (begun || other.whole()) {
 			continue
 		}
 		state := "is not up to date"

@@ -15,7 +15,10 @@ import (
 // Changes lists the fields in which two revisions differ, by their path in a pool.
 func Changes(from, to Inputs) []v1alpha1.Change {
 	to.Trigger = cmp.Or(to.Trigger, from.Trigger)
-	before, after := from.fields(), to.fields()
+	return differences(from.fields(), to.fields())
+}
+
+func differences(before, after fields) []v1alpha1.Change {
 	paths := slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after)))
 	slices.Sort(paths)
 	var changes []v1alpha1.Change
@@ -63,7 +66,7 @@ func (f fields) add(path string, value any) {
 	}
 }
 
-func decoded[T Inputs | v1alpha1.Volume](value T) (object map[string]any) {
+func decoded[T Inputs | v1alpha1.Volume | v1alpha1.Pool | v1alpha1.WorkerSpec](value T) (object map[string]any) {
 	encoded, _ := json.Marshal(value)
 	_ = utiljson.Unmarshal(encoded, &object) // What has just been encoded decodes.
 	return object
