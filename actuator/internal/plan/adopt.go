@@ -160,6 +160,8 @@ func (a *adopter) takeClasses(g *group) string {
 	}
 	switch {
 	case place == nil:
+	case known && p.spec.Rollout.Mode == v1alpha1.RolloutOnTrigger:
+		// Only a new trigger makes the class outdated, and that asks for a roll in so many words.
 	case known && g.next.Wanted != p.revision && !inputs.Satisfies(place.choice.inputs, p.spec.Rollout.Mode):
 		if refusal := differingInputs(inputs, place.choice.inputs); refusal != "" {
 			return refusal

@@ -249,9 +249,11 @@ func (p *pool) classNodeTemplate(g *group, have *machinev1.NodeTemplate, inputs 
 		// The spec's capacity describes another type by now.
 		if have != nil {
 			maps.Copy(template.Capacity, have.Capacity)
+			template.VirtualCapacity = maps.Clone(have.VirtualCapacity)
 		}
 	case g.choice.nodeTemplate != nil:
 		maps.Copy(template.Capacity, g.choice.nodeTemplate.Capacity)
+		template.VirtualCapacity = maps.Clone(g.choice.nodeTemplate.VirtualCapacity)
 	}
 	return template
 }

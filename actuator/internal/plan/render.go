@@ -146,6 +146,9 @@ func (p *pool) machineConfiguration(have *machinev1.MachineConfiguration) *machi
 		config.MachineDrainTimeout.Duration = p.drainTimeout() + 40*time.Second
 	}
 	config.MaxEvictRetries = new(int32(math.MaxInt32))
+	if drain := p.spec.Drain; drain.MaxEvictRetries != nil && drain.OnTimeout != v1alpha1.DrainWait {
+		config.MaxEvictRetries = new(*drain.MaxEvictRetries)
+	}
 	config.NodeConditions = nil
 	if conditions := p.spec.NodeConditions; len(conditions) > 0 {
 		config.NodeConditions = new(strings.Join(slices.Sorted(slices.Values(conditions)), ","))
