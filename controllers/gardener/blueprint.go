@@ -59,6 +59,7 @@ func standInSecret(inner *v1alpha1.Worker) *corev1.Secret {
 }
 
 func (b *blueprint) add(name string, saved savedDeployment, g group) error {
+	saved = saved.withoutLostReplicas()
 	current := saved.current()
 	key, ours := recordOf(current)
 	deployment := b.deployment(name, saved.Replicas, current)
@@ -73,6 +74,9 @@ func (b *blueprint) add(name string, saved savedDeployment, g group) error {
 		if overtaken(current, g.pool) {
 			deployment.Spec.Template.Spec.Class.Name = name + "-restored"
 		}
+	}
+	if g.pool == nil {
+		deployment.Annotations[v1alpha1.AnnotationProgress] = leaving(deployment.Annotations[v1alpha1.AnnotationProgress])
 	}
 	deployment.Labels = map[string]string{constants.LabelWorkerPool: key.Pool, v1alpha1.LabelPool: key.Pool, v1alpha1.LabelZone: key.Zone}
 	deployment.Annotations[v1alpha1.AnnotationOwnerUID] = restoredOwner

@@ -73,8 +73,15 @@ var _ = Describe("The blueprint of a restore", func() {
 		const gone = technicalID + "-gone-z1"
 		b := plan(map[string]savedDeployment{gone: saved(byFurrow(savedSet(gone, "a", "1", "x"), "gone", "north-c", "one"))})
 		Expect(b.machines).To(HaveLen(1))
+		Expect(b.deployments[0].Annotations[v1alpha1.AnnotationProgress]).To(And(ContainSubstring(`"leaving":{}`), ContainSubstring(`"zone":"north-c"`)))
 		Expect(b.deployments[0].Labels).To(HaveKeyWithValue(v1alpha1.LabelPool, "gone"))
 		Expect(string(b.classes[0].ProviderSpec.Raw)).To(And(ContainSubstring("kubernetes.io/cluster/"+technicalID), ContainSubstring("kubernetes.io/role/node")))
+	})
+
+	It("empties a group of which no Machine had a VM", func() {
+		b := plan(map[string]savedDeployment{z1: {Replicas: 1, MachineSets: []machinev1.MachineSet{savedSet(z1, "a", "1", "agent-1")}}})
+		Expect(b.deployments[0].Spec.Replicas).To(BeZero())
+		Expect(b.sets[0].Spec.Replicas).To(BeZero())
 	})
 
 	DescribeTable("a state that cannot be read is an error, and never no machines",

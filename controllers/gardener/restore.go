@@ -3,12 +3,9 @@ package gardener
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"golang.org/x/sync/errgroup"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -37,10 +34,7 @@ func (p *pass) recreate(ctx context.Context, existing []machinev1.MachineDeploym
 		return translation{}, nil, err
 	}
 	deployments, err := p.readDeployments(ctx)
-	if err != nil {
-		return translation{}, nil, err
-	}
-	return wanted, deployments, p.link(ctx, deployments)
+	return wanted, deployments, err
 }
 
 // build creates each kind in full before the next. gardenlet starts MCM once it
@@ -65,65 +59,15 @@ func (p *pass) build(ctx context.Context, b *blueprint, resumed bool) error {
 }
 
 func (p *pass) createAll(ctx context.Context, all []client.Object) error {
-	return each(ctx, all, func(ctx context.Context, object client.Object) error {
-		if err := p.client.Create(ctx, object, fieldOwner); client.IgnoreAlreadyExists(err) != nil {
-			return fmt.Errorf("restoring %s: %w", describe(object), err)
-		}
-		return nil
-	})
-}
-
-func each(ctx context.Context, all []client.Object, do func(context.Context, client.Object) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(concurrentCreates)
 	for _, object := range all {
-		group.Go(func() error { return do(ctx, object) })
+		group.Go(func() error {
+			if err := p.client.Create(ctx, object, fieldOwner); client.IgnoreAlreadyExists(err) != nil {
+				return fmt.Errorf("restoring %s: %w", describe(object), err)
+			}
+			return nil
+		})
 	}
 	return group.Wait()
-}
-
-// link gives sets and Machines their owners back. MCM would, but the actuator
-// plans before MCM starts, and must not take a group for empty.
-func (p *pass) link(ctx context.Context, deployments []machinev1.MachineDeployment) error {
-	f, err := p.readFleet(ctx)
-	if err != nil {
-		return err
-	}
-	var owners []owner
-	for i := range deployments {
-		owners = append(owners, newOwner(&deployments[i], "MachineDeployment", deployments[i].Spec.Selector))
-	}
-	if err := p.giveOwners(ctx, pointers(f.sets), owners); err != nil {
-		return err
-	}
-	owners = nil
-	for i := range f.sets {
-		owners = append(owners, newOwner(&f.sets[i], "MachineSet", f.sets[i].Spec.Selector))
-	}
-	return p.giveOwners(ctx, pointers(f.machines), owners)
-}
-
-type owner struct {
-	reference *metav1.OwnerReference
-	selector  labels.Selector
-}
-
-func newOwner(object client.Object, kind string, selector *metav1.LabelSelector) owner {
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	if err != nil || parsed.Empty() {
-		parsed = labels.Nothing() // As for MCM, such a selector owns nothing.
-	}
-	return owner{reference: metav1.NewControllerRef(object, machinev1.SchemeGroupVersion.WithKind(kind)), selector: parsed}
-}
-
-func (p *pass) giveOwners(ctx context.Context, children []client.Object, owners []owner) error {
-	return each(ctx, children, func(ctx context.Context, child client.Object) error {
-		i := slices.IndexFunc(owners, func(o owner) bool { return o.selector.Matches(labels.Set(child.GetLabels())) })
-		if i < 0 || metav1.GetControllerOf(child) != nil {
-			return nil
-		}
-		return patch(ctx, p.client, child, func(child client.Object) {
-			child.SetOwnerReferences(append(child.GetOwnerReferences(), *owners[i].reference))
-		})
-	})
 }

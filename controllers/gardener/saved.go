@@ -77,6 +77,20 @@ func (s savedDeployment) current() machinev1.MachineSet {
 	return slices.MaxFunc(s.MachineSets, func(a, b machinev1.MachineSet) int { return cmp.Compare(revision(a), revision(b)) })
 }
 
+// withoutLostReplicas empties a group that has no Machine. gardenlet saves none
+// that lacks a VM, and the actuator would wait for them before it adopts. It
+// scales the group to its minimum again.
+func (s savedDeployment) withoutLostReplicas() savedDeployment {
+	if len(s.Machines) > 0 {
+		return s
+	}
+	s.Replicas, s.MachineSets = 0, slices.Clone(s.MachineSets)
+	for i := range s.MachineSets {
+		s.MachineSets[i].Spec.Replicas = 0
+	}
+	return s
+}
+
 // record is the part of Furrow's progress annotation that says what a set is.
 type record struct {
 	Pool  string `json:"pool"`
@@ -90,6 +104,15 @@ func recordOf(set machinev1.MachineSet) (record, bool) {
 	var r record
 	err := json.Unmarshal([]byte(set.Annotations[v1alpha1.AnnotationProgress]), &r)
 	return r, err == nil && r.Class == set.Spec.Template.Spec.Class.Name
+}
+
+// leaving marks a progress annotation, which may be empty, as that of a group
+// that the spec has dropped. Without the mark, the actuator refuses to adopt one.
+func leaving(progress string) string {
+	fields := map[string]json.RawMessage{"leaving": json.RawMessage("{}")}
+	_ = json.Unmarshal([]byte(progress), &fields) // Without a record, the mark stands alone.
+	encoded, _ := json.Marshal(fields)
+	return string(encoded)
 }
 
 // savedPlacements returns the pools and zones that Furrow's own MachineDeployments had.

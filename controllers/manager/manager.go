@@ -78,6 +78,7 @@ func (o *options) run(ctx context.Context, backends providers.Registry) error {
 		}, o.concurrency),
 		o.clusterAPI.setup(mgr),
 		notices.Setup(ctx, mgr, backends, o.config.Notices),
+		o.gardener.setup(mgr, backends, o.leaseNamespace),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("ping", healthz.Ping),
 	)
@@ -120,6 +121,9 @@ func (o *options) newManager(config *rest.Config) (manager.Manager, error) {
 		caching.DefaultNamespaces = map[string]cache.Config{namespace: {}}
 	}
 	if err := o.clusterAPI.register(scheme, &caching); err != nil {
+		return nil, err
+	}
+	if err := o.gardener.prepare(scheme, &caching, selector); err != nil {
 		return nil, err
 	}
 	lease := "furrow-manager"

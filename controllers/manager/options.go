@@ -24,6 +24,7 @@ type options struct {
 
 	config     config
 	clusterAPI clusterAPIDoor
+	gardener   gardenerDoor
 }
 
 // config is the file that --config names.
@@ -49,6 +50,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&o.burst, "kube-api-burst", 130, "Requests that may exceed --kube-api-qps in a burst")
 	flags.IntVarP(&o.verbosity, "v", "v", 0, "Log verbosity; 1 shows every write")
 	o.clusterAPI.addFlags(flags)
+	o.gardener.addFlags(flags)
 }
 
 func (o *options) loadConfig() error {
