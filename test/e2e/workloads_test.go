@@ -1,0 +1,101 @@
+package e2e_test
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"os/exec"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/sandbox"
+	"github.com/furrow-dev/furrow/internal/sandbox/cloud"
+	"github.com/furrow-dev/furrow/test/e2e/framework"
+)
+
+var _ = suite.Story("kubectl drain works through the guard", func(s *framework.Story) {
+	const linger = 15 * time.Second
+	old := bootWorkloadNode(s, "old")
+	lone := &servedApp{name: "lone", replicas: 1, startTime: 10 * time.Second, minAvailable: 1}
+	slow := &servedApp{name: "slow-balancer", replicas: 1, annotations: map[string]string{v1alpha1.AnnotationLinger: linger.String()}}
+	plain := &servedApp{name: "unguarded", replicas: 1, startTime: 10 * time.Second, annotations: unguardedApp}
+	serveApps(s, lone, slow, plain)
+	lingerer, err := slow.pods()
+	s.Expect(err).NotTo(HaveOccurred())
+
+	// With no other node yet, the first drain cannot end. It is interrupted, and run again without --force.
+	interrupted, interrupt := context.WithCancel(s.Ctx)
+	defer interrupt()
+	first := drainCommand(interrupted, s, old)
+	s.Expect(first.Start()).To(Succeed())
+	lone.expectHeld()
+	slow.expectHeld()
+	interrupt()
+	s.Expect(first.Wait()).NotTo(Succeed())
+
+	booted := time.Now()
+	bootWorkloadNode(s, "new")
+	s.Expect(drainNode(s, old)).To(ContainSubstring("has left its Services and keeps running"))
+	s.Expect(time.Since(booted)).To(BeNumerically(">", linger))
+	s.Expect(s.Target.Get(s.Ctx, client.ObjectKeyFromObject(&lingerer[0]), &corev1.Pod{})).To(MatchError(ContainSubstring("not found")))
+	lone.expectNoOutage()
+	slow.expectNoOutage()
+	plain.expectOutage()
+	s.Expect(guardMetrics(s)).To(ContainSubstring(`furrow_guard_evictions_total{reason="Lingering",verdict="held"}`))
+})
+
+var _ = suite.StoryAlone("kubectl drain finishes with the guard down", func(s *framework.Story) {
+	old := bootWorkloadNode(s, "old")
+	lone := &servedApp{name: "lone", replicas: 1, startTime: 4 * time.Second}
+	serveApps(s, lone)
+	bootWorkloadNode(s, "new")
+
+	s.Sandbox.Component(sandbox.GuardComponent).Stop(0)
+	defer restartGuard(s)
+	s.Expect(drainNode(s, old)).NotTo(ContainSubstring("guard.furrow.dev"))
+	lone.expectOutage()
+})
+
+// bootWorkloadNode adds a node that no MCM looks after.
+func bootWorkloadNode(s *framework.Story, suffix string) string {
+	name := s.Namespace + "-" + suffix
+	stored, err := (&cloud.VM{
+		Name: name, Namespace: s.Namespace, ProviderID: "sim://" + name, Region: "north", Zone: "north-a", Type: "small",
+		NodeLabels: map[string]string{workloadNodeKey: s.Namespace},
+		NodeTaints: []corev1.Taint{{Key: workloadNodeKey, Value: s.Namespace, Effect: corev1.TaintEffectNoSchedule}},
+	}).ConfigMap()
+	s.Expect(err).NotTo(HaveOccurred())
+	s.Create(stored)
+	s.Eventually(func() error { return s.Target.Get(s.Ctx, client.ObjectKey{Name: name}, &corev1.Node{}) }).Should(Succeed())
+	return name
+}
+
+func drainCommand(ctx context.Context, s *framework.Story, node string) *exec.Cmd {
+	return exec.CommandContext(ctx, s.Sandbox.Path(sandbox.Kubectl), "--kubeconfig", s.Sandbox.Path(sandbox.TargetKubeconfig),
+		"--cache-dir=", "drain", node, "--ignore-daemonsets", "--timeout=5m")
+}
+
+func drainNode(s *framework.Story, node string) string {
+	out, err := drainCommand(s.Ctx, s, node).CombinedOutput()
+	s.Logf("%s", out)
+	s.Expect(err).NotTo(HaveOccurred())
+	return string(out)
+}
+
+func restartGuard(s *framework.Story) {
+	s.Expect(s.Sandbox.Component(sandbox.GuardComponent).Start()).To(Succeed())
+	s.Eventually(s.Sandbox.GuardReady).Should(Succeed())
+}
+
+func guardMetrics(s *framework.Story) string {
+	response, err := http.Get("http://" + s.Sandbox.GuardMetrics + "/metrics")
+	s.Expect(err).NotTo(HaveOccurred())
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	s.Expect(err).NotTo(HaveOccurred())
+	return string(body)
+}
