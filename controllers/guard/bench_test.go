@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,6 +72,7 @@ func BenchmarkGuard(b *testing.B) {
 	for replica, name := range []string{"cordoned", "uncordoned"} {
 		b.Run(name, func(b *testing.B) {
 			times := map[string][]time.Duration{}
+			quickBefore, allBefore := webhookCalls(b, api)
 			for i := 0; b.Loop(); i++ {
 				for _, namespace := range []string{guarded, unguarded} {
 					began := time.Now()
@@ -79,7 +81,9 @@ func BenchmarkGuard(b *testing.B) {
 					NewWithT(b).Expect(err).NotTo(HaveOccurred())
 				}
 			}
+			quick, all := webhookCalls(b, api)
 			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(100*(quick-quickBefore)/(all-allBefore), "calls-under-5ms-%")
 			b.ReportMetric(percentile(times[unguarded], 99), "plain-p99-ms")
 			b.ReportMetric(percentile(times[guarded], 50)-percentile(times[unguarded], 50), "added-p50-ms")
 			b.ReportMetric(percentile(times[guarded], 99)-percentile(times[unguarded], 99), "added-p99-ms")
@@ -104,6 +108,23 @@ func startGuard(b *testing.B, env *testenv.Env, user *envtest.AuthenticatedUser)
 		"--metrics-bind-address=0", "--health-probe-bind-address=0")
 	g.Expect(process.Start()).To(Succeed())
 	return process
+}
+
+// webhookCalls returns the API server's own count of its calls to the guard: those that took at most 5 ms, and all.
+func webhookCalls(b *testing.B, api kubernetes.Interface) (quick, all float64) {
+	text, err := api.CoreV1().RESTClient().Get().AbsPath("/metrics").SetHeader("Accept", "text/plain").DoRaw(b.Context())
+	NewWithT(b).Expect(err).NotTo(HaveOccurred())
+	bucket := func(limit string) float64 {
+		line := regexp.MustCompile(`apiserver_admission_webhook_admission_duration_seconds_bucket\{.*rejected="false".*le="` + limit + `"\} (\S+)`)
+		match := line.FindSubmatch(text)
+		if match == nil {
+			return 0 // No call has been allowed yet.
+		}
+		count, err := strconv.ParseFloat(string(match[1]), 64)
+		NewWithT(b).Expect(err).NotTo(HaveOccurred())
+		return count
+	}
+	return bucket(`0\.005`), bucket(`\+Inf`)
 }
 
 func percentile(times []time.Duration, p int) float64 {
