@@ -32,6 +32,8 @@ const (
 	AnnotationReplace = "furrow.dev/replace"
 	// AnnotationRebalance, "true" on a pod, makes the Auto policy act on a hint for its node.
 	AnnotationRebalance = "furrow.dev/rebalance"
+	// AnnotationAllowDeletion, "true" on a namespace or CRD, lets it be deleted although a Worker depends on it.
+	AnnotationAllowDeletion = "furrow.dev/allow-deletion"
 )
 
 // The annotations that record a cloud's notice on a Machine. Each holds an RFC 3339 time.

@@ -65,6 +65,7 @@ spec:
         - --health-probe-bind-address=:8081
         - --webhook-bind-address=:9443
         - --webhook-name=furrow-webhook
+        - --leader-election-id=furrow-manager
         ports:
         - {name: webhook, containerPort: 9443}
         - {name: metrics, containerPort: 8080}

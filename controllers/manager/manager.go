@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/go-logr/logr"
@@ -30,10 +31,14 @@ import (
 
 	"github.com/furrow-dev/furrow/actuator"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/controllers/admission"
 	"github.com/furrow-dev/furrow/controllers/notices"
 	"github.com/furrow-dev/furrow/controllers/worker"
 	"github.com/furrow-dev/furrow/providers"
 )
+
+// leaseRetry bounds a handover: a standby tries for the lease every 1 to 2.2 times this.
+const leaseRetry = time.Second
 
 // NewCommand returns the command that runs the manager with the given backends.
 func NewCommand(backends ...providers.Backend) *cobra.Command {
@@ -55,7 +60,10 @@ func NewCommand(backends ...providers.Backend) *cobra.Command {
 }
 
 func (o *options) run(ctx context.Context, backends providers.Registry) error {
-	if err := o.loadConfig(); err != nil {
+	if o.concurrency < 1 {
+		return fmt.Errorf("--concurrency must be at least 1, not %d", o.concurrency)
+	}
+	if err := o.loadConfig(backends); err != nil {
 		return err
 	}
 	config, err := o.connect()
@@ -79,6 +87,7 @@ func (o *options) run(ctx context.Context, backends providers.Registry) error {
 		o.clusterAPI.setup(mgr),
 		notices.Setup(ctx, mgr, backends, o.config.Notices),
 		o.gardener.setup(mgr, backends, o.leaseNamespace),
+		o.webhook.setup(mgr, admission.Options{Backends: backends, Namespace: o.workerNamespace}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("ping", healthz.Ping),
 	)
@@ -88,7 +97,7 @@ func (o *options) run(ctx context.Context, backends providers.Registry) error {
 	return mgr.Start(ctx)
 }
 
-// connect also settles the lease's namespace.
+// connect also settles the manager's own namespace, and the lease's.
 func (o *options) connect() (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = o.kubeconfig
@@ -98,8 +107,8 @@ func (o *options) connect() (*rest.Config, error) {
 		return nil, err
 	}
 	config.QPS, config.Burst, config.UserAgent = o.qps, o.burst, "furrow"
-	own, _, err := loader.Namespace()
-	o.leaseNamespace = cmp.Or(o.leaseNamespace, own)
+	o.ownNamespace, _, err = loader.Namespace()
+	o.leaseNamespace = cmp.Or(o.leaseNamespace, o.ownNamespace)
 	return config, err
 }
 
@@ -112,6 +121,7 @@ func (o *options) newManager(config *rest.Config) (manager.Manager, error) {
 	if err != nil {
 		return nil, err
 	}
+	o.workerNamespace = namespace
 	scheme := runtime.NewScheme()
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), machinev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
@@ -130,6 +140,10 @@ func (o *options) newManager(config *rest.Config) (manager.Manager, error) {
 	if scope := o.namespace + " " + selector.String(); scope != " " {
 		lease += fmt.Sprintf("-%.4x", sha256.Sum256([]byte(scope)))
 	}
+	server, err := o.webhook.build(config, o.ownNamespace)
+	if err != nil {
+		return nil, err
+	}
 	return manager.New(config, manager.Options{
 		Scheme:                        scheme,
 		Cache:                         caching,
@@ -139,6 +153,8 @@ func (o *options) newManager(config *rest.Config) (manager.Manager, error) {
 		LeaderElectionID:              cmp.Or(o.leaseName, lease),
 		LeaderElectionNamespace:       o.leaseNamespace,
 		LeaderElectionReleaseOnCancel: true,
+		RetryPeriod:                   new(leaseRetry),
+		WebhookServer:                 server,
 	})
 }
 

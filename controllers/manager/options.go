@@ -1,11 +1,7 @@
 package manager
 
 import (
-	"fmt"
-	"os"
-
 	"github.com/spf13/pflag"
-	"sigs.k8s.io/yaml"
 
 	"github.com/furrow-dev/furrow/actuator"
 	"github.com/furrow-dev/furrow/controllers/notices"
@@ -22,7 +18,11 @@ type options struct {
 	qps                          float32
 	burst                        int
 
+	// ownNamespace is where the manager runs. workerNamespace is where its Workers are, or empty.
+	ownNamespace, workerNamespace string
+
 	config     config
+	webhook    webhookServer
 	clusterAPI clusterAPIDoor
 	gardener   gardenerDoor
 }
@@ -49,20 +49,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.Float32Var(&o.qps, "kube-api-qps", -1, "Requests a second to the API server; below 0 leaves it to the server's priority and fairness")
 	flags.IntVar(&o.burst, "kube-api-burst", 130, "Requests that may exceed --kube-api-qps in a burst")
 	flags.IntVarP(&o.verbosity, "v", "v", 0, "Log verbosity; 1 shows every write")
+	o.webhook.addFlags(flags)
 	o.clusterAPI.addFlags(flags)
 	o.gardener.addFlags(flags)
-}
-
-func (o *options) loadConfig() error {
-	if o.configFile == "" {
-		return nil
-	}
-	content, err := os.ReadFile(o.configFile)
-	if err == nil {
-		err = yaml.UnmarshalStrict(content, &o.config)
-	}
-	if err != nil {
-		return fmt.Errorf("reading --config: %w", err)
-	}
-	return nil
 }

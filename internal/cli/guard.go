@@ -2,12 +2,9 @@ package cli
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
-	"strconv"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -24,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/furrow-dev/furrow/controllers/guard"
-	"github.com/furrow-dev/furrow/internal/webhookcert"
+	"github.com/furrow-dev/furrow/controllers/webhookcert"
 )
 
 // Names that the chart furrow-guard gives its objects. A cluster has one guard, so they are fixed.
@@ -73,7 +70,7 @@ func newGuardCommand() *cobra.Command {
 }
 
 func (f *guardFlags) run(ctx context.Context) error {
-	server, err := f.serverOptions()
+	server, err := webhookcert.ServerOptions(f.webhookAddress, f.certDir)
 	if err := errors.Join(f.Validate(), err); err != nil {
 		return err
 	}
@@ -108,17 +105,6 @@ func (f *guardFlags) run(ctx context.Context) error {
 		return err
 	}
 	return mgr.Start(ctx)
-}
-
-func (f *guardFlags) serverOptions() (webhook.Options, error) {
-	host, text, splitErr := net.SplitHostPort(f.webhookAddress)
-	port, err := strconv.ParseUint(text, 10, 16)
-	if splitErr != nil || err != nil || port == 0 {
-		return webhook.Options{}, fmt.Errorf("webhook-bind-address must be a host and port such as :9443, not %q", f.webhookAddress)
-	}
-	// Closing an HTTP/2 connection takes a second, which would delay every shutdown.
-	http1 := func(config *tls.Config) { config.NextProtos = []string{"http/1.1"} }
-	return webhook.Options{Host: host, Port: int(port), CertDir: f.certDir, TLSOpts: []func(*tls.Config){http1}}, nil
 }
 
 // connect also settles the namespace.

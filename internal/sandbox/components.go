@@ -3,7 +3,6 @@ package sandbox
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -21,7 +20,7 @@ type component struct {
 	wanted func(Options) bool
 	// setup runs in order, once the API servers are up. Each step prepares something and returns the flags for it.
 	setup []func(context.Context, *Sandbox) ([]string, error)
-	// ready waits until the started component serves. Without it, the component only has to survive its start.
+	// ready waits until the started component serves.
 	ready func(context.Context, *Sandbox) error
 }
 
@@ -30,7 +29,8 @@ var components = []component{
 	{
 		name:   ManagerComponent,
 		wanted: func(o Options) bool { return !o.NoManager },
-		setup:  []func(context.Context, *Sandbox) ([]string, error){managerFlags},
+		setup:  []func(context.Context, *Sandbox) ([]string, error){installAdmission, managerFlags},
+		ready:  awaitWebhook,
 	},
 }
 
@@ -69,38 +69,10 @@ func (s *Sandbox) startComponent(ctx context.Context, c component) error {
 	}
 	s.components[c.name] = service
 	s.onStop(func() { service.Stop(0) })
-	logged := fileSize(service.Spec.Log)
 	if err := service.Start(); err != nil {
 		return err
 	}
-	if c.ready != nil {
-		return c.ready(ctx, s)
-	}
-	return outliveFirstWords(ctx, service.Spec.Log, logged)
-}
-
-// outliveFirstWords waits until a component has logged something and a second more has passed. One that
-// refuses its flags has ended by then, which fails the start. A quiet one is given ten seconds.
-func outliveFirstWords(ctx context.Context, logFile string, logged int64) error {
-	deadline := time.Now().Add(10 * time.Second)
-	if err := waitFor(ctx, "its first log line", func(context.Context) bool {
-		return fileSize(logFile) > logged || time.Now().After(deadline)
-	}); err != nil {
-		return err
-	}
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(time.Second):
-		return nil
-	}
-}
-
-func fileSize(path string) int64 {
-	if info, err := os.Stat(path); err == nil {
-		return info.Size()
-	}
-	return 0
+	return c.ready(ctx, s)
 }
 
 // componentCrashed fails a sandbox that is still starting, where a wrong flag is the likely cause. Later

@@ -49,6 +49,8 @@ type Sandbox struct {
 	// GuardMetrics is the host and port of the guard's /metrics.
 	GuardMetrics string
 	guardProbes  string
+	// managerWebhook is the host and port of the manager's webhooks.
+	managerWebhook string
 
 	opts       Options
 	furrow     string

@@ -32,7 +32,7 @@ func (s *Sandbox) sweep(ctx context.Context, namespace string) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	for _, c := range s.clients() {
-		if err := c.Delete(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}); client.IgnoreNotFound(err) != nil {
+		if err := ForceDeleteNamespace(ctx, c, namespace); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}
@@ -54,6 +54,16 @@ func (s *Sandbox) sweep(ctx context.Context, namespace string) error {
 		}))
 	}
 	return errors.Join(errs...)
+}
+
+// ForceDeleteNamespace deletes a namespace although it holds a Worker, as can happen while no manager answers.
+func ForceDeleteNamespace(ctx context.Context, c client.Client, name string) error {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	allow := []byte(`{"metadata":{"annotations":{"` + v1alpha1.AnnotationAllowDeletion + `":"true"}}}`)
+	if err := c.Patch(ctx, namespace, client.RawPatch(types.MergePatchType, allow)); err != nil {
+		return err
+	}
+	return c.Delete(ctx, namespace)
 }
 
 // stopMCM relies on the namespace terminating: nothing can be created in it any more.

@@ -62,6 +62,8 @@ spec:
             - --health-probe-bind-address=:8081
             - --webhook-bind-address=:9443
             - --webhook-name={{ $name }}-webhook
+            # Fixed, so that the old and the new pods share a lease while an upgrade changes the scope.
+            - --leader-election-id={{ $name }}-manager
             {{- if .Values.certManager.enabled }}
             - --webhook-cert-dir=/etc/furrow/tls
             {{- end }}

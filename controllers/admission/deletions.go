@@ -1,0 +1,79 @@
+package admission
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// deletions refuses to delete what would take Workers along, out of order.
+type deletions struct {
+	reader    client.Reader
+	namespace string
+}
+
+func (d deletions) ofNamespace(ctx context.Context, request admission.Request) admission.Response {
+	return review(request, func(namespace string) (string, error) {
+		var list v1alpha1.WorkerList
+		err := d.reader.List(ctx, &list, client.InNamespace(namespace))
+		for _, worker := range list.Items {
+			if reason := holdsNamespace(&worker); reason != "" {
+				return fmt.Sprintf("namespace %s holds Worker %s, %s", namespace, worker.Name, reason), nil
+			}
+		}
+		return "", err
+	})
+}
+
+func holdsNamespace(worker *v1alpha1.Worker) string {
+	managed := worker.Spec.MachineController.Mode == v1alpha1.MachineControllerManaged
+	switch {
+	case managed && worker.DeletionTimestamp != nil:
+		return "whose MCM is still deleting its VMs: wait until the Worker is gone"
+	case managed:
+		return "whose MCM would stop before it has deleted the VMs: delete the Worker first"
+	case worker.Spec.DeletionPolicy == v1alpha1.DeletionPolicyForbid:
+		return "whose deletionPolicy is Forbid: change that and delete the Worker first"
+	default:
+		return ""
+	}
+}
+
+func (d deletions) ofCRD(ctx context.Context, request admission.Request) admission.Response {
+	return review(request, func(string) (string, error) {
+		var list v1alpha1.WorkerList
+		if err := d.reader.List(ctx, &list, client.InNamespace(d.namespace), client.Limit(1)); err != nil || len(list.Items) == 0 {
+			return "", err
+		}
+		return fmt.Sprintf("Worker %s needs this CRD, and MCM deletes the VMs of Machines that vanish: delete every Worker first",
+			client.ObjectKeyFromObject(&list.Items[0])), nil
+	})
+}
+
+// review denies a deletion if objection finds a reason. It fails open, like the webhook's configuration.
+func review(request admission.Request, objection func(name string) (string, error)) admission.Response {
+	// The request itself has no name when a collection is deleted.
+	var object metav1.PartialObjectMetadata
+	if err := json.Unmarshal(request.OldObject.Raw, &object); err != nil {
+		return admission.Errored(http.StatusBadRequest, err)
+	}
+	if object.DeletionTimestamp != nil || object.Annotations[v1alpha1.AnnotationAllowDeletion] == "true" {
+		return admission.Allowed("")
+	}
+	switch reason, err := objection(object.Name); {
+	case reason != "":
+		return admission.Denied(fmt.Sprintf("%s. To delete it anyway, annotate it with %s=true", reason, v1alpha1.AnnotationAllowDeletion))
+	case err != nil && !apierrors.IsNotFound(err):
+		return admission.Allowed("").WithWarnings(fmt.Sprint("Furrow could not look for Workers that depend on this: ", err))
+	default:
+		return admission.Allowed("")
+	}
+}

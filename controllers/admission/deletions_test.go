@@ -1,0 +1,100 @@
+package admission
+
+import (
+	"context"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+const allowDeletion = `[{"op": "add", "path": "/metadata/annotations", "value": {"furrow.dev/allow-deletion": "true"}}]`
+
+var _ = Describe("Deleting", func() {
+	var (
+		u         *user
+		worker    *v1alpha1.Worker
+		namespace *corev1.Namespace
+		stop      func()
+	)
+	BeforeEach(func(ctx context.Context) {
+		u, stop = newUser(), serve(nil)
+		worker, namespace = sample(ctx)
+	})
+
+	Describe("a namespace", func() {
+		It("is refused until its Managed Worker is gone", func(ctx context.Context) {
+			worker.Finalizers = []string{v1alpha1.Finalizer}
+			Expect(u.Create(ctx, worker)).To(Succeed())
+			Expect(u.Delete(ctx, namespace)).To(MatchError(And(ContainSubstring("holds Worker shop"), ContainSubstring("delete the Worker first"))))
+			Expect(u.Delete(ctx, worker)).To(Succeed())
+			Expect(u.Delete(ctx, namespace)).To(MatchError(ContainSubstring("wait until the Worker is gone")))
+			Expect(u.patch(ctx, worker, `[{"op": "remove", "path": "/metadata/finalizers"}]`)).To(Succeed())
+			Expect(u.Delete(ctx, namespace)).To(Succeed())
+		})
+
+		It("is refused for an External Worker only if that forbids its deletion", func(ctx context.Context) {
+			worker.Spec.MachineController.Mode = v1alpha1.MachineControllerExternal
+			Expect(u.Create(ctx, worker)).To(Succeed())
+			Expect(u.Delete(ctx, namespace, client.DryRunAll)).To(Succeed())
+			Expect(u.patch(ctx, worker, `[{"op": "add", "path": "/spec/deletionPolicy", "value": "Forbid"}]`)).To(Succeed())
+			Expect(u.Delete(ctx, namespace)).To(MatchError(ContainSubstring("deletionPolicy is Forbid")))
+		})
+
+		It("is allowed by the annotation", func(ctx context.Context) {
+			Expect(u.Create(ctx, worker)).To(Succeed())
+			Expect(u.patch(ctx, namespace, allowDeletion)).To(Succeed())
+			Expect(u.Delete(ctx, namespace)).To(Succeed())
+		})
+
+		It("is allowed while the manager is down, or cannot read", func(ctx context.Context) {
+			Expect(u.Create(ctx, worker)).To(Succeed())
+			stop()
+			Expect(u.Delete(ctx, namespace, client.DryRunAll)).To(Succeed())
+			serve(unreachable)
+			Expect(u.Delete(ctx, namespace)).To(Succeed())
+			Expect(u.warnings).To(ConsistOf(ContainSubstring("could not look for Workers")))
+		})
+	})
+
+	DescribeTable("a CRD is refused while there is a Worker",
+		func(ctx context.Context, name string) {
+			Expect(u.Create(ctx, worker)).To(Succeed())
+			crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: name}}
+			Expect(u.Delete(ctx, crd, client.DryRunAll)).To(MatchError(ContainSubstring("delete every Worker first")))
+		},
+		Entry("for Workers", "workers.furrow.dev"),
+		Entry("for Machines", "machines.machine.sapcloud.io"),
+	)
+
+	Describe("a Worker with deletionPolicy Forbid", func() {
+		forbidden := MatchError(ContainSubstring("spec.deletionPolicy is Forbid"))
+		BeforeEach(func(ctx context.Context) {
+			worker.Spec.DeletionPolicy = v1alpha1.DeletionPolicyForbid
+			Expect(u.Create(ctx, worker)).To(Succeed())
+			Eventually(func() error { return u.Delete(ctx, worker, client.DryRunAll) }).Should(forbidden)
+		})
+
+		It("is refused without a manager, also as part of a collection", func(ctx context.Context) {
+			stop()
+			Expect(u.Delete(ctx, worker)).To(forbidden)
+			Expect(u.DeleteAllOf(ctx, &v1alpha1.Worker{}, client.InNamespace(namespace.Name))).To(forbidden)
+		})
+
+		It("works once the policy is changed", func(ctx context.Context) {
+			Expect(u.patch(ctx, worker, `[{"op": "add", "path": "/spec/deletionPolicy", "value": "Orphan"}]`)).To(Succeed())
+			Expect(u.Delete(ctx, worker)).To(Succeed())
+		})
+
+		It("works in a namespace that is already going", func(ctx context.Context) {
+			stop()
+			Expect(u.Delete(ctx, namespace)).To(Succeed())
+			Eventually(func() error { return u.Delete(ctx, worker) }).Should(Succeed())
+		})
+	})
+})

@@ -1,0 +1,85 @@
+package admission
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/furrow-dev/furrow/actuator"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/providers"
+)
+
+// maxFaults keeps an answer readable when a hundred pools share a mistake.
+const maxFaults = 50
+
+// workers checks what the schema cannot, and says what an edit costs.
+type workers struct {
+	reader   client.Reader
+	backends providers.Registry
+}
+
+func (v workers) ValidateCreate(_ context.Context, worker *v1alpha1.Worker) (admission.Warnings, error) {
+	if v.backends[worker.Spec.Type] == nil {
+		return unchecked(worker), nil
+	}
+	return nil, refusal(worker, actuator.Validate(worker, v.backends))
+}
+
+func (v workers) ValidateUpdate(ctx context.Context, old, worker *v1alpha1.Worker) (admission.Warnings, error) {
+	if old.DeletionTimestamp != nil || equality.Semantic.DeepEqual(old.Spec, worker.Spec) {
+		return nil, nil
+	}
+	if v.backends[worker.Spec.Type] == nil {
+		return unchecked(worker), nil
+	}
+	if faults := actuator.Validate(worker, v.backends); len(faults) > 0 {
+		// A fault that is already stored must not stand in the way of an emergency stop, or of mending another.
+		if added := without(faults, actuator.Validate(old, v.backends)); len(added) > 0 {
+			return nil, refusal(worker, added)
+		}
+		return admission.Warnings{"the Worker is still invalid: " + faults[0].Error()}, nil
+	}
+	outlook, err := actuator.Preview(ctx, worker, actuator.PreviewOptions{Backends: v.backends, Old: old, Reader: v.reader})
+	if err != nil {
+		return admission.Warnings{fmt.Sprint("cannot tell whether this edit replaces machines: ", err)}, nil
+	}
+	return costOf(outlook), nil
+}
+
+func (workers) ValidateDelete(context.Context, *v1alpha1.Worker) (admission.Warnings, error) {
+	return nil, nil
+}
+
+// unchecked is no refusal, since a manager with other backends may serve the Worker.
+func unchecked(worker *v1alpha1.Worker) admission.Warnings {
+	return admission.Warnings{fmt.Sprintf("spec.type: this manager has no backend %q, so it did not check the Worker", worker.Spec.Type)}
+}
+
+func refusal(worker *v1alpha1.Worker, faults field.ErrorList) error {
+	if len(faults) == 0 {
+		return nil
+	}
+	kind := schema.GroupKind{Group: v1alpha1.GroupVersion.Group, Kind: "Worker"}
+	return apierrors.NewInvalid(kind, worker.Name, faults[:min(len(faults), maxFaults)])
+}
+
+func without(faults, known field.ErrorList) field.ErrorList {
+	seen := map[string]bool{}
+	for _, fault := range known {
+		seen[fault.Error()] = true
+	}
+	var rest field.ErrorList
+	for _, fault := range faults {
+		if !seen[fault.Error()] {
+			rest = append(rest, fault)
+		}
+	}
+	return rest
+}
