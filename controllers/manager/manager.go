@@ -24,6 +24,7 @@ import (
 	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -40,6 +41,9 @@ import (
 // leaseRetry bounds a handover: a standby tries for the lease every 1 to 2.2 times this.
 const leaseRetry = time.Second
 
+// maxVerbosity is the last level at which client-go logs no bodies, and so no Secret's content.
+const maxVerbosity = 7
+
 // NewCommand returns the command that runs the manager with the given backends.
 func NewCommand(backends ...providers.Backend) *cobra.Command {
 	o := &options{}
@@ -49,7 +53,7 @@ func NewCommand(backends ...providers.Backend) *cobra.Command {
 		Example: "  furrow manager --kubeconfig /tmp/furrow/manager-kubeconfig",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			logger := logr.FromSlogHandler(slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.Level(-o.verbosity)}))
+			logger := logr.FromSlogHandler(slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.Level(-min(o.verbosity, maxVerbosity))}))
 			log.SetLogger(logger)
 			klog.SetLogger(logger)
 			return o.run(cmd.Context(), providers.NewRegistry(backends...))
@@ -75,6 +79,9 @@ func (o *options) run(ctx context.Context, backends providers.Registry) error {
 	mgr, err := o.newManager(config)
 	if err != nil {
 		return err
+	}
+	if o.leaderElect {
+		seen.inherit(ctx, mgr.GetAPIReader(), client.ObjectKey{Namespace: o.leaseNamespace, Name: o.leaseName})
 	}
 	recorder, err := newRecorder(ctx, mgr)
 	if err != nil {
@@ -144,13 +151,14 @@ func (o *options) newManager(config *rest.Config) (manager.Manager, error) {
 	if err != nil {
 		return nil, err
 	}
+	o.leaseName = cmp.Or(o.leaseName, lease)
 	return manager.New(config, manager.Options{
 		Scheme:                        scheme,
 		Cache:                         caching,
 		Metrics:                       metricsserver.Options{BindAddress: o.metricsAddress},
 		HealthProbeBindAddress:        o.probeAddress,
 		LeaderElection:                o.leaderElect,
-		LeaderElectionID:              cmp.Or(o.leaseName, lease),
+		LeaderElectionID:              o.leaseName,
 		LeaderElectionNamespace:       o.leaseNamespace,
 		LeaderElectionReleaseOnCancel: true,
 		RetryPeriod:                   new(leaseRetry),

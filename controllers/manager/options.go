@@ -48,7 +48,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&o.concurrency, "concurrency", 32, "How many Workers are reconciled at once")
 	flags.Float32Var(&o.qps, "kube-api-qps", -1, "Requests a second to the API server; below 0 leaves it to the server's priority and fairness")
 	flags.IntVar(&o.burst, "kube-api-burst", 130, "Requests that may exceed --kube-api-qps in a burst")
-	flags.IntVarP(&o.verbosity, "v", "v", 0, "Log verbosity; 1 shows every write")
+	flags.IntVarP(&o.verbosity, "v", "v", 0, "Log verbosity, at most 7; 1 shows every write")
 	o.webhook.addFlags(flags)
 	o.clusterAPI.addFlags(flags)
 	o.gardener.addFlags(flags)

@@ -6,6 +6,10 @@ import (
 	"net/http"
 	"sync/atomic"
 	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // slowAnswer is how long a request may wait for its first byte before the server counts as away.
@@ -16,6 +20,16 @@ const slowAnswer = 10 * time.Second
 type outages struct{ last atomic.Int64 }
 
 func (o *outages) lastSeen() time.Time { return time.Unix(0, o.last.Load()) }
+
+// inherit notes an outage that ended the previous manager, and so took its memory
+// along. The trace is a lease that was neither renewed nor given back.
+func (o *outages) inherit(ctx context.Context, reader client.Reader, key client.ObjectKey) {
+	var lease coordinationv1.Lease
+	_ = reader.Get(ctx, key, &lease) // Without a lease there was no manager, and the sensor notes a failure.
+	if held := lease.Spec; ptr.Deref(held.HolderIdentity, "") != "" && held.RenewTime != nil && time.Since(held.RenewTime.Time) > slowAnswer {
+		o.last.Store(time.Now().UnixNano())
+	}
+}
 
 func (o *outages) wrap(next http.RoundTripper) http.RoundTripper { return outageSensor{o, next} }
 
