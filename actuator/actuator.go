@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
+	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -20,6 +21,9 @@ import (
 
 // overtakenRetry follows a write that lost a race. The winner's event usually comes sooner.
 const overtakenRetry = 250 * time.Millisecond
+
+// namespaceLocks is large, so that passes in different namespaces seldom share a lock.
+const namespaceLocks = 4096
 
 // Options are what an Actuator works with.
 type Options struct {
@@ -52,6 +56,8 @@ type MachineControllerOptions struct {
 type Actuator struct {
 	options Options
 	targets target.Observer
+	// namespaces keeps two Workers that were created together from both taking their namespace.
+	namespaces keymutex.KeyMutex
 
 	mu       sync.Mutex
 	memories map[types.NamespacedName]*memory
@@ -69,13 +75,18 @@ type memory struct {
 
 // New returns an Actuator.
 func New(options Options) *Actuator {
-	return &Actuator{options: options, targets: target.Observer{Wake: options.Wake}, memories: map[types.NamespacedName]*memory{}}
+	return &Actuator{
+		options: options, targets: target.Observer{Wake: options.Wake},
+		namespaces: keymutex.NewHashed(namespaceLocks), memories: map[types.NamespacedName]*memory{},
+	}
 }
 
 // Reconcile makes one pass over a Worker, and returns when the next is due if
 // nothing changes, or zero. It plans from the cache, and again from uncached
 // reads if that plan would change a machine or a verdict.
 func (a *Actuator) Reconcile(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+	a.namespaces.LockKey(key.Namespace)
+	defer a.namespaces.UnlockKey(key.Namespace) //nolint:errcheck // It always returns nil.
 	p, err := a.prepare(ctx, key, false)
 	if err == nil && p != nil && p.needsConfirmation() {
 		p, err = a.prepare(ctx, key, true)

@@ -80,6 +80,9 @@ func (p *pass) apply(ctx context.Context) error {
 	if err == nil {
 		err = p.keeper.Remove(ctx, p.surplus, p.worker.DeletionTimestamp == nil)
 	}
+	if err == nil {
+		err = p.keeper.Unpin(ctx, p.pinned)
+	}
 	return err
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -47,6 +48,8 @@ type pass struct {
 	plan *plan.Plan
 	// surplus names the Secrets to remove.
 	surplus []string
+	// pinned names the Secrets of others that keep the finalizer of an MCM which will not run again.
+	pinned []string
 	// verdict is on MCM's health.
 	verdict mcm.Verdict
 
@@ -204,8 +207,10 @@ func (p *pass) poolsDone() bool {
 
 func (p *pass) decideInstallation(on bool) error {
 	driver, deployable := p.backend.(providers.Driver)
+	// A Worker that is being deleted comes here without having passed decideOwnership.
+	_, foreign := p.installation.Strangers(p.worker)
 	switch {
-	case !p.managed():
+	case !p.managed() || len(foreign) > 0:
 	case deployable && p.sources.KubeconfigDigest != "":
 		writes, err := p.installation.Install(p.worker, driver, mcm.Settings(p.options.MachineController), p.sources.KubeconfigDigest, on)
 		p.before = append(p.before, writes...)
@@ -217,17 +222,24 @@ func (p *pass) decideInstallation(on bool) error {
 }
 
 func (p *pass) secretsInUse() []string {
-	names := slices.Clone(p.plan.Secrets)
-	for _, class := range p.world.Classes {
-		if class.CredentialsSecretRef != nil {
-			names = append(names, class.CredentialsSecretRef.Name)
-		}
-	}
+	names := slices.Concat(p.plan.Secrets, p.secretsOfClasses())
 	if p.worker.Spec.SecretRef != nil {
 		names = append(names, plan.CredentialsName(p.worker))
 	}
 	if p.worker.Spec.KubeconfigSecretRef != nil {
 		names = append(names, plan.KubeconfigName(p.worker))
+	}
+	return names
+}
+
+// secretsOfClasses names the Secrets that the namespace's classes refer to, whoever owns them.
+func (p *pass) secretsOfClasses() (names []string) {
+	for _, class := range p.world.Classes {
+		for _, ref := range []*corev1.SecretReference{class.SecretRef, class.CredentialsSecretRef} {
+			if ref != nil {
+				names = append(names, ref.Name)
+			}
+		}
 	}
 	return names
 }

@@ -46,7 +46,29 @@ func (p *pass) decideDeletion(ctx context.Context, claimed bool) error {
 	if len(p.machines()) == 0 {
 		p.after = p.releaseEmptyObjects(!p.installation.Running())
 	}
+	if users := p.strangersOnOwnClasses(); len(users) > 0 && len(p.world.Groups) == 0 {
+		p.wait.Message = "the Worker's classes are still used by " + strings.Join(users[:min(len(users), v1alpha1.MaxBlockers)], ", ") +
+			", which it does not own: delete those, or set spec.deletionPolicy to Orphan"
+	}
 	return nil
+}
+
+// strangersOnOwnClasses names what keeps the Worker's classes, and will not go by itself.
+func (p *pass) strangersOnOwnClasses() (names []string) {
+	ours := func(name string) bool {
+		return p.world.Classes[name] != nil && world.Owns(p.worker, p.world.Classes[name])
+	}
+	for _, g := range p.world.Foreign {
+		if ours(g.MD.Spec.Template.Spec.Class.Name) {
+			names = append(names, "MachineDeployment "+g.MD.Name)
+		}
+	}
+	for _, machine := range p.world.Loose {
+		if ours(machine.Spec.Class.Name) && !machine.Terminating() {
+			names = append(names, "Machine "+machine.Name)
+		}
+	}
+	return names
 }
 
 func (p *pass) namespaceTerminating(ctx context.Context) (bool, error) {
@@ -68,6 +90,11 @@ func (p *pass) ownClasses() (classes []client.Object) {
 
 func (p *pass) decideLastStep(ctx context.Context) (err error) {
 	p.after, p.release = p.installation.Uninstall(p.worker), true
+	if deployment := p.installation.Deployment; p.managed() && (deployment == nil || world.Owns(p.worker, deployment)) {
+		if p.pinned, err = p.keeper.Pinned(ctx, p.reader, p.secretsOfClasses()); err != nil {
+			return err
+		}
+	}
 	p.surplus, err = p.keeper.Surplus(ctx, p.reader, nil)
 	return err
 }
@@ -139,6 +166,9 @@ func (p *pass) decideInDoomedNamespace(ctx context.Context) (err error) {
 		p.after = append(p.after, withoutFinalizer(object)...)
 	}
 	p.release = true
+	if p.pinned, err = p.keeper.Pinned(ctx, p.reader, nil); err != nil {
+		return err
+	}
 	p.surplus, err = p.keeper.Surplus(ctx, p.reader, nil)
 	return err
 }

@@ -52,6 +52,8 @@ const (
 	AnnotationOwnerUID = "furrow.dev/owner-uid"
 	// AnnotationOwnerTag holds the role tag of the VMs, on a class and a MachineDeployment.
 	AnnotationOwnerTag = "furrow.dev/owner-tag"
+	// AnnotationCluster holds the Worker's type, region and clusterID on a class, so that no other cluster's Worker adopts it.
+	AnnotationCluster = "furrow.dev/cluster"
 	// AnnotationRevision holds the revision of a class, and of the class that a MachineDeployment uses.
 	AnnotationRevision = "furrow.dev/revision"
 	// AnnotationInputs holds the fields that the revision is the hash of, as JSON.

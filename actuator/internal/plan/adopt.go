@@ -97,7 +97,11 @@ func (a *adopter) class(have *machinev1.MachineClass) *machinev1.MachineClass {
 func (a *adopter) group(seen *world.Group) {
 	g := newGroup(seen)
 	key := g.next.Key
-	if refusal := cmp.Or(a.checkIdentity(g), a.checkState(g), a.takeClasses(g)); refusal != "" {
+	refusal := cmp.Or(a.checkIdentity(g), a.checkState(g))
+	if refusal == "" { // The rest reads the class, which now is known to exist.
+		refusal = cmp.Or(a.checkTags(a.World.Classes[g.class()]), a.takeClasses(g))
+	}
+	if refusal != "" {
 		a.refusals = append(a.refusals, fmt.Sprintf("MachineDeployment %s: %s", g.name(), refusal))
 		return
 	}
@@ -143,11 +147,29 @@ func (a *adopter) checkState(g *group) string {
 		return fmt.Sprintf("its class %s does not exist", g.class())
 	case midRoll && !wasOurs:
 		return "it is in mid-roll; let that finish first"
-	case wasOurs && g.size() > 0 && g.Empty():
-		return "it has no Machines, and MCM would delete its VMs as orphans; restore them, or set its replicas to 0"
+	case wasOurs && g.size() > 0 && len(g.live()) == 0:
+		return "it has no Machines, and MCM would delete its VMs as orphans; restore them and their MachineSets " +
+			"without ownerReferences, or set its replicas to 0"
 	default:
 		return ""
 	}
+}
+
+func clusterOf(worker *v1alpha1.Worker) string {
+	return strings.Join([]string{worker.Spec.Type, worker.Spec.Region, worker.Spec.ClusterID}, "/")
+}
+
+// checkTags refuses a class that would be rendered with other tags than its VMs have: the driver would lose sight of them.
+func (a *adopter) checkTags(class *machinev1.MachineClass) string {
+	for _, f := range []struct{ field, have, want string }{
+		{"type/region/clusterID", class.Annotations[v1alpha1.AnnotationCluster], clusterOf(a.Worker)},
+		{"ownerTag", class.Annotations[v1alpha1.AnnotationOwnerTag], a.Worker.Spec.OwnerTag},
+	} {
+		if f.have != "" && f.want != "" && f.have != f.want {
+			return fmt.Sprintf("%s is %q in class %s and %q in the Worker", f.field, f.have, class.Name, f.want)
+		}
+	}
+	return ""
 }
 
 // takeClasses claims the group's classes, and settles which revision its template is on.

@@ -175,6 +175,7 @@ func (p *pool) planClass(g *group, name string) *machinev1.MachineClass {
 	world.Claim(p.Worker, &class.ObjectMeta)
 	g.next.Label(&class.ObjectMeta)
 	class.Annotations[v1alpha1.AnnotationOwnerTag] = p.ownerTag
+	class.Annotations[v1alpha1.AnnotationCluster] = clusterOf(p.Worker)
 	if known {
 		inputs.Annotate(class.Annotations)
 	}

@@ -46,6 +46,12 @@ func ParseKubeconfig(content []byte) (*rest.Config, error) {
 	if err != nil {
 		return nil, errors.New("its current context lacks a cluster with a server, or has conflicting credentials")
 	}
+	if _, _, err := rest.DefaultServerUrlFor(config); err != nil {
+		return nil, errors.New("its server is not a URL")
+	}
+	if _, err := rest.TLSConfigFor(config); err != nil {
+		return nil, errors.New("its certificates and key cannot be read, or do not fit together")
+	}
 	return config, nil
 }
 

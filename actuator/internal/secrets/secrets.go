@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/actuator/internal/world"
@@ -138,26 +139,49 @@ func (k *Keeper) release(ctx context.Context, secret *corev1.Secret) error {
 	return client.IgnoreNotFound(k.Client.Patch(ctx, released, client.MergeFrom(secret)))
 }
 
-// Surplus names the Worker's copies that are not to be kept, as reader sees them.
-func (k *Keeper) Surplus(ctx context.Context, reader client.Reader, keep []string) (names []string, _ error) {
+// Surplus names the namespace's copies that are not to be kept, as reader sees them.
+// Those of an earlier Worker count too, or its credentials would lie there for ever.
+func (k *Keeper) Surplus(ctx context.Context, reader client.Reader, keep []string) ([]string, error) {
+	return k.names(ctx, reader, slices.Concat(keep, k.sourceNames()), nil, client.MatchingLabels{v1alpha1.LabelCopy: "true"})
+}
+
+// Pinned names the Secrets that have MCM's finalizer, other than those to keep.
+func (k *Keeper) Pinned(ctx context.Context, reader client.Reader, keep []string) ([]string, error) {
+	return k.names(ctx, reader, keep, func(finalizers []string) bool { return slices.Contains(finalizers, world.FinalizerSecret) })
+}
+
+func (k *Keeper) names(ctx context.Context, reader client.Reader, except []string, pick func(finalizers []string) bool, options ...client.ListOption) (names []string, _ error) {
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("SecretList"))
-	ours := client.MatchingLabels{v1alpha1.LabelCopy: "true", v1alpha1.LabelWorker: k.Worker.Name}
-	if err := reader.List(ctx, list, client.InNamespace(k.Worker.Namespace), ours); err != nil {
+	if err := reader.List(ctx, list, append(options, client.InNamespace(k.Worker.Namespace))...); err != nil {
 		return nil, fmt.Errorf("listing Secrets: %w", err)
 	}
-	keep = slices.Concat(keep, k.sourceNames())
-	slices.Sort(keep)
+	excepted := sets.New(except...)
 	for _, secret := range list.Items {
-		if _, kept := slices.BinarySearch(keep, secret.Name); !kept {
+		if !excepted.Has(secret.Name) && (pick == nil || pick(secret.Finalizers)) {
 			names = append(names, secret.Name)
 		}
 	}
 	return names, nil
 }
 
+// Unpin takes MCM's finalizer off Secrets, such as the one that an adopted class
+// came with. Left there once MCM is gone, it would keep the namespace for ever.
+func (k *Keeper) Unpin(ctx context.Context, names []string) error {
+	for _, name := range names {
+		secret, err := k.get(ctx, name)
+		if secret != nil {
+			err = k.release(ctx, secret)
+		}
+		if err != nil {
+			return fmt.Errorf("releasing Secret %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
 // Remove deletes copies that no class refers to; with inherited, also those of an
-// earlier Worker of this name. MCM may not be there to take its finalizer off.
+// earlier Worker. MCM may not be there to take its finalizer off.
 func (k *Keeper) Remove(ctx context.Context, names []string, inherited bool) error {
 	for _, name := range names {
 		secret, err := k.get(ctx, name)
