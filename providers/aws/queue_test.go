@@ -21,9 +21,10 @@ import (
 var _ = Describe("The queue", func() {
 	const keys = "accessKeyID: AKIAWORKER, secretAccessKey: s3cret"
 
+	BeforeEach(func() { GinkgoT().Setenv("AWS_EC2_METADATA_DISABLED", "true") })
+
 	// open returns a queue on a server that answers each action as given, and otherwise with success.
 	open := func(answers map[string]http.HandlerFunc) providers.NoticeQueue {
-		GinkgoT().Setenv("AWS_EC2_METADATA_DISABLED", "true")
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			action := strings.TrimPrefix(r.Header.Get("X-Amz-Target"), "AmazonSQS.")
 			if answer, ok := answers[action]; ok {
