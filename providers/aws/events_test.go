@@ -28,8 +28,8 @@ func health(detail string) string {
 		"detail": {"service": "EC2", "eventTypeCategory": "scheduledChange", "startTime": "Sat, 07 Mar 2026 15:00:00 GMT", ` + detail + `}}`
 }
 
-// with sets a key of an object again. The later one counts.
-func with(object, member string) string { return object[:len(object)-1] + ", " + member + "}" }
+// warningWith sets a key of the warning again. The later one counts.
+func warningWith(member string) string { return warning[:len(warning)-1] + ", " + member + "}" }
 
 func inSNS(body string) string {
 	envelope, _ := json.Marshal(map[string]string{"Type": "Notification", "Message": body})
@@ -53,8 +53,8 @@ var _ = Describe("An event", func() {
 		Entry("a warning", warning, interruption),
 		Entry("a warning with a byte order mark and CRLF", "\uFEFF"+warning+"\r\n", interruption),
 		Entry("a warning that came through SNS", inSNS(warning), interruption),
-		Entry("a warning with a time that cannot be read", with(warning, `"time": 5`), interruptionBySent),
-		Entry("a warning from the future", with(warning, `"time": "2999-01-01T00:00:00Z"`), interruptionBySent),
+		Entry("a warning with a time that cannot be read", warningWith(`"time": 5`), interruptionBySent),
+		Entry("a warning from the future", warningWith(`"time": "2999-01-01T00:00:00Z"`), interruptionBySent),
 		Entry("a hint", hint, notice(providers.NoticeRebalance, "i-0a", happened)),
 		Entry("maintenance of several things",
 			health(`"affectedEntities": [{"entityValue": "i-0a"}, {"entityValue": "h-0a"}, {"entityValue": "i-0b", "status": "RESOLVED"}, {"entityValue": "i-0c"}]`),
@@ -65,8 +65,8 @@ var _ = Describe("An event", func() {
 		Entry("maintenance that is over", health(`"statusCode": "closed"`)),
 		Entry("an issue of a region", health(`"eventTypeCategory": "issue"`)),
 		Entry("maintenance of another service", health(`"service": "RDS"`)),
-		Entry("a change of state", with(warning, `"detail-type": "EC2 Instance State-change Notification"`)),
-		Entry("a warning from another source", with(warning, `"source": "my.app"`)),
+		Entry("a change of state", warningWith(`"detail-type": "EC2 Instance State-change Notification"`)),
+		Entry("a warning from another source", warningWith(`"source": "my.app"`)),
 	)
 
 	DescribeTable("is unreadable",
@@ -77,8 +77,8 @@ var _ = Describe("An event", func() {
 		},
 		Entry("when empty", ""), Entry("as text", "hello"), Entry("as null", "null"), Entry("as another object", `{"a": 1}`),
 		Entry("when cut off", warning[:80]),
-		Entry("without an instance", with(warning, `"detail": {}`)),
-		Entry("with a detail of the wrong shape", with(warning, `"detail": []`)),
+		Entry("without an instance", warningWith(`"detail": {}`)),
+		Entry("with a detail of the wrong shape", warningWith(`"detail": []`)),
 	)
 })
 
