@@ -23,3 +23,7 @@ generate-chart: ## Copy the CRDs, roles, webhooks and policy under config/ into 
 	@cp config/rbac/role.yaml $(CHART_FILES)/rbac/manager.yaml
 	@cp config/gardener/rbac.yaml $(CHART_FILES)/rbac/gardener.yaml
 	@cp config/clusterapi/rbac/role.yaml $(CHART_FILES)/rbac/clusterapi.yaml
+
+.PHONY: bench-shutdown
+bench-shutdown: build ## Measure how long the manager takes to exit, and to hand over its lease.
+	$(GO) test -run '^$$' -bench Shutdown -benchtime 15x -timeout 30m ./test/e2e/install
