@@ -3,6 +3,7 @@ package mcmmodel
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -46,7 +47,7 @@ func (m *Model) SyncSet(name string) {
 		if i < len(live)-want || machine.Status.CurrentStatus.Phase == machinev1.MachineFailed {
 			remove(m, &m.Machines, machine.Name)
 			m.SetPhase(machine.Name, machinev1.MachineTerminating)
-		} else {
+		} else if !reflect.DeepEqual(machine.Spec.NodeTemplateSpec, set.Spec.Template.Spec.NodeTemplateSpec) {
 			update(m, &m.Machines, machine.Name, func(next *machinev1.Machine) { next.Spec.NodeTemplateSpec = set.Spec.Template.Spec.NodeTemplateSpec })
 		}
 	}

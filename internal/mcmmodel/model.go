@@ -9,6 +9,7 @@ package mcmmodel
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"time"
@@ -129,7 +130,7 @@ func update[T any, P kind[T]](m *Model, list *[]T, name string, change func(P)) 
 		return
 	}
 	object := P(P(&(*list)[i]).DeepCopy())
-	if change(object); equality.Semantic.DeepEqual(&(*list)[i], (*T)(object)) {
+	if change(object); reflect.DeepEqual(&(*list)[i], (*T)(object)) {
 		return
 	}
 	m.Version++

@@ -49,11 +49,14 @@ func (g *group) restartCanary() {
 // tryCanary lets one group replace one machine, and holds the others.
 func (p *pool) tryCanary(groups []*group) {
 	chosen := p.canaryGroup()
-	if chosen != nil && chosen.fresh.Size() == 0 && chosen.next.Padding == 0 && chosen.terminating == 0 && !slices.Contains(groups, chosen) {
-		chosen.next.Canary, chosen = nil, nil // It has nothing to show, and cannot go on.
+	// While machines are missing, only a group that misses some may go on.
+	needy := slices.IndexFunc(groups, func(g *group) bool { return g.gaps() > 0 })
+	unstarted := chosen != nil && chosen.fresh.Size() == 0 && chosen.total == p.desiredOf(chosen) && chosen.class() != chosen.wantedClass
+	if unstarted && (!slices.Contains(groups, chosen) || needy >= 0 && chosen.gaps() == 0) {
+		chosen.next.Canary, chosen = nil, nil
 	}
 	if chosen == nil && len(groups) > 0 {
-		chosen = groups[0]
+		chosen = groups[max(needy, 0)]
 		chosen.next.Canary = &world.Canary{Revision: p.revision}
 	}
 	for _, g := range groups {
@@ -72,7 +75,7 @@ func (p *pool) stepCanary(g *group, canary *world.Canary) {
 		if g.total < size {
 			p.advance(g)
 			g.release(share{unavailable: 1})
-		} else if p.readyToSpare(g) >= 1 && p.chooseCanaryVictim(g, canary) {
+		} else if g.gaps() > 0 || p.readyToSpare(g) >= 1 && p.chooseCanaryVictim(g, canary) {
 			p.run(g, share{unavailable: 1})
 		} else {
 			p.hold(g, stay)
@@ -80,6 +83,10 @@ func (p *pool) stepCanary(g *group, canary *world.Canary) {
 		}
 	case g.total <= size || g.fresh.Size() == 0 || g.fresh.Ready() < g.fresh.Size() || !p.verified():
 		p.probe(g, min(p.surgeLeft(g), g.terminating+1))
+	case g.gaps() > 0:
+		// Unpaused, MCM takes the machine that is not ready, from whichever set. No pod has to move.
+		p.advance(g)
+		g.release(share{surge: 1})
 	case p.readyToSpare(g) < 0:
 		p.pin(g)
 		p.blockBudget(g)
@@ -107,13 +114,13 @@ func (p *pool) chooseCanaryVictim(g *group, canary *world.Canary) bool {
 			largest = set
 		}
 	}
-	machines := worstFirst(largest.Members())
+	machines := largest.Members()
 	if len(machines) == 0 {
 		return false
 	}
 	victim := machines[0]
 	node, seen := p.node(victim, func(q *target.NodeQuery) { q.Pods = true })
-	if victim.Node() != "" && (!seen || node.Exists && !node.PodsRead) {
+	if !seen || !node.PodsRead {
 		p.awaitTarget(v1alpha1.Blocker{Reason: v1alpha1.BlockerCanarySoaking, Machine: victim.Name, Message: "reading the pods that the canary will move"})
 		return false
 	}

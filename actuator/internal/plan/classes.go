@@ -1,14 +1,15 @@
 package plan
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -256,13 +257,16 @@ func (p *pool) classNodeTemplate(g *group, have *machinev1.NodeTemplate, inputs 
 		maps.Copy(template.Capacity, g.choice.nodeTemplate.Capacity)
 		template.VirtualCapacity = maps.Clone(g.choice.nodeTemplate.VirtualCapacity)
 	}
+	if have != nil && maps.EqualFunc(have.Capacity, template.Capacity, resource.Quantity.Equal) {
+		template.Capacity = have.Capacity // The same spelling keeps the comparison of the classes quick.
+	}
 	return template
 }
 
 // sameJSON compares by value, since the API server sorts the keys.
 func sameJSON(a, b []byte) bool {
 	var left, right map[string]any
-	return utiljson.Unmarshal(a, &left) == nil && utiljson.Unmarshal(b, &right) == nil && equality.Semantic.DeepEqual(left, right)
+	return bytes.Equal(a, b) || utiljson.Unmarshal(a, &left) == nil && utiljson.Unmarshal(b, &right) == nil && reflect.DeepEqual(left, right)
 }
 
 // classWrites returns what brings a class from have to want. One that was
@@ -279,7 +283,7 @@ func classWrites(have, want *machinev1.MachineClass) []Write {
 		}
 		want.ObjectMeta = metav1.ObjectMeta{Namespace: want.Namespace, Name: want.Name, Labels: want.Labels, Annotations: want.Annotations}
 		return []Write{{Before: have, After: released}, {After: want}}
-	case !equality.Semantic.DeepEqual(have, want):
+	case !same(have, want):
 		return []Write{{Before: have, After: want}}
 	default:
 		return nil

@@ -1,10 +1,12 @@
 package plan
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/actuator/internal/revision"
@@ -34,7 +36,7 @@ type group struct {
 
 	total       int32 // What the sets want, added up.
 	ready       int32
-	terminating int32
+	terminating int32 // With those that their set is about to delete.
 
 	// peakBefore and floorBefore bind until MCM has seen a smaller share.
 	peakBefore, floorBefore int32
@@ -66,7 +68,7 @@ func newGroup(seen *world.Group) *group {
 	for _, set := range seen.Sets {
 		g.total += set.Size()
 		g.ready += set.Ready()
-		g.terminating += world.Count(set.Terminating)
+		g.terminating += world.Count(set.Terminating) + max(world.Count(set.Live)-set.Size(), 0)
 	}
 	for _, machine := range seen.Strays {
 		if machine.Terminating() {
@@ -90,6 +92,9 @@ func (g *group) current() *world.Set { return g.SetFor(&g.md.Spec.Template, g.cl
 
 // old returns how many machines the outdated sets want.
 func (g *group) old() int32 { return g.total - g.fresh.Size() }
+
+// gaps returns how many of those are not ready.
+func (g *group) gaps() int32 { return g.old() - (g.ready - g.fresh.Ready()) }
 
 // steady reports whether one set has all the machines, so that a change of
 // replicas does exactly what it says. With two, MCM spreads it as it likes.
@@ -174,5 +179,8 @@ func (g *group) warn(reason, message string) {
 
 // stamp returns a time as the API server stores it, so that it compares equal once read back.
 func stamp(at time.Time) metav1.Time { return metav1.NewTime(at.UTC().Truncate(time.Second)) }
+
+// same compares as the API server would. The exact comparison is several times quicker, and nearly always enough.
+func same[T any](a, b *T) bool { return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b) }
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

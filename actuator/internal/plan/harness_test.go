@@ -43,6 +43,10 @@ type cluster struct {
 
 	// soldOut holds "type/zone" and "type/*".
 	soldOut map[string]bool
+	// neverJoin is a further image that does not join.
+	neverJoin string
+	// caughtUp is the model's version when everything was last at rest.
+	caughtUp int
 	// server, kubelet, node and unready are what the target answers. With unreachable set it does not.
 	server, kubelet string
 	node            func(name string, node *target.Node)
@@ -80,7 +84,7 @@ func newCluster(g Gomega, pools ...v1alpha1.Pool) *cluster {
 		switch spec := specOf(class); {
 		case c.soldOut[spec.MachineType+"/"+spec.Zone], c.soldOut[spec.MachineType+"/*"]:
 			return mcmmodel.SoldOut
-		case spec.Image.Version == badImage:
+		case spec.Image.Version == badImage, spec.Image.Version == c.neverJoin:
 			return mcmmodel.NeverJoins
 		default:
 			return mcmmodel.Joins
@@ -100,9 +104,13 @@ func settled(pools ...v1alpha1.Pool) *cluster {
 
 func raw(document string) *runtime.RawExtension { return &runtime.RawExtension{Raw: []byte(document)} }
 
-func specOf(class *machinev1.MachineClass) (spec sim.ProviderSpec) {
-	if err := json.Unmarshal(class.ProviderSpec.Raw, &spec); err != nil {
-		panic(err)
+var specs = map[string]sim.ProviderSpec{}
+
+func specOf(class *machinev1.MachineClass) sim.ProviderSpec {
+	spec, known := specs[string(class.ProviderSpec.Raw)]
+	if !known {
+		Expect(json.Unmarshal(class.ProviderSpec.Raw, &spec)).To(Succeed())
+		specs[string(class.ProviderSpec.Raw)] = spec
 	}
 	return spec
 }
@@ -249,7 +257,10 @@ func (c *cluster) finish() {
 
 // status returns the plan of the first pool, or of a named one.
 func (c *cluster) status(name ...string) plan.Pool {
-	want := append(name, c.pool().Name)[0]
+	if len(name) == 0 {
+		name = []string{c.pool().Name}
+	}
+	want := name[0]
 	i := slices.IndexFunc(c.plan.Pools, func(pool plan.Pool) bool { return pool.Status.Name == want })
 	c.Expect(i).NotTo(Equal(-1), "status has no pool %s", want)
 	return c.plan.Pools[i]

@@ -94,8 +94,7 @@ func (g *group) aboutToStart() int32 {
 	if g.md.Spec.Paused || current.Size() == 0 {
 		return 0
 	}
-	count := g.terminating + world.Count(g.live())
-	return max(min(g.size()+shareOf(g.md).surge-max(count, g.total), g.size()-current.Size()), 0)
+	return max(min(g.size()+shareOf(g.md).surge-g.total-g.terminating, g.size()-current.Size()), 0)
 }
 
 // use puts the template on a set's class, with the node template that its machines have.

@@ -35,7 +35,7 @@ func (m *move) costsReady() bool {
 	case m.alive():
 		return m.victim.Ready()
 	default:
-		return m.from.ready >= m.from.size()
+		return m.from.current().Ready() >= m.from.size()
 	}
 }
 
@@ -162,7 +162,7 @@ func (p *pool) finished(m *move) bool {
 		return false
 	default:
 		overdrawn := m.DeleteFirst && m.costsReady() && p.readyToSpare(nil) < 0 || !m.DeleteFirst && p.surgeLeft(nil) < 0
-		return !m.alive() || p.stopped(m) || m.to != m.from && p.cooling(m.to) || overdrawn && !m.urgent()
+		return !m.alive() || p.stopped(m) || p.aboutToRoll(m.to) || m.to != m.from && p.cooling(m.to) || overdrawn && !m.urgent()
 	}
 }
 
@@ -173,7 +173,7 @@ func (p *pool) stopped(m *move) bool {
 
 // hopeless reports whether the new machine will not come, and waiting for it serves nothing.
 func (p *pool) hopeless(m *move) bool {
-	if p.stopped(m) {
+	if p.stopped(m) || p.aboutToRoll(m.to) && m.to.ready <= p.desiredOf(m.to) {
 		return true
 	}
 	if p.refused(m.to.live(), v1alpha1.BlockerNoCapacity, v1alpha1.BlockerQuotaExceeded) == nil {

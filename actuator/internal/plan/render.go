@@ -10,7 +10,6 @@ import (
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/actuator/internal/world"
@@ -60,7 +59,7 @@ func (g *group) deploymentWrites() (writes []Write) {
 		writes = append(writes, Write{After: g.md, Events: g.events})
 	case g.remove:
 		writes = append(writes, Write{Before: g.MD, Events: g.events})
-	case !equality.Semantic.DeepEqual(g.MD, g.md):
+	case !same(g.MD, g.md):
 		writes = append(writes, Write{Before: g.MD, After: g.md, Events: g.events})
 	}
 	if g.seed > 0 {

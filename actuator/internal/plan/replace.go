@@ -84,7 +84,7 @@ func (p *pool) replaceMachines() {
 		if to == nil {
 			continue
 		}
-		if w.g.steady() && w.g.resizable() && (!full || !w.machine.Ready()) {
+		if w.g.steady() && w.g.resizable() && !p.aboutToRoll(to) && (!full || !w.machine.Ready()) {
 			if p.startMove(w.g, to, w.machine, w.cause) {
 				if w.cause == world.CauseRebalance {
 					p.coolDown(w.g, p.Now, "")
@@ -98,10 +98,6 @@ func (p *pool) replaceMachines() {
 }
 
 func (p *pool) postpone(w wish) {
-	// The roll takes an outdated machine anyway, and may as well take it next.
-	if w.g.running() && w.machine.Spec.Class.Name != w.g.wantedClass && w.g.ready >= w.g.size() {
-		p.choose(w.machine, w.cause)
-	}
 	p.block(v1alpha1.Blocker{
 		Reason: v1alpha1.BlockerWaitingForBudget, Machine: w.machine.Name,
 		Message: fmt.Sprintf("to be replaced when the budget and its group's roll allow: %s", explanations[w.cause]),
@@ -192,7 +188,12 @@ func (p *pool) zoneOf(g *group) *zone {
 }
 
 func (p *pool) usable(g *group) bool {
-	return g.wanted() && !p.cooling(g) && g.steady() && g.resizable()
+	return g.wanted() && !p.cooling(g) && g.steady() && g.resizable() && !p.aboutToRoll(g)
+}
+
+// aboutToRoll reports whether a new machine in the group would be outdated at once, and hold up its roll.
+func (p *pool) aboutToRoll(g *group) bool {
+	return g.class() != g.wantedClass && p.halt == nil && len(p.holds) == 0 && !p.soaking()
 }
 
 // firstUsable returns a zone's best group that can take a machine now, other than the like of unlike.

@@ -76,7 +76,7 @@ func (p *pool) shrink(count int32) {
 	}
 	step := max(p.budget().unavailable, 1)
 	for _, g := range p.groups {
-		step -= g.terminating + max(world.Count(g.live())-g.size()-g.frozenSurge(), 0)
+		step -= g.terminating + max(g.total-g.size()-g.frozenSurge(), 0)
 	}
 	lower := func(g *group, by int32) {
 		g.md.Spec.Replicas -= by

@@ -40,7 +40,7 @@ func (p *pool) eligible(waiting []*group) (groups []*group) {
 		switch {
 		case p.neverWorked(g):
 			p.vacate(g)
-		case len(p.holds) > 0, p.moving(g), g.surplus > 0 && g.steady():
+		case len(p.holds) > 0, p.moving(g), g.steady() && (g.surplus > 0 || g.total > g.size()):
 			p.hold(g, stay)
 		default:
 			groups = append(groups, g)
@@ -65,10 +65,15 @@ func (p *pool) eligible(waiting []*group) (groups []*group) {
 }
 
 // neverWorked reports whether a group has only outdated machines that never
-// served. They cost nothing to drop, so a first mistake is not slow to correct.
+// served. They cost nothing to drop, so a mistake is not slow to correct. A
+// restored machine looks new for a moment, so an old group needs a failure as proof.
 func (p *pool) neverWorked(g *group) bool {
-	return g.next.Unproven && g.fresh.Size() == 0 && !p.spec.Rollout.Paused && !p.unfit && !p.moving(g) &&
-		!slices.ContainsFunc(g.live(), func(machine world.Machine) bool { return !machine.Starting() })
+	failed := func(machine world.Machine) bool { return machine.CloudFailed() || p.overdue(g, machine) }
+	serves := func(machine world.Machine) bool {
+		return !machine.Starting() || !g.next.Unproven && machine.MayHostPods()
+	}
+	return g.fresh.Size() == 0 && g.next.Padding == 0 && !p.spec.Rollout.Paused && !p.unfit && !p.moving(g) &&
+		!slices.ContainsFunc(g.live(), serves) && (g.next.Unproven || slices.ContainsFunc(g.live(), failed))
 }
 
 // shareBudget spreads the budget over the groups, and then tops up those that run with what is left.
@@ -114,7 +119,7 @@ func (p *pool) offer(g *group, unserved int32) share {
 	spare := p.readyToSpare(g)
 	if spare < 0 {
 		// Other groups are short, so no ready machine may go. MCM takes the unready ones first.
-		gaps := g.old() - (g.ready - g.fresh.Ready())
+		gaps := g.gaps()
 		if gaps > 0 && p.budget().surge == 0 {
 			return share{unavailable: 1}
 		}

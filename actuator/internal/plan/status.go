@@ -3,10 +3,11 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
-	"k8s.io/apimachinery/pkg/api/equality"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/furrow-dev/furrow/actuator/internal/revision"
 	"github.com/furrow-dev/furrow/actuator/internal/world"
@@ -83,7 +84,7 @@ func (p *pool) inPlace() bool {
 
 func (g *group) inPlace() bool {
 	if !g.wanted() || g.isNew || g.fresh == nil || g.class() != g.wantedClass || g.next.Padding != 0 ||
-		!g.Observed() || !equality.Semantic.DeepEqual(g.MD.Spec, g.md.Spec) {
+		!g.Observed() || !same(&g.MD.Spec, &g.md.Spec) {
 		return false
 	}
 	var count int32
@@ -96,8 +97,8 @@ func (g *group) inPlace() bool {
 }
 
 func sameOnNodes(a, b *machinev1.NodeTemplateSpec) bool {
-	return equality.Semantic.DeepEqual(a.Labels, b.Labels) && equality.Semantic.DeepEqual(a.Annotations, b.Annotations) &&
-		equality.Semantic.DeepEqual(a.Spec.Taints, b.Spec.Taints)
+	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) &&
+		slices.EqualFunc(a.Spec.Taints, b.Spec.Taints, func(a, b corev1.Taint) bool { return a.MatchTaint(&b) && a.Value == b.Value })
 }
 
 // blockOnMCM names the wait that is left when no machine shows one.

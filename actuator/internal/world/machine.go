@@ -59,9 +59,9 @@ func (m Machine) Starting() bool {
 }
 
 // MayHostPods reports whether removing the machine could disturb a workload. A
-// VM without a phase may be a restored one, which has served all along.
+// VM that MCM has not yet found may be a restored one, which has served all along.
 func (m Machine) MayHostPods() bool {
-	return !m.Starting() || m.Phase() == "" && m.Spec.ProviderID != ""
+	return !m.Starting() || m.Spec.ProviderID != "" && (m.Phase() == "" || m.Phase() == machinev1.MachineCrashLoopBackOff)
 }
 
 // Claimed reports whether the driver has picked the machine up.
