@@ -155,7 +155,11 @@ func unless[T comparable](value, standard T) T {
 
 func canonicalVolume(volume v1alpha1.Volume) v1alpha1.Volume {
 	if volume.Size != nil {
-		volume.Size = resource.NewQuantity(volume.Size.Value(), resource.BinarySI)
+		format := resource.DecimalSI
+		if volume.Size.Value()%(1<<20) == 0 {
+			format = resource.BinarySI
+		}
+		volume.Size = resource.NewQuantity(volume.Size.Value(), format)
 	}
 	return volume
 }
