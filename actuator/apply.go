@@ -26,8 +26,9 @@ func (p *pass) carryOut(ctx context.Context) error {
 			return err
 		}
 	}
-	// A pipeline must never see a roll that has begun and a status that denies it.
-	if status := p.status(nil); announcesRoll(&p.worker.Status, status) {
+	// A pipeline must never see a roll that has begun and a status that denies it,
+	// nor a Ready that outlasts a long pass, or passes that keep being overtaken.
+	if status := p.status(nil); announcesRoll(&p.worker.Status, status) || endsReadiness(&p.worker.Status, status) {
 		if err := p.report(ctx, status); err != nil {
 			return err
 		}
