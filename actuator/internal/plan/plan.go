@@ -79,6 +79,8 @@ type UserData struct {
 	KubernetesVersion string
 	NodeLabels        map[string]string
 	NodeTaints        []corev1.Taint
+	// Outdated is true for a class whose machines are to be replaced. After a restore, its source may be lost.
+	Outdated bool
 }
 
 // Write is one change to one object: a creation has no Before, and a deletion no After.

@@ -221,6 +221,7 @@ func (p *pool) userData(g *group, class *machinev1.MachineClass) []UserData {
 	data := UserData{
 		Name: class.SecretRef.Name, Source: inputs.UserData(), Labels: p.spec.MachineDeployment.SecretLabels.Strings(),
 		KubernetesVersion: inputs.KubernetesVersion, NodeLabels: node.Labels, NodeTaints: slices.Clone(node.Spec.Taints),
+		Outdated: class.Name != g.wantedClass,
 	}
 	if p.spec.StartupGate != nil {
 		data.NodeTaints = append(data.NodeTaints, corev1.Taint{Key: v1alpha1.TaintStartupGate, Effect: corev1.TaintEffectNoSchedule})

@@ -34,7 +34,7 @@ func (k *Keeper) SyncUserData(ctx context.Context, data plan.UserData) error {
 	if err != nil {
 		return err
 	}
-	if len(template) == 0 && have == nil && k.Worker.DeletionTimestamp != nil {
+	if len(template) == 0 && have == nil && (data.Outdated || k.Worker.DeletionTimestamp != nil) {
 		template = []byte("\n") // MCM deletes no machine whose class has no user data.
 	}
 	if len(template) > 0 {
