@@ -46,6 +46,9 @@ func (p *pass) confirmed() bool {
 
 // confirm takes no lock: the actuator writes the new Worker at the same time, and the value cannot be stale.
 func (p *pass) confirm(ctx context.Context) error {
+	if p.confirmed() {
+		return nil
+	}
 	before := p.inner.DeepCopy()
 	metav1.SetMetaDataAnnotation(&p.inner.ObjectMeta, v1alpha1.AnnotationAdopt, string(p.inner.UID))
 	if err := p.client.Patch(ctx, p.inner, client.MergeFrom(before), fieldOwner); err != nil {

@@ -31,6 +31,7 @@ var _ = Describe("The contract with gardenlet", func() {
 		s = created()
 		Expect(s.operation()).To(And(be(core.LastOperationTypeCreate, success), HaveField("Progress", int32(100))))
 		Expect(s.worker().Finalizers).To(ConsistOf(finalizer))
+		Expect(s.inner().Annotations).To(HaveKeyWithValue(v1alpha1.AnnotationAdopt, string(s.inner().UID)), "leftover Secrets must not need a person")
 		update(s, s.worker(), func(w *extensionsv1alpha1.Worker) { newImage(&w.Spec.Pools[0]) })
 		s.clock.SetTime(time.Now().Add(time.Hour))
 		Expect(s.pass()).To(BeEmpty())

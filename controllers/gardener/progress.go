@@ -60,6 +60,9 @@ func progressOf(inner *v1alpha1.Worker) report {
 func describeWait(inner *v1alpha1.Worker) string {
 	status := inner.Status
 	text := fmt.Sprintf("%d of %d machines are ready and up to date, %d outdated, %d terminating", status.UpToDate, status.Desired, status.Outdated, status.Terminating)
+	if inner.Spec.Hibernated {
+		text = fmt.Sprintf("%d machines are running, %d terminating", status.Ready, status.Terminating)
+	}
 	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil {
 		text = ready.Reason + ": " + text
 	}

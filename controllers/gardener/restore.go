@@ -3,10 +3,13 @@ package gardener
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
 // concurrentCreates bounds the requests of a restore, which may have thousands of Machines.
@@ -15,6 +18,9 @@ const concurrentCreates = 20
 // recreate brings back the machine objects that gardenlet has saved, for the
 // inner Worker to adopt. It returns that Worker and the MachineDeployments.
 func (p *pass) recreate(ctx context.Context, existing []machinev1.MachineDeployment) (translation, []machinev1.MachineDeployment, error) {
+	if slices.ContainsFunc(existing, func(d machinev1.MachineDeployment) bool { return d.Labels[v1alpha1.LabelPool] == "" }) {
+		return translation{}, nil, notAdopted("another controller has begun this restore")
+	}
 	state, err := decodeState(p.worker.Status.State)
 	if err != nil {
 		return translation{}, nil, failuref("the machines in status.state cannot be read: %v", err)

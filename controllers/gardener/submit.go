@@ -44,6 +44,10 @@ func (p *pass) submit(ctx context.Context) (*runtime.RawExtension, error) {
 	if err := p.applyInner(ctx, wanted.inner); err != nil {
 		return nil, err
 	}
+	// An earlier inner Worker may have left classes or Secrets, which the actuator would ask about.
+	if err := p.confirm(ctx); err != nil {
+		return nil, err
+	}
 	return wanted.providerStatus, p.retryHalts(ctx)
 }
 

@@ -240,6 +240,14 @@ var _ = Describe("Restore", func() {
 		Expect(*s.mcm().Spec.Replicas).To(BeZero())
 	})
 
+	It("leaves a restore that the generic actuator has begun alone", func() {
+		s := leftByGardener()
+		updateStatus(s, s.worker(), func(w *extensionsv1alpha1.Worker) { w.Status.State = encodeState(sampleState()) })
+		s.ask(constants.GardenerOperationRestore)
+		Expect(s.pass()).To(HaveEach(BeElementOf("patch status", "patch Worker s")))
+		Expect(s.operation()).To(And(be(core.LastOperationTypeRestore, erroneous), HaveField("Description", ContainSubstring("has begun this restore"))))
+	})
+
 	It("neither makes a pool nor starts MCM from a state that it cannot read", func() {
 		s := restoring()
 		updateStatus(s, s.worker(), func(w *extensionsv1alpha1.Worker) { w.Status.State = text(`{"state": "AAAA"}`) })
