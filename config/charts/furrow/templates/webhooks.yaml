@@ -2,6 +2,12 @@
 apiVersion: v1
 kind: Service
 {{ include "furrow.metadata" (list . "webhook") }}
+  {{- if .Values.gardener.workerTypes }}
+  # A seed denies all other traffic, and its API server may be outside the cluster.
+  annotations:
+    networking.resources.gardener.cloud/from-all-webhook-targets-allowed-ports: '[{"protocol":"TCP","port":9443}]'
+    networking.resources.gardener.cloud/from-world-to-ports: '[{"protocol":"TCP","port":9443}]'
+  {{- end }}
 spec:
   selector:
     {{- include "furrow.labels" . | nindent 4 }}
@@ -14,6 +20,10 @@ kind: ValidatingWebhookConfiguration
   {{- if .Values.certManager.enabled }}
   annotations:
     cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ $name }}
+  {{- else if .Values.gardener.workerTypes }}
+  # Gardener's resource manager would take the CA out again.
+  annotations:
+    resources.gardener.cloud/ignore: "true"
   {{- end }}
 {{- $webhooks := (.Files.Get "generated/webhooks.yaml" | fromYaml).webhooks }}
 {{- range $hook := $webhooks }}
