@@ -1,0 +1,5 @@
+test: test-gardener
+
+.PHONY: test-gardener
+test-gardener: build ## Let gardenlet's client and Gardener's generic actuator drive Furrow. FOCUS=regexp picks some stories.
+	cd test/interop && $(GO) test -count=1 -timeout 30m ./gardener/... $(if $(FOCUS),-ginkgo.focus='$(FOCUS)')
