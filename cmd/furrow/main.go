@@ -9,8 +9,4 @@ import (
 	"github.com/furrow-dev/furrow/internal/cli"
 )
 
-func main() {
-	if err := cli.NewCommand().ExecuteContext(signals.SetupSignalHandler()); err != nil {
-		os.Exit(1)
-	}
-}
+func main() { os.Exit(cli.Main(signals.SetupSignalHandler(), os.Args)) }

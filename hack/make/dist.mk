@@ -4,7 +4,7 @@ DIST ?= $(CURDIR)/dist
 VERSION ?= $(shell sed -n 's/^appVersion: //p' config/charts/furrow/Chart.yaml)
 IMAGE ?= ghcr.io/furrow-dev/furrow
 DIST_PLATFORMS ?= $(shell $(GO) env GOHOSTOS)/$(shell $(GO) env GOHOSTARCH)
-DIST_LDFLAGS = -s -w
+DIST_LDFLAGS = -s -w $(DIST_VERSION_FLAG)
 KUSTOMIZE = $(BIN)/kubectl kustomize
 CONTAINER_TOOL ?= docker
 

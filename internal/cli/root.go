@@ -2,18 +2,116 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/furrow-dev/furrow/controllers/manager"
+	"github.com/furrow-dev/furrow/internal/cli/screen"
 )
+
+// version is set by a release's linker flags.
+var version string
+
+// errDisruptive ends a plan that replaces or removes machines. The plan has said so already.
+var errDisruptive = errors.New("machines would be replaced or removed")
+
+// Main runs the program with its whole command line, and returns the exit code.
+func Main(ctx context.Context, commandLine []string) int {
+	root, args := NewCommand(), commandLine[1:]
+	// kubectl finds a plugin, and its completion, by these names.
+	switch strings.TrimSuffix(filepath.Base(commandLine[0]), ".exe") {
+	case "kubectl_complete-furrow":
+		args = append([]string{cobra.ShellCompRequestCmd}, args...)
+	case "kubectl-furrow":
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl furrow"}
+	}
+	root.SetArgs(args)
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return 0
+	case errors.Is(err, errDisruptive):
+		return 2
+	default:
+		out, indent := screen.New(os.Stderr), "Error: "
+		for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
+			out.Linef("%s%s", indent, strings.TrimLeft(line, "\t"))
+			indent = "  "
+		}
+		_ = out.Flush() // There is nowhere left to report to.
+		return 1
+	}
+}
 
 // NewCommand returns the furrow command with all its subcommands.
 func NewCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:          "furrow",
-		Short:        "Run and steer the worker pools of Kubernetes clusters",
-		SilenceUsage: true,
+		Use:   "furrow",
+		Short: "Run and steer the worker pools of Kubernetes clusters",
+		Long: "Run and steer the worker pools of Kubernetes clusters.\n\n" +
+			"Commands that read a cluster take kubectl's --kubeconfig, --context and --namespace.\n" +
+			"A namespace holds one Worker, so its name may be left out.",
+		Example:       "  furrow status -A\n  furrow why -n shop\n  furrow plan -f worker.yaml",
+		Version:       currentVersion().Version,
+		SilenceUsage:  true,
+		SilenceErrors: true,
 	}
-	root.AddCommand(manager.NewCommand(backends...), newGuardCommand())
+	// Known here only so that `furrow -A status` does not take the command for the flag's value.
+	root.Flags().BoolP("all-namespaces", "A", false, "")
+	root.Flags().Lookup("all-namespaces").Hidden = true
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
+	})
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	group("Look", newStatusCommand(), newWhyCommand(), newWaitCommand(), newPlanCommand(), newRenderCommand())
+	group("Steer", newPauseCommand(), newResumeCommand(), newRetryCommand(), newRestartCommand(),
+		newReplaceCommand(), newForceDrainCommand(), newAdoptCommand())
+	group("Serve", manager.NewCommand(backends...), newGuardCommand())
+	root.AddCommand(newVersionCommand())
 	return root
+}
+
+type versionReport struct {
+	Version   string `json:"version"`
+	GoVersion string `json:"goVersion"`
+	Platform  string `json:"platform"`
+}
+
+func currentVersion() versionReport {
+	var module string
+	if info, ok := debug.ReadBuildInfo(); ok {
+		module = info.Main.Version
+	}
+	return versionReport{cmp.Or(version, module, "(devel)"), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+}
+
+func newVersionCommand() *cobra.Command {
+	var output format
+	cmd := &cobra.Command{
+		Use:     "version",
+		Short:   "Print this program's version",
+		Example: "  furrow version -o json",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return show(cmd, output, currentVersion(), func(out *screen.Screen, v versionReport) {
+				out.Linef("furrow %s, %s, %s", v.Version, v.GoVersion, v.Platform)
+			})
+		},
+	}
+	output.addFlag(cmd)
+	return cmd
 }

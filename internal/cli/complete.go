@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// completionTimeout keeps a cluster that does not answer from freezing the shell.
+const completionTimeout = 5 * time.Second
+
+func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc) {
+	if err := cmd.RegisterFlagCompletionFunc(flag, complete); err != nil {
+		panic(err) // The flag does not exist.
+	}
+}
+
+// complete offers what the cluster has, and nothing if it cannot be read.
+func (t *target) complete(cmd *cobra.Command, find func(context.Context, *cluster) []string) ([]string, cobra.ShellCompDirective) {
+	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+	defer cancel()
+	var names []string
+	if c, err := t.connect(cmd); err == nil {
+		names = find(ctx, c)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), cobra.ShellCompDirectiveNoFileComp
+}
+
+func (t *target) completeContexts(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	config, _ := t.kube.ToRawKubeConfigLoader().RawConfig()
+	return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
+}
+
+func (t *target) completeNamespaces(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return t.complete(cmd, func(ctx context.Context, c *cluster) (names []string) {
+		if workers, err := c.in("").listWorkers(ctx); err == nil {
+			for _, worker := range workers.Items {
+				names = append(names, worker.Namespace)
+			}
+		}
+		return names
+	})
+}
+
+func (t *target) completeWorkers(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return t.complete(cmd, func(ctx context.Context, c *cluster) (names []string) {
+		if workers, err := c.listWorkers(ctx); err == nil && len(args) == 0 {
+			for _, worker := range workers.Items {
+				names = append(names, worker.Name)
+			}
+		}
+		return names
+	})
+}
+
+func (t *target) completePools(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return t.complete(cmd, func(ctx context.Context, c *cluster) []string {
+		if worker, err := c.worker(ctx, nameIn(args)); err == nil {
+			return poolNames(worker)
+		}
+		return nil
+	})
+}
+
+func (t *target) completeMachines(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return t.complete(cmd, func(ctx context.Context, c *cluster) (names []string) {
+		var machines machinev1.MachineList
+		if c.List(ctx, &machines, client.InNamespace(c.namespace)) == nil {
+			for _, machine := range machines.Items {
+				names = append(names, machine.Name)
+				if node := machine.Labels[machinev1.NodeLabelKey]; node != "" {
+					names = append(names, node)
+				}
+			}
+		}
+		return names
+	})
+}

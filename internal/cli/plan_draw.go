@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/furrow-dev/furrow/actuator"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/cli/screen"
+)
+
+var actionWords = map[actuator.Action]string{
+	actuator.ActionNone: "nothing", actuator.ActionInPlace: "in place", actuator.ActionScale: "scale",
+	actuator.ActionRoll: "roll", actuator.ActionCreate: "create", actuator.ActionRemove: "remove",
+}
+
+func drawPlan(out *screen.Screen, report planReport) {
+	drawEach(out, report.Workers, drawWorkerPlan)
+	if report.Replaced+report.Removed == 0 {
+		out.Linef("\n%s", screen.Green.Paint(fmt.Sprintf("No machine would be replaced or removed; %d added.", report.Added)))
+		return
+	}
+	out.Linef("\n%s", screen.Red.Paint(fmt.Sprintf("%s would be replaced, %d removed and %d added.", counted(report.Replaced, "machine"), report.Removed, report.Added)))
+}
+
+func drawWorkerPlan(out *screen.Screen, plan workerPlan) {
+	out.Linef("Worker %s", screen.Bold.Paint(plan.Namespace+"/"+plan.Name))
+	for _, note := range plan.Notes {
+		out.Linef("  %s", screen.Faint.Paint(note))
+	}
+	if len(plan.Adopts) > 0 {
+		out.Linef("  After `furrow adopt`, it takes over %s.", abridged(plan.Adopts))
+	}
+	for _, change := range plan.Changes {
+		out.Linef("  %s", describeChange(change))
+	}
+	for _, pool := range plan.Pools {
+		drawPoolPlan(out, pool)
+	}
+	drawOrder(out, plan.Pools)
+}
+
+func drawPoolPlan(out *screen.Screen, pool actuator.PoolOutlook) {
+	color := screen.Green
+	if pool.Replaced+pool.Removed > 0 {
+		color = screen.Red
+	}
+	out.Linef("\n  pool %s: %s, %s", screen.Bold.Paint(pool.Name), color.Paint(actionWords[pool.Action]), describeImpact(pool.Impact))
+	for _, field := range pool.Changes {
+		effect := ""
+		if field.Action != pool.Action {
+			effect = "(" + actionWords[field.Action] + ")"
+		}
+		out.Linef("    %s %s", describeChange(field.Change), screen.Faint.Paint(effect))
+	}
+	for _, zone := range pool.Zones {
+		if len(pool.Zones) > 1 && zone.Replaced+zone.Removed+zone.Added > 0 {
+			out.Linef("    in %s: %s", cmp.Or(zone.Name, "no zone"), describeImpact(zone.Impact))
+		}
+	}
+	if len(pool.Outdated) > 0 {
+		out.Linef("    machines: %s", abridged(pool.Outdated))
+	}
+	if pool.Replaced > 0 {
+		out.Linef("    pace: at most %d extra and %d unavailable", pool.MaxSurge, pool.MaxUnavailable)
+	}
+	if pool.Canary != nil {
+		out.Linef("    canary: one machine first, watched for %s", pool.Canary.Soak.Or(v1alpha1.DefaultSoak))
+	}
+	for _, hold := range pool.Holds {
+		out.Linef("    %s %s", screen.Yellow.Paint("held, "+string(hold.Reason)+":"), hold.Message)
+	}
+}
+
+func describeImpact(impact actuator.Impact) string {
+	parts := []string{counted(impact.After, "machine")}
+	if impact.Before != impact.After {
+		parts[0] = fmt.Sprintf("%d -> %s", impact.Before, parts[0])
+	}
+	for _, part := range []struct {
+		count int32
+		verb  string
+	}{{impact.Replaced, "replaced"}, {impact.Removed, "removed"}, {impact.Added, "added"}, {impact.AlreadyDue, "due even without this file"}} {
+		if part.count > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", part.count, part.verb))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func drawOrder(out *screen.Screen, pools []actuator.PoolOutlook) {
+	pools = slices.DeleteFunc(slices.Clone(pools), func(pool actuator.PoolOutlook) bool { return pool.Action == actuator.ActionNone })
+	if len(pools) < 2 {
+		return
+	}
+	var order strings.Builder
+	for i, pool := range pools {
+		if i > 0 && pool.Step > pools[i-1].Step {
+			order.WriteString("; then ")
+		} else if i > 0 {
+			order.WriteString(", ")
+		}
+		order.WriteString(pool.Name)
+	}
+	if pools[0].Step == pools[len(pools)-1].Step {
+		order.WriteString(" at once")
+	}
+	out.Linef("\n  Order: %s.", order.String())
+}
+
+func abridged(names []string) string {
+	if len(names) > machinesShown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:machinesShown], ", "), len(names)-machinesShown)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,135 @@
+// Package screen writes for people. Whatever text it is given stays text: only
+// the format of a line and a Color can steer the terminal.
+package screen
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"golang.org/x/term"
+)
+
+// Color is the ANSI code of a text's look.
+type Color string
+
+// The colors.
+const (
+	Plain  Color = ""
+	Bold   Color = "1"
+	Faint  Color = "2"
+	Red    Color = "31"
+	Green  Color = "32"
+	Yellow Color = "33"
+)
+
+// Painted is text in a color.
+type Painted struct {
+	color Color
+	text  string
+}
+
+// Paint returns text in the color, for Linef.
+func (c Color) Paint(text string) Painted { return Painted{c, text} }
+
+// Screen collects lines, and writes them at once.
+type Screen struct {
+	out   io.Writer
+	color bool
+	lines bytes.Buffer
+	// height is that of the terminal, or 0.
+	height int
+}
+
+// New returns a Screen, which uses color only on a terminal.
+func New(out io.Writer) *Screen {
+	s := &Screen{out: out}
+	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
+		s.color = os.Getenv("NO_COLOR") == ""
+		_, s.height, _ = term.GetSize(int(file.Fd()))
+	}
+	return s
+}
+
+// Linef adds a line, and escapes every argument that is text.
+func (s *Screen) Linef(format string, args ...any) {
+	safe := make([]any, len(args))
+	for i, arg := range args {
+		safe[i] = s.tame(arg)
+	}
+	s.lines.WriteString(strings.TrimRight(fmt.Sprintf(format, safe...), " ") + "\n")
+}
+
+func (s *Screen) tame(arg any) any {
+	if painted, ok := arg.(Painted); ok {
+		if !s.color || painted.color == Plain || painted.text == "" {
+			return Escape(painted.text)
+		}
+		return "\x1b[" + string(painted.color) + "m" + Escape(painted.text) + "\x1b[0m"
+	}
+	if reflect.ValueOf(arg).CanInt() {
+		return arg
+	}
+	return Escape(fmt.Sprint(arg))
+}
+
+// Flush writes the lines.
+func (s *Screen) Flush() error {
+	_, err := s.lines.WriteTo(s.out)
+	return err
+}
+
+// Redraw writes the lines in place of the last ones on a terminal, and below them elsewhere.
+func (s *Screen) Redraw() error {
+	if s.height == 0 {
+		s.Linef("")
+		return s.Flush()
+	}
+	lines := strings.SplitAfter(s.lines.String(), "\n")
+	if room := max(s.height-2, 1); len(lines) > room+1 {
+		lines = append(lines[:room:room], fmt.Sprintf("... and %d more lines\n", len(lines)-1-room))
+	}
+	s.lines.Reset()
+	_, err := io.WriteString(s.out, "\x1b[H\x1b[2J"+strings.Join(lines, ""))
+	return err
+}
+
+// Escape spells out what a terminal would act on, or hide.
+func Escape(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return out.String()
+}
+
+// JSON returns indented JSON that is safe on a terminal. The encoder alone lets DEL and the C1 controls through.
+func JSON[T any](value T) ([]byte, error) {
+	var plain, out bytes.Buffer
+	encoder := json.NewEncoder(&plain)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
+	}
+	for _, r := range plain.String() {
+		// No control code lies above 16 bits, and YAML could not read such an escape.
+		if r == '\n' || unicode.IsGraphic(r) || utf16.RuneLen(r) > 1 {
+			out.WriteRune(r)
+		} else {
+			fmt.Fprintf(&out, `\u%04x`, r)
+		}
+	}
+	return out.Bytes(), nil
+}

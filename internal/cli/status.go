@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/cli/screen"
+)
+
+type workerTree struct {
+	Namespace          string             `json:"namespace"`
+	Name               string             `json:"name"`
+	Type               string             `json:"type"`
+	Generation         int64              `json:"generation"`
+	ObservedGeneration int64              `json:"observedGeneration"`
+	Conditions         []metav1.Condition `json:"conditions,omitempty"`
+	v1alpha1.Counts    `json:",inline"`
+	Pools              []poolTree `json:"pools"`
+	// Incomplete says why the machines are left out.
+	Incomplete string `json:"incomplete,omitempty"`
+}
+
+type poolTree struct {
+	v1alpha1.PoolStatus `json:",inline"`
+	Zones               []zoneTree `json:"zones,omitempty"`
+}
+
+type zoneTree struct {
+	Name     string        `json:"name"`
+	Machines []machineLeaf `json:"machines"`
+}
+
+type machineLeaf struct {
+	Name     string                 `json:"name"`
+	Node     string                 `json:"node,omitempty"`
+	Phase    machinev1.MachinePhase `json:"phase"`
+	Revision string                 `json:"revision,omitempty"`
+	Outdated bool                   `json:"outdated"`
+	Fallback string                 `json:"fallback,omitempty"`
+	Created  metav1.Time            `json:"created"`
+}
+
+type statusOptions struct {
+	*target
+	output             format
+	watch, allMachines bool
+}
+
+func newStatusCommand() *cobra.Command {
+	var o statusOptions
+	cmd := &cobra.Command{
+		Use:     "status [WORKER]",
+		Short:   "Show the pools, zones and machines, and how far each roll is",
+		Example: "  furrow status -n shop\n  furrow status -n shop --watch\n  furrow status -A -o json",
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return o.run(cmd, nameIn(args)) },
+	}
+	o.target = newTarget(cmd)
+	o.addAllNamespacesFlag(cmd)
+	o.output.addFlag(cmd)
+	cmd.Flags().BoolVarP(&o.watch, "watch", "w", false, "Show every change, until interrupted")
+	cmd.Flags().BoolVar(&o.allMachines, "all-machines", false, fmt.Sprintf("List every machine, also in a zone with more than %d", machinesShown))
+	cmd.ValidArgsFunction = o.completeWorkers
+	return cmd
+}
+
+func (o *statusOptions) run(cmd *cobra.Command, name string) error {
+	c, err := o.connect(cmd)
+	if err != nil {
+		return err
+	}
+	var last []workerTree
+	first := true
+	err = c.follow(cmd.Context(), cmd, func(workers []v1alpha1.Worker) (bool, error) {
+		workers, err := c.pick(workers, name)
+		if err != nil {
+			return true, err
+		}
+		trees := make([]workerTree, len(workers))
+		for i := range workers {
+			if trees[i], err = c.tree(cmd.Context(), &workers[i]); err != nil {
+				return false, unread{err}
+			}
+		}
+		if !first && equality.Semantic.DeepEqual(last, trees) {
+			return false, nil
+		}
+		last, first = trees, false
+		return !o.watch, o.print(cmd, c, name, trees)
+	})
+	if o.watch && errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
+}
+
+func (o *statusOptions) print(cmd *cobra.Command, c *cluster, name string, trees []workerTree) error {
+	if o.output != "" {
+		if o.watch && o.output == formatYAML {
+			fmt.Fprintln(cmd.OutOrStdout(), "---")
+		}
+		return encodeReports(cmd, o.output, name != "" && !o.allNamespaces, trees)
+	}
+	out := screen.New(cmd.OutOrStdout())
+	if len(trees) == 0 {
+		out.Linef("No Worker found in %s.", c.where())
+	}
+	drawEach(out, trees, o.drawWorker)
+	if o.watch {
+		return out.Redraw()
+	}
+	return out.Flush()
+}
+
+func (c *cluster) tree(ctx context.Context, worker *v1alpha1.Worker) (workerTree, error) {
+	tree := workerTree{
+		Namespace: worker.Namespace, Name: worker.Name, Type: worker.Spec.Type, Generation: worker.Generation,
+		ObservedGeneration: worker.Status.ObservedGeneration, Conditions: worker.Status.Conditions, Counts: worker.Status.Counts, Pools: []poolTree{},
+	}
+	var classes revisions
+	groups, err := c.groupsOf(ctx, worker)
+	if err == nil {
+		classes, err = c.in(worker.Namespace).revisions(ctx)
+	}
+	if apierrors.IsForbidden(err) {
+		tree.Incomplete, groups, err = err.Error(), nil, nil
+	}
+	for _, status := range worker.Status.Pools {
+		pool := poolTree{PoolStatus: status}
+		for _, g := range groups {
+			if g.pool() == pool.Name {
+				pool.add(g, classes)
+			}
+		}
+		slices.SortFunc(pool.Zones, func(a, b zoneTree) int { return cmp.Compare(a.Name, b.Name) })
+		tree.Pools = append(tree.Pools, pool)
+	}
+	return tree, err
+}
+
+func (p *poolTree) add(g group, classes revisions) {
+	name, fallback := g.Labels[v1alpha1.LabelZone], g.Labels[v1alpha1.LabelFallback]
+	at := slices.IndexFunc(p.Zones, func(z zoneTree) bool { return z.Name == name })
+	if at < 0 {
+		at, p.Zones = len(p.Zones), append(p.Zones, zoneTree{Name: name, Machines: []machineLeaf{}})
+	}
+	zone := &p.Zones[at]
+	for _, machine := range g.machines {
+		class := machine.Spec.Class.Name
+		leaf := machineLeaf{
+			Name: machine.Name, Node: machine.Labels[machinev1.NodeLabelKey], Phase: cmp.Or(machine.Status.CurrentStatus.Phase, "Creating"),
+			Revision: classes.annotation(class, v1alpha1.AnnotationRevision), Outdated: classes.outdated(class, fallback != "", &p.PoolStatus),
+			Fallback: fallback, Created: machine.CreationTimestamp,
+		}
+		if terminating(machine) {
+			leaf.Phase = machinev1.MachineTerminating
+		}
+		zone.Machines = append(zone.Machines, leaf)
+	}
+	slices.SortStableFunc(zone.Machines, func(a, b machineLeaf) int { return a.Created.Compare(b.Created.Time) })
+}

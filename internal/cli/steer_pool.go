@@ -1,0 +1,203 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// tokenTime makes two commands in one second differ.
+const tokenTime = "2006-01-02T15:04:05.000Z"
+
+// poolVerb is a command that acts on pools.
+type poolVerb struct {
+	// obvious picks the pool that is meant without --pool, if it holds for just one. It may be nil.
+	obvious func(*v1alpha1.Worker, *v1alpha1.Pool) bool
+	// act returns what has happened to the pool.
+	act func(poolRequest) (string, error)
+}
+
+type poolRequest struct {
+	cmd    *cobra.Command
+	c      *cluster
+	worker *v1alpha1.Worker
+	pool   *v1alpha1.Pool
+}
+
+func newPauseCommand() *cobra.Command {
+	return poolVerb{act: func(r poolRequest) (string, error) {
+		if r.pool.Rollout.Paused {
+			return "is already paused", nil
+		}
+		return "is paused: no new replacement starts, and one under way may finish", r.setRollout("paused", true)
+	}}.command("pause", "Let no new replacement start in a pool")
+}
+
+func newResumeCommand() *cobra.Command {
+	return poolVerb{
+		obvious: func(_ *v1alpha1.Worker, pool *v1alpha1.Pool) bool { return pool.Rollout.Paused },
+		act: func(r poolRequest) (string, error) {
+			if !r.pool.Rollout.Paused {
+				return "is not paused", nil
+			}
+			return "is resumed", r.setRollout("paused", nil)
+		},
+	}.command("resume", "Let a paused pool go on")
+}
+
+func newRestartCommand() *cobra.Command {
+	return poolVerb{act: func(r poolRequest) (string, error) {
+		outcome := "is restarting: every machine is replaced, within the pool's budget and windows"
+		if r.pool.Rollout.Paused {
+			outcome = "restarts once it is resumed"
+		}
+		return outcome, r.setRollout("trigger", time.Now().UTC().Format(tokenTime))
+	}}.command("restart", "Replace every machine of a pool")
+}
+
+func newRetryCommand() *cobra.Command {
+	return poolVerb{
+		obvious: func(w *v1alpha1.Worker, pool *v1alpha1.Pool) bool { return haltOf(poolStatus(w, pool.Name)) != nil },
+		act: func(r poolRequest) (string, error) {
+			token, outcome := time.Now().UTC().Format(tokenTime), "shows no halt, so this changes nothing"
+			if halt := haltOf(poolStatus(r.worker, r.pool.Name)); halt != nil {
+				token, outcome = token+haltMark(halt), "tries its roll again"
+			}
+			return outcome, r.c.annotate(r.cmd.Context(), r.worker.DeepCopy(), v1alpha1.AnnotationRetryPrefix+r.pool.Name, token)
+		},
+	}.command("retry", "Try a halted roll again")
+}
+
+// haltMark ends a retry's token, so that `furrow wait` knows which halt was answered without comparing two clocks.
+func haltMark(halt *v1alpha1.Blocker) string {
+	return " after the halt of " + halt.Since.UTC().Format(time.RFC3339)
+}
+
+func retried(worker *v1alpha1.Worker, pool *v1alpha1.PoolStatus) bool {
+	halt := haltOf(pool)
+	return halt != nil && strings.HasSuffix(worker.Annotations[v1alpha1.AnnotationRetryPrefix+pool.Name], haltMark(halt))
+}
+
+func (v poolVerb) command(name, short string) *cobra.Command {
+	var names []string
+	var all bool
+	cmd := &cobra.Command{
+		Use:     name + " [WORKER] [--pool POOL]",
+		Short:   short,
+		Example: fmt.Sprintf("  furrow %[1]s shop --pool general -n shop\n  furrow %[1]s --all-pools -n shop", name),
+		Args:    cobra.MaximumNArgs(1),
+	}
+	t := newTarget(cmd)
+	cmd.Flags().StringSliceVar(&names, "pool", nil, "The pool; repeatable, and not needed where only one can be meant")
+	cmd.Flags().BoolVar(&all, "all-pools", false, "Act on every pool")
+	cmd.MarkFlagsMutuallyExclusive("pool", "all-pools")
+	completeFlag(cmd, "pool", t.completePools)
+	cmd.ValidArgsFunction = t.completeWorkers
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("pool") && len(names) == 0 {
+			return errors.New("--pool is empty")
+		}
+		c, err := t.connect(cmd)
+		if err != nil {
+			return err
+		}
+		worker, err := c.worker(cmd.Context(), nameIn(args))
+		if err != nil {
+			return err
+		}
+		if all {
+			names = poolNames(worker)
+		}
+		pools, err := v.choose(worker, names)
+		for _, pool := range pools {
+			outcome, err := v.act(poolRequest{cmd, c, worker, pool})
+			if err != nil {
+				return fmt.Errorf("pool %s: %w", pool.Name, err)
+			}
+			if err := sayf(cmd, "Pool %s of Worker %s/%s %s.", pool.Name, worker.Namespace, worker.Name, outcome); err != nil {
+				return err
+			}
+		}
+		return err
+	}
+	return cmd
+}
+
+func (v poolVerb) choose(worker *v1alpha1.Worker, names []string) (pools []*v1alpha1.Pool, _ error) {
+	for _, name := range names {
+		if !slices.Contains(poolNames(worker), name) {
+			return nil, noSuchPool(worker, name)
+		}
+	}
+	for i := range worker.Spec.Pools {
+		pool := &worker.Spec.Pools[i]
+		if slices.Contains(names, pool.Name) || len(names) == 0 && (len(worker.Spec.Pools) == 1 || v.obvious != nil && v.obvious(worker, pool)) {
+			pools = append(pools, pool)
+		}
+	}
+	switch {
+	case len(worker.Spec.Pools) == 0:
+		return nil, fmt.Errorf("the Worker %s has no pools", worker.Name)
+	case len(names) == 0 && len(pools) != 1:
+		return nil, fmt.Errorf("the Worker %s has the pools %s: choose with --pool or --all-pools", worker.Name, strings.Join(poolNames(worker), ", "))
+	default:
+		return pools, nil
+	}
+}
+
+func noSuchPool(worker *v1alpha1.Worker, name string) error {
+	return fmt.Errorf("the Worker %s has no pool %q; its pools are: %s", worker.Name, name, strings.Join(poolNames(worker), ", "))
+}
+
+type patchOperation struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value any    `json:"value,omitempty"`
+}
+
+// setRollout sets one field of the pool's rollout or, with nil, removes it. It is no
+// server-side apply: that would make us an owner of the pool, and Git could no longer remove it.
+func (r poolRequest) setRollout(field string, value any) error {
+	at := fmt.Sprintf("/spec/pools/%d", slices.Index(poolNames(r.worker), r.pool.Name))
+	change := patchOperation{"add", at + "/rollout/" + field, value}
+	if value == nil {
+		change.Op = "remove"
+	}
+	patch, err := json.Marshal([]patchOperation{{"test", at + "/name", r.pool.Name}, change})
+	if err != nil {
+		return err
+	}
+	if err := r.c.Patch(r.cmd.Context(), r.worker.DeepCopy(), client.RawPatch(types.JSONPatchType, patch), client.FieldOwner(fieldManager)); err != nil {
+		return err
+	}
+	if applier := applierOf(r.worker, rolloutPath(r.pool.Name, field)); applier != "" {
+		warnf(r.cmd, "%s also sets rollout.%s of pool %s, and its next apply undoes this: change it at the source too", applier, field, r.pool.Name)
+	}
+	return nil
+}
+
+func (c *cluster) annotate(ctx context.Context, object client.Object, key, value string) error {
+	var patch struct {
+		Metadata struct {
+			// UID keeps the request from reaching another object of the same name.
+			UID         types.UID         `json:"uid"`
+			Annotations map[string]string `json:"annotations"`
+		} `json:"metadata"`
+	}
+	patch.Metadata.UID, patch.Metadata.Annotations = object.GetUID(), map[string]string{key: value}
+	encoded, err := json.Marshal(patch)
+	if err != nil {
+		return err
+	}
+	return c.Patch(ctx, object, client.RawPatch(types.MergePatchType, encoded), client.FieldOwner(fieldManager))
+}

@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+type waiter struct {
+	*target
+	pool    string
+	timeout time.Duration
+
+	name string
+	// progress is the last line shown.
+	progress string
+}
+
+func newWaitCommand() *cobra.Command {
+	var w waiter
+	cmd := &cobra.Command{
+		Use:   "wait [WORKER]",
+		Short: "Wait until the current spec is fully in place",
+		Long: "Wait until a Worker, or one pool, is Ready for its current generation, and show the progress.\n" +
+			"It fails at once when that needs a person, and waits through an outage of the API server.",
+		Example: "  kubectl apply -f worker.yaml && furrow wait -n shop --timeout 1h\n  furrow wait -n shop --pool general",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			w.name = nameIn(args)
+			return w.run(cmd)
+		},
+	}
+	w.target = newTarget(cmd)
+	cmd.Flags().StringVar(&w.pool, "pool", "", "Wait for this pool only")
+	cmd.Flags().DurationVar(&w.timeout, "timeout", 0, "Give up after this long, such as 30m (default: never)")
+	completeFlag(cmd, "pool", w.completePools)
+	cmd.ValidArgsFunction = w.completeWorkers
+	return cmd
+}
+
+func (w *waiter) run(cmd *cobra.Command) error {
+	if w.timeout < 0 {
+		return errors.New("--timeout must not be negative")
+	}
+	c, err := w.connect(cmd)
+	if err != nil {
+		return err
+	}
+	ctx, began := cmd.Context(), time.Now()
+	if w.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, w.timeout)
+		defer cancel()
+	}
+	err = c.follow(ctx, cmd, func(workers []v1alpha1.Worker) (bool, error) {
+		worker, err := c.pickOne(workers, w.name)
+		if err != nil {
+			return true, err
+		}
+		w.name = worker.Name
+		progress, done, err := w.judge(ctx, c, worker)
+		if err != nil || progress == w.progress && !done {
+			return false, err
+		}
+		w.progress = progress
+		return done, sayf(cmd, "%6s  %s", time.Since(began).Round(time.Second), progress)
+	})
+	switch {
+	case err == nil || ctx.Err() == nil:
+		return err
+	case cmd.Context().Err() != nil:
+		return errors.New("interrupted; the Worker goes on")
+	case w.progress == "":
+		return fmt.Errorf("timed out after %s, with no answer from the API server", w.timeout)
+	default:
+		return fmt.Errorf("timed out after %s, at: %s\nSee: furrow why %s -n %s", w.timeout, w.progress, w.name, c.namespace)
+	}
+}
+
+// judge says where the wait stands. An error ends it, unless it is unread.
+func (w *waiter) judge(ctx context.Context, c *cluster, worker *v1alpha1.Worker) (progress string, done bool, _ error) {
+	subject, counts, conditions := "Worker "+worker.Name, worker.Status.Counts, worker.Status.Conditions
+	pool, wanted := poolStatus(worker, w.pool), slices.Contains(poolNames(worker), w.pool)
+	switch {
+	case worker.DeletionTimestamp != nil:
+		return "", true, fmt.Errorf("the Worker %s is being deleted", worker.Name)
+	case w.pool != "" && pool == nil && !wanted && w.progress == "":
+		return "", true, noSuchPool(worker, w.pool)
+	case !observed(worker):
+		return unobservedMessage(worker.Generation), false, nil
+	}
+	if stall := w.stall(worker); stall != nil {
+		return "", true, fmt.Errorf("the Worker %s is stalled, %s: %s\nSee: furrow why %[1]s -n %[4]s", worker.Name, stall.Reason, stall.Message, worker.Namespace)
+	}
+	if w.pool != "" {
+		if pool == nil && !wanted {
+			return "pool " + w.pool + " is gone", true, nil
+		}
+		if subject, counts, conditions = "pool "+w.pool, (v1alpha1.Counts{}), nil; pool != nil {
+			counts, conditions = pool.Counts, pool.Conditions
+		}
+	}
+	if ready := condition(conditions, v1alpha1.ConditionReady); !holds(ready) {
+		return describeProgress(counts, conditions, w.firstBlocker(worker, ready)), false, nil
+	}
+	if machine, err := w.awaitedMachine(ctx, c, worker); err != nil {
+		return "", false, unread{err}
+	} else if machine != "" {
+		return "machine " + machine + " is yet to be replaced", false, nil
+	}
+	return fmt.Sprintf("%s is Ready at generation %d, with %s", subject, worker.Generation, counted(counts.Ready, "machine")), true, nil
+}
+
+// stall returns what needs a person, or nil. An answer by annotation raises no
+// generation, so the status may still show a stall that has been answered.
+func (w *waiter) stall(worker *v1alpha1.Worker) *metav1.Condition {
+	stalled := commonStall(&worker.Status)
+	confirmed := stalled.Reason == v1alpha1.ReasonAdoptionPending && worker.Annotations[v1alpha1.AnnotationAdopt] == string(worker.UID)
+	if holds(stalled) && !confirmed {
+		return &stalled
+	}
+	for _, pool := range worker.Status.Pools {
+		ready := condition(pool.Conditions, v1alpha1.ConditionReady)
+		if (w.pool == "" || w.pool == pool.Name) && stalls(ready) && !retried(worker, &pool) {
+			ready.Message = "pool " + pool.Name + ": " + ready.Message
+			return &ready
+		}
+	}
+	return nil
+}
+
+// firstBlocker is Ready's message without its remedy, which mostly is to wait.
+func (w *waiter) firstBlocker(worker *v1alpha1.Worker, ready metav1.Condition) string {
+	message := ready.Message
+	for _, pool := range worker.Status.Pools {
+		if len(pool.Blockers) > 0 && pool.Blockers[0].Reason != v1alpha1.BlockerPaused {
+			message = strings.TrimSuffix(message, " ("+pool.Blockers[0].Remedy+")")
+		}
+	}
+	return message
+}
+
+// awaitedMachine names a machine whose replacement was asked for, which raises no generation either.
+func (w *waiter) awaitedMachine(ctx context.Context, c *cluster, worker *v1alpha1.Worker) (string, error) {
+	groups, err := c.groupsOf(ctx, worker)
+	if apierrors.IsForbidden(err) {
+		return "", nil // Who may not see machines has not asked for one to be replaced.
+	}
+	for _, g := range groups {
+		for _, machine := range g.machines {
+			if (w.pool == "" || w.pool == g.pool()) && asks(machine, v1alpha1.AnnotationReplace) {
+				return machine.Name, nil
+			}
+		}
+	}
+	return "", err
+}
+
+func describeProgress(counts v1alpha1.Counts, conditions []metav1.Condition, message string) string {
+	if holds(condition(conditions, v1alpha1.ConditionRollingUpdate)) {
+		return fmt.Sprintf("%s %d/%d up to date  %s", bar(counts), counts.UpToDate, counts.Desired, message)
+	}
+	return fmt.Sprintf("%d/%d ready  %s", counts.Ready, counts.Desired, message)
+}

@@ -1,0 +1,188 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/cli/screen"
+)
+
+type whyReport struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Ready is true only for the current generation.
+	Ready bool   `json:"ready"`
+	Waits []wait `json:"waits"`
+	// Omitted counts the blockers that status has no room for.
+	Omitted int32 `json:"omitted,omitempty"`
+
+	verdict screen.Painted
+}
+
+// wait is a pool's blocker or, without a pool, one of the whole Worker.
+type wait struct {
+	Pool    string      `json:"pool,omitempty"`
+	Reason  string      `json:"reason"`
+	Machine string      `json:"machine,omitempty"`
+	Since   metav1.Time `json:"since,omitzero"`
+	Message string      `json:"message"`
+	Remedy  string      `json:"remedy,omitempty"`
+	// Command helps, or shows more, where the remedy names none.
+	Command string `json:"command,omitempty"`
+}
+
+func newWhyCommand() *cobra.Command {
+	var output format
+	cmd := &cobra.Command{
+		Use:     "why [WORKER]",
+		Short:   "Say what a Worker waits for, since when, and what would help",
+		Example: "  furrow why -n shop\n  furrow why -A",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	t := newTarget(cmd)
+	t.addAllNamespacesFlag(cmd)
+	output.addFlag(cmd)
+	cmd.ValidArgsFunction = t.completeWorkers
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, err := t.connect(cmd)
+		if err != nil {
+			return err
+		}
+		all, err := c.listWorkers(cmd.Context())
+		if err != nil {
+			return err
+		}
+		workers, err := c.pick(all.Items, nameIn(args))
+		if err != nil {
+			return err
+		}
+		if len(workers) == 0 {
+			return fmt.Errorf("no Worker found in %s", c.where())
+		}
+		reports := make([]whyReport, len(workers))
+		for i := range workers {
+			reports[i] = explain(&workers[i])
+		}
+		if output != "" {
+			return encodeReports(cmd, output, nameIn(args) != "" && !t.allNamespaces, reports)
+		}
+		out := screen.New(cmd.OutOrStdout())
+		drawEach(out, reports, drawWhy)
+		return out.Flush()
+	}
+	return cmd
+}
+
+func explain(worker *v1alpha1.Worker) whyReport {
+	status := &worker.Status
+	ready := condition(status.Conditions, v1alpha1.ConditionReady)
+	report := whyReport{
+		Namespace: worker.Namespace, Name: worker.Name, Ready: observed(worker) && holds(ready), Waits: []wait{},
+		verdict: verdict(status.Conditions, observed(worker)),
+	}
+	if !observed(worker) {
+		report.Waits = append(report.Waits, wait{
+			Reason: reasonUnobserved, Message: unobservedMessage(worker.Generation),
+			Remedy:  "if this lasts, check that the manager runs and serves this namespace",
+			Command: "kubectl get pods -A -l app.kubernetes.io/name=furrow",
+		})
+	}
+	common := ailments(status.Conditions)
+	// Ready repeats a stall, or the first pool's blocker, or has a cause of its own.
+	if ready.Status == metav1.ConditionFalse && !strings.HasPrefix(ready.Message, "pool ") &&
+		!slices.ContainsFunc(common, func(c metav1.Condition) bool { return c.Reason == ready.Reason }) {
+		if stalled := commonStall(status); holds(stalled) {
+			ready = stalled
+		}
+		common = slices.Insert(common, 0, ready)
+	}
+	for _, c := range common {
+		report.Waits = append(report.Waits, wait{Reason: c.Reason, Since: c.LastTransitionTime, Message: c.Message, Command: conditionCommand(worker, c)})
+	}
+	for _, pool := range status.Pools {
+		report.Waits = append(report.Waits, poolWaits(worker, pool)...)
+		report.Omitted += pool.OmittedBlockers
+	}
+	return report
+}
+
+func poolWaits(worker *v1alpha1.Worker, pool v1alpha1.PoolStatus) (waits []wait) {
+	ready := condition(pool.Conditions, v1alpha1.ConditionReady)
+	// A first machine that misses its deadline stalls the pool, and no blocker says so.
+	if ready.Status == metav1.ConditionFalse && (len(pool.Blockers) == 0 || ready.Reason == v1alpha1.ReasonProgressDeadlineExceeded) {
+		waits = append(waits, wait{Pool: pool.Name, Reason: ready.Reason, Since: ready.LastTransitionTime, Message: ready.Message})
+	}
+	for _, b := range pool.Blockers {
+		waits = append(waits, wait{pool.Name, string(b.Reason), b.Machine, b.Since, b.Message, b.Remedy, blockerCommand(worker, b)})
+	}
+	return waits
+}
+
+func conditionCommand(worker *v1alpha1.Worker, c metav1.Condition) string {
+	switch c.Reason {
+	case v1alpha1.ReasonAdoptionPending:
+		return fmt.Sprintf("furrow adopt %s -n %s", worker.Name, worker.Namespace)
+	case v1alpha1.ReasonStuck, v1alpha1.ReasonRestartLimitReached:
+		return mcmLogs(worker)
+	case v1alpha1.ReasonNotRunning, v1alpha1.ReasonScaledToZero:
+		return fmt.Sprintf("kubectl describe deployment %s -n %s", worker.Spec.MachineController.DeploymentName, worker.Namespace)
+	case v1alpha1.ReasonSecretMissing, v1alpha1.ReasonSecretInvalid:
+		return "kubectl get secrets -n " + worker.Namespace
+	default:
+		return fmt.Sprintf("kubectl describe workers.furrow.dev %s -n %s", worker.Name, worker.Namespace)
+	}
+}
+
+func blockerCommand(worker *v1alpha1.Worker, blocker v1alpha1.Blocker) string {
+	switch {
+	case strings.Contains(blocker.Remedy, ": furrow "):
+		return ""
+	case blocker.Reason == v1alpha1.BlockerWaitingForMachineController, blocker.Reason == v1alpha1.BlockerCloudError:
+		return mcmLogs(worker)
+	case blocker.Reason == v1alpha1.BlockerNodeNotReady && blocker.Machine != "":
+		return fmt.Sprintf("furrow replace %s -n %s", blocker.Machine, worker.Namespace)
+	case blocker.Machine != "":
+		return fmt.Sprintf("kubectl describe machines.machine.sapcloud.io %s -n %s", blocker.Machine, worker.Namespace)
+	default:
+		return ""
+	}
+}
+
+func mcmLogs(worker *v1alpha1.Worker) string {
+	return fmt.Sprintf("kubectl logs deployment/%s --all-containers -n %s", worker.Spec.MachineController.DeploymentName, worker.Namespace)
+}
+
+func drawWhy(out *screen.Screen, report whyReport) {
+	out.Linef("Worker %s  %s", screen.Bold.Paint(report.Namespace+"/"+report.Name), report.verdict)
+	if len(report.Waits) == 0 {
+		out.Linef("It waits for nothing.")
+	}
+	for _, w := range report.Waits {
+		heading := ""
+		if w.Pool != "" {
+			heading += " in pool " + w.Pool
+		}
+		if w.Machine != "" {
+			heading += ", machine " + w.Machine
+		}
+		if !w.Since.IsZero() {
+			heading += fmt.Sprintf(", for %s (since %s)", age(w.Since), w.Since.UTC().Format(time.RFC3339))
+		}
+		out.Linef("\n%s%s\n  %s", screen.Yellow.Paint(w.Reason), heading, w.Message)
+		if w.Remedy != "" {
+			out.Linef("  What helps: %s", w.Remedy)
+		}
+		if w.Command != "" {
+			out.Linef("  Try: %s", screen.Bold.Paint(w.Command))
+		}
+	}
+	if report.Omitted > 0 {
+		out.Linef("\nAnd %s.", counted(report.Omitted, "less pressing wait"))
+	}
+}
