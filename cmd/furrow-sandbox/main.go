@@ -16,7 +16,7 @@ func main() {
 		Short:        "Run Furrow on a real control plane with the real MCM and a simulated cloud",
 		SilenceUsage: true,
 	}
-	root.AddCommand(upCommand())
+	root.AddCommand(upCommand(), demoCommand())
 	root.AddCommand(mcmmain.Commands()...)
 	if root.Execute() != nil {
 		os.Exit(1)

@@ -134,3 +134,6 @@ func (s *Sandbox) writeAdminKubeconfigs(context.Context) error {
 	}
 	return s.publish(Kubeconfig, s.Control.Kubeconfig)
 }
+
+// Furrow returns the path of the furrow program that the sandbox runs.
+func (s *Sandbox) Furrow() string { return s.furrow }
