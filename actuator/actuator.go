@@ -113,6 +113,7 @@ func (a *Actuator) remember(key types.NamespacedName, uid types.UID) *memory {
 	defer a.mu.Unlock()
 	if m := a.memories[key]; m == nil || m.uid != uid {
 		a.memories[key] = &memory{uid: uid}
+		restartsTotal.WithLabelValues(key.Namespace, key.Name) // A series that starts at 1 is invisible to increase().
 		a.targets.Forget(key)
 	}
 	return a.memories[key]
@@ -122,5 +123,6 @@ func (a *Actuator) forget(key types.NamespacedName) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	delete(a.memories, key)
+	restartsTotal.DeleteLabelValues(key.Namespace, key.Name)
 	a.targets.Forget(key)
 }

@@ -33,6 +33,7 @@ func (p *pass) report(ctx context.Context, status *v1alpha1.WorkerStatus) error 
 		return fmt.Errorf("writing status: %w", err)
 	}
 	p.worker.ResourceVersion, p.worker.Status, p.memory.statusWritten = updated.ResourceVersion, *status, time.Now()
+	observeRolls(before.Pools, status.Pools, p.now)
 	for _, event := range transitions(before.Conditions, status.Conditions) {
 		p.event(ctx, event)
 	}

@@ -93,6 +93,7 @@ func (p *pass) supervise(ctx context.Context) error {
 			return fmt.Errorf("restarting MCM: %w", err)
 		}
 	}
+	restartsTotal.WithLabelValues(p.key.Namespace, p.key.Name).Inc()
 	p.event(ctx, plan.Event{
 		Warning: true, Reason: "MachineControllerRestarted",
 		Message: fmt.Sprintf("Restarted MCM (%d of %d), which was stuck: %s", ledger.Count, mcm.MaxRestarts, p.verdict.Message),

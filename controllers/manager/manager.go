@@ -33,6 +33,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/controllers/admission"
+	"github.com/furrow-dev/furrow/controllers/metrics"
 	"github.com/furrow-dev/furrow/controllers/notices"
 	"github.com/furrow-dev/furrow/controllers/worker"
 	"github.com/furrow-dev/furrow/providers"
@@ -95,6 +96,7 @@ func (o *options) run(ctx context.Context, backends providers.Registry) error {
 		notices.Setup(ctx, mgr, backends, o.config.Notices),
 		o.gardener.setup(mgr, backends, o.leaseNamespace),
 		o.webhook.setup(mgr, admission.Options{Backends: backends, Namespace: o.workerNamespace}),
+		metrics.Setup(mgr),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("ping", healthz.Ping),
 	)
