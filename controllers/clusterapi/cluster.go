@@ -126,7 +126,9 @@ func (r *clusterReconciler) sync(ctx context.Context, pass *clusterPass) error {
 		return err
 	}
 	err = r.syncWorker(ctx, pass)
-	if moving(pass.infra) && (err == nil || isProblem(err)) {
+	// A move can do without a Secret's source, but not without the stop.
+	stopApplied := pass.worker == nil || pass.worker.Spec.MachineController.Stopped
+	if moving(pass.infra) && stopApplied && (err == nil || isProblem(err)) {
 		return r.prepareMove(ctx, pass)
 	}
 	return err

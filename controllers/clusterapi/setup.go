@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/workqueue"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,9 +26,6 @@ import (
 	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
 	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
 )
-
-// concurrency keeps the pools of an unreachable cluster from holding up the others.
-const concurrency = 10
 
 // Options configure the door.
 type Options struct {
@@ -54,9 +53,8 @@ func Setup(mgr manager.Manager, options Options) error {
 		door: d, targetConfig: options.targetConfig, seen: map[types.UID]map[types.UID]sighting{},
 	}}
 	enqueue := handler.EnqueueRequestsFromMapFunc
-	concurrent := controller.Options{MaxConcurrentReconciles: concurrency}
 
-	err := builder.ControllerManagedBy(mgr).For(&infrav1.FurrowCluster{}).WithOptions(concurrent).
+	err := builder.ControllerManagedBy(mgr).For(&infrav1.FurrowCluster{}).WithOptions(controllerOptions()).
 		Watches(&clusterv1.Cluster{}, enqueue(d.clustersOfCluster), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&furrowv1.Worker{}, enqueue(d.clustersOfOrigin)).
 		Watches(&infrav1.FurrowMachinePool{}, enqueue(d.deletingClusters)).
@@ -70,7 +68,7 @@ func Setup(mgr manager.Manager, options Options) error {
 		pools.nodes.forget(e.Object.GetUID())
 		return true
 	}}
-	err = builder.ControllerManagedBy(mgr).For(&infrav1.FurrowMachinePool{}, builder.WithPredicates(forget)).WithOptions(concurrent).
+	err = builder.ControllerManagedBy(mgr).For(&infrav1.FurrowMachinePool{}, builder.WithPredicates(forget)).WithOptions(controllerOptions()).
 		Watches(&clusterv1.MachinePool{}, enqueue(d.poolsOfMachinePool),
 			builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
 		Watches(&clusterv1.Cluster{}, enqueue(d.poolsOfCluster), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
@@ -83,4 +81,13 @@ func Setup(mgr manager.Manager, options Options) error {
 		return fmt.Errorf("setting up the FurrowMachinePool controller: %w", err)
 	}
 	return nil
+}
+
+// controllerOptions keep an unreachable cluster from holding up the others, and
+// a pool whose entry cannot be written from leaving its new Nodes unlisted for long.
+func controllerOptions() controller.Options {
+	return controller.Options{
+		MaxConcurrentReconciles: 10,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, slowPoll),
+	}
 }
