@@ -20,7 +20,7 @@ metadata:
 spec:
   type: "${FURROW_TYPE}"
   region: "${FURROW_REGION}"
-  zones: [${FURROW_ZONES:=}]
+  zones: [${FURROW_ZONES:= }]
   secretRef: {name: "${FURROW_CREDENTIALS_SECRET:=furrow-credentials}"}
   providerConfig: ${FURROW_PROVIDER_CONFIG:=null}
 ---
