@@ -1,0 +1,117 @@
+package clusterapi_test
+
+import (
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
+	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/test/e2e/framework"
+)
+
+var _ = suite.Story("lifecycle", func(s *framework.Story) {
+	c := newCluster(s, "life")
+	p := &pool{cluster: c, name: "life-general"}
+	nodes := p.watchNodes()
+	c.generate("", "general", 2)
+	first := p.awaitRunning(2, oldVersion)
+	control := c.control()
+	s.Expect(c.get()).To(HaveField("Status.FailureDomains", HaveLen(2)))
+
+	s.Logf("a new token reaches MCM's class and rolls nothing")
+	class, token := p.classAndToken(control)
+	s.Eventually(func(g Gomega) {
+		sameClass, newToken := p.classAndToken(control)
+		s.Expect(sameClass).To(Equal(class))
+		g.Expect(newToken).NotTo(Equal(token))
+	}).Should(Succeed())
+
+	s.Logf("a paused Cluster does not scale, and a resumed one does")
+	c.pause(true)
+	s.Eventually(p.status).Should(haveCondition("Paused", "True", "Paused"))
+	p.scale(3)
+	s.Consistently(c.vms).Should(Equal(first))
+	c.pause(false)
+	three := p.awaitRunning(3, oldVersion)
+	s.Expect(three).To(ContainElements(first))
+
+	s.Logf("a Node whose drain is blocked stays with Cluster API")
+	budget := p.pinPods(three)
+	nodes.floor.Store(2)
+	p.scale(2)
+	s.Eventually(p.status).Should(HaveField("Blockers", ContainElement(HaveField("Reason", furrowv1.BlockerDrainBlocked))))
+	s.Consistently(p.machinePool, "5s").Should(And(HaveField("Spec.ProviderIDList", HaveLen(3)), HaveField("Status.NodeRefs", HaveLen(3))))
+	s.Expect(s.Target.Delete(s.Ctx, budget)).To(Succeed())
+	p.awaitRunning(2, oldVersion)
+
+	rolled := p.watchRoll()
+	p.upgrade()
+	s.Eventually(rolled).Should(BeTrue())
+	p.awaitRunning(2, newVersion)
+
+	nodes.floor.Store(0)
+	s.Expect(s.Control.Delete(s.Ctx, &clusterv1.MachinePool{ObjectMeta: c.meta(p.name)})).To(Succeed())
+	c.awaitGone(&clusterv1.MachinePool{ObjectMeta: c.meta(p.name)})
+	s.Expect(c.vms()).To(BeEmpty())
+	s.Expect(p.nodes()).To(BeEmpty())
+	s.Eventually(nodes.drained.Load).Should(BeEquivalentTo(5))
+
+	s.Expect(s.Control.Delete(s.Ctx, &clusterv1.Cluster{ObjectMeta: c.meta(c.name)})).To(Succeed())
+	c.awaitGone(&clusterv1.Cluster{ObjectMeta: c.meta(c.name)}, &infrav1.FurrowCluster{ObjectMeta: c.meta(c.name)},
+		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: control.Namespace}})
+})
+
+// While the Cluster is paused nobody removes the taint, so MCM must not go on by itself.
+var _ = suite.Story("pause-in-a-roll", func(s *framework.Story) {
+	c := newCluster(s, "held")
+	p := &pool{cluster: c, name: "held-general"}
+	nodes := p.watchNodes()
+	c.generate("", "general", 2)
+	old := p.awaitRunning(2, oldVersion)
+	nodes.floor.Store(2)
+
+	p.upgrade()
+	s.Eventually(p.nodes).Should(ContainElement(HaveField("Spec.Unschedulable", BeTrue())))
+	c.pause(true)
+	s.Eventually(nodes.drained.Load).Should(BeEquivalentTo(1))
+	s.Eventually(c.control().Machines).Should(HaveLen(2))
+	s.Consistently(c.vms, "20s").Should(And(HaveLen(2), ContainElement(BeElementOf(old))))
+	c.pause(false)
+	p.awaitRunning(2, newVersion)
+})
+
+// classAndToken returns the name of a Machine's class, and the user data that its next Machine would get.
+func (p *pool) classAndToken(control *framework.Story) (name, userData string) {
+	groups, err := control.MachineDeployments()
+	p.Expect(groups, err).NotTo(BeEmpty())
+	var class machinev1.MachineClass
+	p.Expect(p.Control.Get(p.Ctx, control.Key(groups[0].Spec.Template.Spec.Class.Name), &class)).To(Succeed())
+	var secret corev1.Secret
+	p.Expect(p.Control.Get(p.Ctx, control.Key(class.SecretRef.Name), &secret)).To(Succeed())
+	p.Expect(string(secret.Data["userData"])).To(ContainSubstring("kubeadm join"))
+	return class.Name, string(secret.Data["userData"])
+}
+
+// pinPods puts a pod on each Node, under a budget that lets none go.
+func (p *pool) pinPods(nodes []string) *policyv1.PodDisruptionBudget {
+	labels := map[string]string{"app": "pinned"}
+	for _, node := range nodes {
+		p.CreateInTarget(&corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{GenerateName: "pinned-", Labels: labels},
+			Spec:       corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "app", Image: "app"}}},
+		})
+	}
+	budget := &policyv1.PodDisruptionBudget{ObjectMeta: p.meta("pinned"), Spec: policyv1.PodDisruptionBudgetSpec{
+		Selector: &metav1.LabelSelector{MatchLabels: labels}, MinAvailable: new(intstr.FromInt(len(nodes))),
+	}}
+	p.CreateInTarget(budget)
+	p.Eventually(func() (*policyv1.PodDisruptionBudget, error) {
+		return budget, p.Target.Get(p.Ctx, p.Key(budget.Name), budget)
+	}).Should(HaveField("Status.CurrentHealthy", BeEquivalentTo(len(nodes))))
+	return budget
+}
