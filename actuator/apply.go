@@ -28,7 +28,7 @@ func (p *pass) carryOut(ctx context.Context) error {
 	}
 	// A pipeline must never see a roll that has begun and a status that denies it,
 	// nor a Ready that outlasts a long pass, or passes that keep being overtaken.
-	if status := p.status(nil); announcesRoll(&p.worker.Status, status) || endsReadiness(&p.worker.Status, status) {
+	if status := p.status(nil); announcesRoll(&p.worker.Status, status) || !p.release && endsReadiness(&p.worker.Status, status) {
 		if err := p.report(ctx, status); err != nil {
 			return err
 		}

@@ -166,7 +166,7 @@ func (p *pass) decidePools(ctx context.Context) (err error) {
 	}
 	p.recheckIn(p.sources.Recheck)
 	deleting := p.worker.DeletionTimestamp != nil
-	if !deleting || p.sources.Lacking {
+	if !deleting || p.deletionLacksSecret() {
 		p.stall = p.sources.Problem
 	}
 	if p.sources.Checking {

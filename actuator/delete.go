@@ -71,6 +71,14 @@ func (p *pass) strangersOnOwnClasses() (names []string) {
 	return names
 }
 
+// deletionLacksSecret reports whether a deletion cannot go on for a lost Secret. A running
+// MCM has read its kubeconfig, and Furrow needs one only to delete the pods of a forced drain.
+func (p *pass) deletionLacksSecret() bool {
+	return p.sources.Lacking && slices.ContainsFunc(p.machines(), func(machine world.Machine) bool {
+		return p.sources.LackingCredentials || !p.installation.Running() || machine.Forced() && machine.Draining()
+	})
+}
+
 func (p *pass) namespaceTerminating(ctx context.Context) (bool, error) {
 	var namespace corev1.Namespace
 	if err := p.options.Fresh.Get(ctx, client.ObjectKey{Name: p.key.Namespace}, &namespace); err != nil {

@@ -164,6 +164,20 @@ var _ = Describe("Deletion", func() {
 		Expect(secret.Finalizers).To(ConsistOf("example.com/theirs"))
 	})
 
+	It("asks for a lost kubeconfig only when MCM cannot go on without it", func() {
+		deployment := b.mcm()
+		deployment.Status = appsv1.DeploymentStatus{Replicas: 1, ReadyReplicas: 1}
+		Expect(env.Client.Status().Update(b.ctx, deployment)).To(Succeed())
+		for _, name := range []string{"cloud", "target", "shop-furrow-kubeconfig"} {
+			b.remove(&corev1.Secret{ObjectMeta: b.named(name)})
+		}
+		b.remove(b.worker())
+		Expect(b.pass()).To(waitBecause(v1alpha1.ReasonDeleting))
+		deployment.Status.ReadyReplicas = 0
+		Expect(env.Client.Status().Update(b.ctx, deployment)).To(Succeed())
+		Expect(b.pass()).To(stallOn(v1alpha1.ReasonSecretMissing, "Secret target"))
+	})
+
 	It("names a foreign group that uses one of its classes", func() {
 		foreign := &machinev1.MachineDeployment{ObjectMeta: b.named("borrower"), Spec: b.groups()[0].Spec}
 		foreign.Spec.Selector.MatchLabels["name"], foreign.Spec.Template.Labels["name"] = "borrower", "borrower"

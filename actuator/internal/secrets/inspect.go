@@ -20,10 +20,12 @@ const userDataKey = "userData"
 
 // Inspection is the state of a Worker's sources.
 type Inspection struct {
-	// Problem is the first thing that is wrong with a source.
+	// Problem is the first source that is lacking, else the first that is wrong.
 	Problem *plan.Problem
 	// Lacking is true if credentials or a kubeconfig are needed, and there is no good copy.
 	Lacking bool
+	// LackingCredentials is true if that holds for the credentials, which MCM, unlike its kubeconfig, reads for each call.
+	LackingCredentials bool
 	// UnusableUserData says what is wrong with each user-data source that cannot be copied.
 	UnusableUserData map[v1alpha1.UserDataReference]string
 	// KubeconfigDigest changes with the kubeconfig's copy, once the changes are applied.
@@ -34,6 +36,7 @@ type Inspection struct {
 	Recheck time.Duration
 
 	changes []change
+	latest  *plan.Problem
 	// unsettled is true if the same Secrets may give another result later.
 	unsettled bool
 }
@@ -42,7 +45,15 @@ type Inspection struct {
 func (i *Inspection) Pending() bool { return len(i.changes) > 0 }
 
 func (i *Inspection) report(reason, format string, args ...any) {
-	i.Problem = cmp.Or(i.Problem, &plan.Problem{Reason: reason, Message: fmt.Sprintf(format, args...)})
+	i.latest = &plan.Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
+	i.Problem = cmp.Or(i.Problem, i.latest)
+}
+
+// lack notes that no copy makes up for the source that was reported last.
+func (i *Inspection) lack() {
+	if !i.Lacking {
+		i.Lacking, i.Problem = true, cmp.Or(i.latest, i.Problem)
+	}
 }
 
 func (k *Keeper) sourceNames() (names []string) {
@@ -72,7 +83,9 @@ func (k *Keeper) Inspect(ctx context.Context, hasMachines bool) (Inspection, err
 		return k.Memory.inspection, nil
 	}
 	found := Inspection{UnusableUserData: map[v1alpha1.UserDataReference]string{}}
-	err := errors.Join(k.inspectCredentials(ctx, &found), k.inspectKubeconfig(ctx, &found, hasMachines), k.inspectUserData(ctx, &found))
+	err := k.inspectCredentials(ctx, &found)
+	found.LackingCredentials = found.Lacking
+	err = errors.Join(err, k.inspectKubeconfig(ctx, &found, hasMachines), k.inspectUserData(ctx, &found))
 	k.Memory.fingerprint = ""
 	if err == nil && !found.Pending() && !found.unsettled {
 		k.Memory.fingerprint, k.Memory.inspection = fingerprint, found
@@ -96,7 +109,7 @@ func (k *Keeper) inspectCredentials(ctx context.Context, found *Inspection) erro
 	if ref == nil {
 		if err := k.Backend.CheckCredentials(nil); err != nil {
 			found.report(v1alpha1.ReasonSecretMissing, "spec.secretRef must name a Secret with the cloud's credentials: %v", err)
-			found.Lacking = true
+			found.lack()
 		}
 		return nil
 	}
@@ -115,7 +128,9 @@ func (k *Keeper) inspectCredentials(ctx context.Context, found *Inspection) erro
 		k.propose(found, have, name, data)
 		return nil
 	}
-	found.Lacking = found.Lacking || have == nil
+	if have == nil {
+		found.lack()
+	}
 	return nil
 }
 
@@ -124,7 +139,7 @@ func (k *Keeper) propose(found *Inspection, have *corev1.Secret, name string, da
 	want, err := k.copyOf(have, name, data)
 	if err != nil {
 		found.report(v1alpha1.ReasonNameTaken, "%v: rename or remove it", err)
-		found.Lacking = true
+		found.lack()
 		return
 	}
 	for _, apply := range adjust {

@@ -104,7 +104,7 @@ func (k *Keeper) inspectKubeconfig(ctx context.Context, found *Inspection, hasMa
 		return nil
 	}
 	if have == nil || !k.isCopy(have) {
-		found.Lacking = true
+		found.lack()
 	} else {
 		found.KubeconfigDigest = digest(have.Data[KubeconfigKey])
 	}
@@ -129,7 +129,7 @@ func (k *Keeper) admit(ctx context.Context, found *Inspection, have *corev1.Secr
 	}
 	answer := k.Memory.identity.of(ctx, digest(content), config, k.Wake)
 	found.unsettled = !answer.done || answer.err != nil
-	if same || have == nil || !hasMachines {
+	if same || have == nil || !k.isCopy(have) || !hasMachines {
 		return answer.uid, nil
 	}
 	switch {
