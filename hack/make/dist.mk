@@ -3,7 +3,8 @@
 DIST ?= $(CURDIR)/dist
 VERSION ?= $(shell sed -n 's/^appVersion: //p' config/charts/furrow/Chart.yaml)
 IMAGE ?= ghcr.io/furrow-dev/furrow
-DIST_PLATFORMS ?= $(shell $(GO) env GOHOSTOS)/$(shell $(GO) env GOHOSTARCH)
+HOST_PLATFORM = $(shell $(GO) env GOHOSTOS)/$(shell $(GO) env GOHOSTARCH)
+DIST_PLATFORMS ?= $(HOST_PLATFORM)
 DIST_LDFLAGS = -s -w $(DIST_VERSION_FLAG)
 KUSTOMIZE = $(BIN)/kubectl kustomize
 CONTAINER_TOOL ?= docker
@@ -24,6 +25,7 @@ dist-archives: dist-dir
 		name=furrow_$(VERSION)_$${platform/\//_}; \
 		echo "archive $$name"; \
 		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(GO) build -ldflags '$(DIST_LDFLAGS)' -o "$$stage/$$name/" ./cmd/...; \
+		ln -s furrow "$$stage/$$name/kubectl-furrow"; \
 		cp -R config/samples docs $(wildcard README.md LICENSE) "$$stage/$$name/"; \
 		tar -czf $(DIST)/$$name.tar.gz -C "$$stage" $$name; \
 	done
@@ -40,6 +42,10 @@ dist-manifests: dist-dir control-plane
 	$(KUSTOMIZE) config/default | sed 's|image: ghcr.io/furrow-dev/furrow:.*|image: $(IMAGE):$(VERSION)|' > $(DIST)/furrow.yaml
 	$(KUSTOMIZE) config/crd > $(DIST)/furrow-crds.yaml
 	$(KUSTOMIZE) config/target-rbac > $(DIST)/furrow-target-rbac.yaml
+
+.PHONY: check-release
+check-release: dist ## Run a Worker outside the checkout, from the archive and from `go install` of the last commit.
+	hack/check-release.sh $(DIST)/furrow_$(VERSION)_$(subst /,_,$(HOST_PLATFORM)).tar.gz
 
 .PHONY: image
 image: ## Build the container image IMAGE:VERSION.
