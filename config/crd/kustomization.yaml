@@ -10,3 +10,6 @@ resources:
 commonAnnotations:
   kustomize.toolkit.fluxcd.io/prune: disabled
   argocd.argoproj.io/sync-options: Prune=false,Delete=false
+# And this lets `kubectl delete` leave them out.
+labels:
+- pairs: {furrow.dev/keep: "true"}

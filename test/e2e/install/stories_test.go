@@ -188,6 +188,10 @@ var _ = suite.StoryAlone("kustomize's two managers restart in turn under edits",
 	s.Expect(s.VMs()).To(ConsistOf(onImage("2.0"), onImage("2.0")))
 	i.expectEnoughRights()
 
+	s.Logf("the manual's way of uninstalling selects everything but the CRDs")
+	s.Expect(i.kubectl(nil, "delete", "-k", base, "-l", "furrow.dev/keep!=true", "--dry-run=client")).To(
+		And(ContainSubstring("deployment.apps"), Not(ContainSubstring("customresourcedefinition"))))
+
 	s.Logf("kubectl delete -k leaves the CRDs that a Worker needs")
 	s.Expect(i.kubectl(nil, "delete", "-k", base, "--wait=false")).Error().To(MatchError(ContainSubstring("delete every Worker first")), process.Tail(i.log(), 10))
 	var crds apiextensionsv1.CustomResourceDefinitionList
