@@ -154,6 +154,14 @@ var _ = Describe("The chart", func() {
 		}
 	})
 
+	It("keeps its certificate and can be called, in a Gardener seed", func(ctx context.Context) {
+		all := parse(template(ctx, "--set", "gardener.version=v1.140.0,gardener.seed.name=a,gardener.workerTypes={aws}"))
+		for _, key := range []string{"Secret/furrow-webhook-cert", "ValidatingWebhookConfiguration/furrow-webhook"} {
+			Expect(all[key].GetAnnotations()).To(HaveKeyWithValue("resources.gardener.cloud/ignore", "true"), key)
+		}
+		Expect(all["Service/furrow-webhook"].GetAnnotations()).To(HaveKeyWithValue(HaveSuffix("/from-world-to-ports"), ContainSubstring("9443")))
+	})
+
 	It("shares no object between two releases", func(ctx context.Context) {
 		first := parse(template(ctx))
 		for key := range parse(template(ctx, "--set", "fullnameOverride=second,crds.mcm=false,crds.furrow=false")) {

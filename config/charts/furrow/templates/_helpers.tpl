@@ -24,6 +24,14 @@ metadata:
   namespace: {{ (first .).Release.Namespace | quote }}
 {{- end -}}
 
+{{/* For an object that the manager fills in. Gardener's resource manager would keep wiping it. Only gardenlet sets this value. */}}
+{{- define "furrow.createOnly" -}}
+{{- if .Values.gardener.version }}
+  annotations:
+    resources.gardener.cloud/ignore: "true"
+{{- end }}
+{{- end -}}
+
 {{/* A role of the manager, with its binding. Takes root, suffix, kind, rules, and optionally the namespace to bind a ClusterRole in. */}}
 {{- define "furrow.role" -}}
 {{- $metadata := eq .kind "Role" | ternary "furrow.metadata" "furrow.clusterMetadata" }}

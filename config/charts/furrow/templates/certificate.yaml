@@ -20,10 +20,7 @@ spec:
 apiVersion: v1
 kind: Secret
 {{ include "furrow.metadata" (list . "webhook-cert") }}
-  {{- if .Values.gardener.workerTypes }}
-  annotations:
-    resources.gardener.cloud/ignore: "true"
-  {{- end }}
+{{- include "furrow.createOnly" . }}
 {{- $verbs := list "get" "update" }}
 {{- $secret := dict "apiGroups" (list "") "resources" (list "secrets") "resourceNames" (list (print $name "-cert")) "verbs" $verbs }}
 {{- include "furrow.role" (dict "root" . "suffix" "webhook-cert" "kind" "Role" "rules" (list $secret)) }}

@@ -2,9 +2,9 @@
 apiVersion: v1
 kind: Service
 {{ include "furrow.metadata" (list . "webhook") }}
-  {{- if .Values.gardener.workerTypes }}
-  # A seed denies all other traffic, and its API server may be outside the cluster.
+  {{- if .Values.gardener.version }}
   annotations:
+    # A seed denies all other traffic, and its API server may be anywhere.
     networking.resources.gardener.cloud/from-all-webhook-targets-allowed-ports: '[{"protocol":"TCP","port":9443}]'
     networking.resources.gardener.cloud/from-world-to-ports: '[{"protocol":"TCP","port":9443}]'
   {{- end }}
@@ -20,10 +20,8 @@ kind: ValidatingWebhookConfiguration
   {{- if .Values.certManager.enabled }}
   annotations:
     cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ $name }}
-  {{- else if .Values.gardener.workerTypes }}
-  # Gardener's resource manager would take the CA out again.
-  annotations:
-    resources.gardener.cloud/ignore: "true"
+  {{- else }}
+  {{- include "furrow.createOnly" . }}
   {{- end }}
 {{- $webhooks := (.Files.Get "generated/webhooks.yaml" | fromYaml).webhooks }}
 {{- range $hook := $webhooks }}
