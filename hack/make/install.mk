@@ -26,4 +26,4 @@ generate-chart: ## Copy the CRDs, roles, webhooks and policy under config/ into 
 
 .PHONY: bench-shutdown
 bench-shutdown: build ## Measure how long the manager takes to exit, and to hand over its lease.
-	$(GO) test -run '^$$' -bench Shutdown -benchtime 15x -timeout 30m ./test/e2e/install
+	$(GO) test -run '^$$' -bench Shutdown -benchtime 10x -timeout 30m ./test/e2e/install
