@@ -76,12 +76,9 @@ var _ = suite.Story("sweep under Forbid and Orphan", func(s *framework.Story) {
 	for _, name := range []string{"cloud", "boot", sandbox.KubeconfigSecret} {
 		s.Expect(s.Control.Delete(s.Ctx, &corev1.Secret{ObjectMeta: objectIn(s, name)}, foreground)).To(Succeed())
 	}
-	// Without the admission policy the deletion gets through, and Forbid acts as Orphan.
-	if err := s.Control.Delete(s.Ctx, w, foreground); err != nil {
-		s.Expect(err).To(MatchError(ContainSubstring("Forbid")))
-		edit(s, w, withPolicy(v1alpha1.DeletionPolicyOrphan))
-		s.Expect(s.Control.Delete(s.Ctx, w, foreground)).To(Succeed())
-	}
+	s.Expect(s.Control.Delete(s.Ctx, w, foreground)).To(MatchError(ContainSubstring("Forbid")))
+	edit(s, w, withPolicy(v1alpha1.DeletionPolicyOrphan))
+	s.Expect(s.Control.Delete(s.Ctx, w, foreground)).To(Succeed())
 	awaitGone(s, w)
 	s.Consistently(s.Machines).Should(ConsistOf(HaveField("DeletionTimestamp", BeNil())))
 	s.Expect(s.MCMPods()).To(HaveLen(1))
@@ -113,7 +110,7 @@ var _ = suite.Story("the namespace is deleted first", func(s *framework.Story) {
 	awaitReady(s, w)
 	vm := listOf(s, s.VMs)[0]
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}}
-	s.Expect(s.Control.Delete(s.Ctx, namespace)).To(Succeed())
+	s.Expect(framework.ForceDeleteNamespace(s.Ctx, s.Control, s.Namespace)).To(Succeed())
 	await(s, w, beStalled(v1alpha1.ReasonNamespaceTerminating, vm.Name, vm.ProviderID))
 	s.Consistently(current(s, w)).Should(beStalled(v1alpha1.ReasonNamespaceTerminating, vm.Name))
 	edit(s, w, withPolicy(v1alpha1.DeletionPolicyOrphan))
