@@ -29,5 +29,6 @@ func demoCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&opts.Dir, "dir", "", "Directory for the kubeconfigs and logs, which then stay (default: a temporary one)")
+	cmd.Flags().StringArrayVar(&opts.ManagerArgs, "manager-arg", nil, "A further argument for furrow manager; repeatable")
 	return cmd
 }

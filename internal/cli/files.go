@@ -24,12 +24,18 @@ func addFilesFlag(cmd *cobra.Command, paths *[]string) {
 
 // readFiles returns the Workers of the files. As with kubectl, a --namespace must agree with theirs.
 func readFiles(cmd *cobra.Command, paths []string, namespace string) (files []*workerfile.File, _ error) {
+	var without []error
 	for _, path := range paths {
 		found, err := readFile(cmd, path)
-		if err != nil {
+		if errors.Is(err, workerfile.ErrNoWorker) {
+			without = append(without, err)
+		} else if err != nil {
 			return nil, err
 		}
 		files = append(files, found...)
+	}
+	if len(files) == 0 {
+		return nil, errors.Join(without...)
 	}
 	for _, file := range files {
 		worker := file.Worker

@@ -25,7 +25,14 @@ var version string
 var errDisruptive = errors.New("machines would be replaced or removed")
 
 // Main runs the program with its whole command line, and returns the exit code.
-func Main(ctx context.Context, commandLine []string) int {
+func Main(ctx context.Context, commandLine []string) (code int) {
+	// Go ends a panic with 2, which a pipeline would take for a plan that only needs approval.
+	defer func() {
+		if cause := recover(); cause != nil {
+			fmt.Fprintf(os.Stderr, "panic: %s\n%s", screen.Escape(fmt.Sprint(cause)), debug.Stack())
+			code = 1
+		}
+	}()
 	root, args := NewCommand(), commandLine[1:]
 	// kubectl finds a plugin, and its completion, by these names.
 	switch strings.TrimSuffix(filepath.Base(commandLine[0]), ".exe") {

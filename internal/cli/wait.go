@@ -15,14 +15,17 @@ import (
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
+const quietPeriod = 5 * time.Second
+
 type waiter struct {
 	*target
 	pool    string
 	timeout time.Duration
 
 	name string
-	// progress is the last line shown.
-	progress string
+	// progress is the latest line, and shown the last one that was printed.
+	progress, shown string
+	shownAt         time.Time
 }
 
 func newWaitCommand() *cobra.Command {
@@ -68,10 +71,13 @@ func (w *waiter) run(cmd *cobra.Command) error {
 		}
 		w.name = worker.Name
 		progress, done, err := w.judge(ctx, c, worker)
-		if err != nil || progress == w.progress && !done {
+		if err != nil {
 			return false, err
 		}
-		w.progress = progress
+		if w.progress = progress; !done && !w.worthShowing() {
+			return false, nil
+		}
+		w.shown, w.shownAt = progress, time.Now()
 		return done, sayf(cmd, "%6s  %s", time.Since(began).Round(time.Second), progress)
 	})
 	switch {
@@ -84,6 +90,12 @@ func (w *waiter) run(cmd *cobra.Command) error {
 	default:
 		return fmt.Errorf("timed out after %s, at: %s\nSee: furrow why %s -n %s", w.timeout, w.progress, w.name, c.namespace)
 	}
+}
+
+// worthShowing passes over the brief steps of a machine's start, unless the counts before the message have changed.
+func (w *waiter) worthShowing() bool {
+	counts, _, _ := strings.Cut(w.progress, "  ")
+	return !strings.HasPrefix(w.shown, counts) || w.progress != w.shown && time.Since(w.shownAt) >= quietPeriod
 }
 
 // judge says where the wait stands. An error ends it, unless it is unread.

@@ -26,7 +26,10 @@ import (
 // MaxBytes is the size of the largest file that Read takes.
 const MaxBytes = 8 << 20
 
-// Read returns the Workers of a stream of YAML or JSON documents, and passes over other kinds. No Worker is an error.
+// ErrNoWorker is the error for a sound file that has no Worker.
+var ErrNoWorker = errors.New("no Worker of " + v1alpha1.GroupVersion.String() + " found")
+
+// Read returns the Workers of a stream of YAML or JSON documents, and passes over other kinds.
 func Read(from io.Reader) ([]*File, error) {
 	content, err := io.ReadAll(io.LimitReader(from, MaxBytes+1))
 	if err != nil {
@@ -55,9 +58,9 @@ func Read(from io.Reader) ([]*File, error) {
 	case len(found.workers) > 0:
 		return found.workers, nil
 	case len(found.others) > 0:
-		return nil, fmt.Errorf("no Worker of %s found, only %s", v1alpha1.GroupVersion, strings.Join(found.others[:min(len(found.others), 5)], ", "))
+		return nil, fmt.Errorf("%w, only %s", ErrNoWorker, strings.Join(found.others[:min(len(found.others), 5)], ", "))
 	default:
-		return nil, errors.New("no Worker found: the file is empty")
+		return nil, fmt.Errorf("%w: the file is empty", ErrNoWorker)
 	}
 }
 
