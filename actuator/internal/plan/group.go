@@ -94,7 +94,17 @@ func (g *group) current() *world.Set { return g.SetFor(&g.md.Spec.Template, g.cl
 func (g *group) old() int32 { return g.total - g.fresh.Size() }
 
 // gaps returns how many of those are not ready.
-func (g *group) gaps() int32 { return g.old() - (g.ready - g.fresh.Ready()) }
+func (g *group) gaps() int32 { return g.old() - g.readyOutside(g.fresh) }
+
+// readyOutside counts the ready machines of the other sets, as MCM does.
+func (g *group) readyOutside(set *world.Set) (ready int32) {
+	for _, other := range g.Sets {
+		if other != set {
+			ready += other.Ready()
+		}
+	}
+	return ready
+}
 
 // steady reports whether one set has all the machines, so that a change of
 // replicas does exactly what it says. With two, MCM spreads it as it likes.

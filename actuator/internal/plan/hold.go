@@ -71,14 +71,14 @@ func (p *pool) hold(g *group, mode holdMode) {
 		g.use(cmp.Or(g.bestOldSet(), g.fresh))
 	}
 	current := g.current()
-	othersReady := g.ready - current.Ready()
+	othersReady := g.readyOutside(current)
 	backwards := mode != stay && current.Size() > 0
 	switch {
 	case g.steady():
 		p.rest(g)
 	case backwards && g.total > size && (mode == shed || othersReady == 0 || current.Ready() >= size):
 		g.release(share{surge: 1})
-	case backwards && othersReady == 0, owesMachines:
+	case backwards && (othersReady == 0 || mode == shed && othersReady < g.total-current.Size()), owesMachines:
 		g.release(share{unavailable: 1})
 	case !g.md.Spec.Paused:
 		g.give(share{surge: max(g.total+starting-size, 0)}, true)

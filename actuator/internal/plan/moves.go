@@ -98,6 +98,10 @@ func (p *pool) moving(g *group) bool {
 
 // startMove begins to replace a machine if the budget has room, new one first where it can.
 func (p *pool) startMove(from, to *group, machine world.Machine, cause world.Cause) bool {
+	// The last arrival of an earlier move of this machine would pass for this one's.
+	if slices.ContainsFunc(p.groups, func(g *group) bool { return slices.Contains(g.Progress.Arrivals, machine.Name) }) {
+		return false
+	}
 	m := &move{Move: world.Move{Machine: machine.Name, To: to.name(), Cause: cause}, from: from, to: to, victim: &machine}
 	m.DeleteFirst = p.surgeLeft(nil) < 1
 	if m.DeleteFirst && m.costsReady() && p.readyToSpare(nil) < 1 && !m.urgent() {
@@ -221,6 +225,10 @@ func (p *pool) mayRelease(m *move) bool {
 	switch {
 	case !m.from.resizable() && !m.from.deleting():
 		return false
+	case slices.ContainsFunc(m.from.live(), func(other world.Machine) bool {
+		return other.Annotations[v1alpha1.AnnotationLeaving] != "" && p.moveOf(other.Name) == nil
+	}):
+		return false // MCM might take that one, until its mark is off.
 	case m.urgent(), !m.costsReady():
 		return true
 	case !m.raised:

@@ -26,8 +26,7 @@ func (p *pool) actOnInterruptions() {
 			if !interrupted(machine) || p.moveOf(machine.Name) != nil && g.resizable() {
 				continue
 			}
-			if to := p.elsewhere(g); to != nil && g.steady() && g.resizable() {
-				p.startMove(g, to, machine, world.CauseInterruption)
+			if to := p.elsewhere(g); to != nil && g.steady() && g.resizable() && p.startMove(g, to, machine, world.CauseInterruption) {
 				p.coolDown(g, p.Now, "")
 				continue
 			}
