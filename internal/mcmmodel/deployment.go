@@ -174,12 +174,16 @@ func (r *rollout) spread(active []*tally) {
 
 func (r *rollout) roll() {
 	total := r.totals()
+	if r.lagging {
+		total.actual, r.lagging = total.actual-1, false
+	}
 	if r.current == nil {
 		r.createSet()
 		r.resize(r.current, max(min(r.size+r.surge-total.actual, r.size), 0))
 		return
 	}
 	if want := min(r.current.replicas+max(r.size+r.surge-total.actual, 0), r.size); want != r.current.replicas {
+		r.lagging = r.Overshoot
 		r.resize(r.current, want)
 		return
 	}

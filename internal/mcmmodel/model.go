@@ -2,8 +2,8 @@
 // that need thousands of rolls. Its controllers run one step at a time, when
 // the caller says so. A test holds it to a trace of the real MCM.
 //
-// It counts machines directly, where MCM reads counters that lag. So it never
-// shows MCM's rare overshoot of the surge, and any overshoot is Furrow's.
+// It counts machines directly, where MCM reads counters that lag. So it shows
+// MCM's rare overshoot only when asked to, and any other overshoot is Furrow's.
 package mcmmodel
 
 import (
@@ -36,9 +36,13 @@ type Model struct {
 	Machines    []machinev1.Machine
 	// Cloud says what becomes of a VM of a class. If nil, every VM joins.
 	Cloud func(*machinev1.MachineClass) Fate
+	// Overshoot raises a set by one too many, as MCM does when it syncs again before its counters have moved.
+	Overshoot bool
 
 	// Version counts the changes.
 	Version int
+	// lagging is true for the one sync after a set was raised, with Overshoot.
+	lagging bool
 }
 
 // Fate is what becomes of a new VM.

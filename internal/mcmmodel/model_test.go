@@ -20,8 +20,8 @@ func TestModel(t *testing.T) {
 }
 
 // play returns the states from a script's second step on. The first only sets the scene.
-func play(name string, steps []mcmmodel.Step) (trace mcmmodel.Trace) {
-	m := &mcmmodel.Model{Now: time.Unix(0, 0), Cloud: func(class *machinev1.MachineClass) mcmmodel.Fate {
+func play(name string, steps []mcmmodel.Step, overshoot bool) (trace mcmmodel.Trace) {
+	m := &mcmmodel.Model{Now: time.Unix(0, 0), Overshoot: overshoot, Cloud: func(class *machinev1.MachineClass) mcmmodel.Fate {
 		if class.Name == "bad" {
 			return mcmmodel.NeverJoins
 		}
@@ -72,7 +72,8 @@ var _ = Describe("the model", func() {
 			Expect(err).NotTo(HaveOccurred())
 			var recorded map[string]mcmmodel.Trace
 			Expect(yaml.Unmarshal(content, &recorded)).To(Succeed())
-			Expect(play(name, steps)).To(Equal(recorded[name]))
+			// Whether MCM overshoots in a recording is chance.
+			Expect(recorded[name]).To(Or(Equal(play(name, steps, false)), Equal(play(name, steps, true))))
 		})
 	}
 })

@@ -102,6 +102,16 @@ func (p *pool) startMove(from, to *group, machine world.Machine, cause world.Cau
 	if slices.ContainsFunc(p.groups, func(g *group) bool { return slices.Contains(g.Progress.Arrivals, machine.Name) }) {
 		return false
 	}
+	// A machine that has come for another one is not the group's to give until that one has gone.
+	own := p.desiredOf(from)
+	for _, m := range p.moves {
+		if m.from == from && (!m.Released || !m.raised) {
+			own--
+		}
+	}
+	if own < 1 {
+		return false
+	}
 	m := &move{Move: world.Move{Machine: machine.Name, To: to.name(), Cause: cause}, from: from, to: to, victim: &machine}
 	m.DeleteFirst = p.surgeLeft(nil) < 1
 	if m.DeleteFirst && m.costsReady() && p.readyToSpare(nil) < 1 && !m.urgent() {

@@ -192,7 +192,8 @@ func (p *pool) usable(g *group) bool {
 
 // aboutToRoll reports whether a new machine in the group would be outdated at once, and hold up its roll.
 func (p *pool) aboutToRoll(g *group) bool {
-	return g.class() != g.wantedClass && p.halt == nil && len(p.holds) == 0 && !p.soaking()
+	onTrial := p.soaking() && p.canaryGroup().fresh.Size() > 0
+	return g.class() != g.wantedClass && p.halt == nil && len(p.holds) == 0 && !onTrial
 }
 
 // firstUsable returns a zone's best group that can take a machine now, other than the like of unlike.
