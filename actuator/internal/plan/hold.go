@@ -72,7 +72,7 @@ func (p *pool) hold(g *group, mode holdMode) {
 	}
 	current := g.current()
 	othersReady := g.readyOutside(current)
-	backwards := mode != stay && current.Size() > 0
+	backwards := mode == shed || mode == retreat && current.Size() > 0
 	switch {
 	case g.steady():
 		p.rest(g)
