@@ -41,9 +41,8 @@ func drawPreviewZones(t *rapid.T) []string {
 }
 
 var _ = It("foresees, zone by zone, what an edit then does", func() {
-	Expect(flag.Set("rapid.seed", "1")).To(Succeed())
+	DeferCleanup(flag.Set, "rapid.checks", flag.Lookup("rapid.checks").Value.String())
 	Expect(flag.Set("rapid.checks", "100")).To(Succeed())
-	Expect(flag.Set("rapid.shrinktime", "5s")).To(Succeed())
 	rapid.Check(GinkgoT(), func(t *rapid.T) {
 		var pools []v1alpha1.Pool
 		for _, name := range []string{"web", "db"}[:rapid.IntRange(1, 2).Draw(t, "pools")] {
