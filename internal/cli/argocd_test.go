@@ -3,11 +3,27 @@ package cli_test
 import (
 	"encoding/json"
 	"errors"
+	"os"
+	"path/filepath"
+	"strings"
 
+	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/rogpeppe/go-internal/testscript"
 	lua "github.com/yuin/gopher-lua"
 )
+
+var _ = It("gives each status that was recorded in the demo the health in its file's name", func() {
+	paths, err := filepath.Glob("testdata/recorded/*.json")
+	Expect(err).NotTo(HaveOccurred())
+	Expect(paths).NotTo(BeEmpty())
+	for _, path := range paths {
+		object, err := os.ReadFile(path)
+		Expect(err).NotTo(HaveOccurred())
+		want, _, _ := strings.Cut(filepath.Base(path), ".")
+		Expect(argoHealth(object)).To(Equal(want), path)
+	}
+})
 
 // health STATUS runs Argo CD's health check on the Worker as the actuator has left it.
 func health(ts *testscript.TestScript, _ bool, args []string) {

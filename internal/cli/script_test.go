@@ -15,6 +15,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/rogpeppe/go-internal/testscript"
 	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
 	"github.com/furrow-dev/furrow/internal/cli"
@@ -48,6 +49,7 @@ func TestCLI(t *testing.T) {
 func TestScripts(t *testing.T) {
 	env, err := server()
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	log.SetLogger(GinkgoLogr)
 	cache := t.TempDir()
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
