@@ -39,7 +39,7 @@ var _ = Describe("Progress", func() {
 		func(reason v1alpha1.BlockerReason) {
 			outcome := progressOf(blockedBy(reason, "patience"))
 			Expect(outcome.state).To(Equal(core.LastOperationStateProcessing))
-			Expect(outcome.failure).To(BeNil())
+			Expect(outcome.failure).NotTo(HaveOccurred())
 			Expect(outcome.description).To(ContainSubstring(string(reason) + ": patience"))
 		},
 		Entry(nil, v1alpha1.BlockerMachineStarting), Entry(nil, v1alpha1.BlockerDrainBlocked), Entry(nil, v1alpha1.BlockerWaitingForBudget),

@@ -96,7 +96,8 @@ pools:
 			change(&worker.Spec.Pools[0])
 			after := mustTranslate(worker).inner.Spec.Pools[0].Rollout
 			Expect(after.Mode).To(Equal(v1alpha1.RolloutOnTrigger))
-			Expect(after.Trigger != before.Trigger).To(Equal(rolls))
+			triggered := after.Trigger != before.Trigger
+			Expect(triggered).To(Equal(rolls))
 		},
 		Entry("another node-agent Secret", func(p *poolSpec) { p.NodeAgentSecretName = new("agent-2") }, true),
 		Entry("a data volume", func(p *poolSpec) { p.DataVolumes = []extensionsv1alpha1.DataVolume{{Name: "d", Size: "1Gi"}} }, true),

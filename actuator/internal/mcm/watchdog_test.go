@@ -144,7 +144,8 @@ var _ = DescribeTable("The watchdog", func(t timeline, reason string, want ...in
 	restarts, verdict := t.play()
 	Expect(restarts).To(HaveExactElements(want))
 	Expect(verdict.Reason).To(Equal(reason))
-	Expect(verdict.Ledger.Count > 0).To(Equal(reason == v1alpha1.ReasonRestartLimitReached))
+	remembered := verdict.Ledger.Count > 0
+	Expect(remembered).To(Equal(reason == v1alpha1.ReasonRestartLimitReached))
 },
 	Entry("restarts once if that helps", timeline{cured: true}, v1alpha1.ReasonResponsive, 60),
 	Entry("waits ever longer, and gives up after three", timeline{}, v1alpha1.ReasonRestartLimitReached, 60, 180, 420),

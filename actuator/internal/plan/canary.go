@@ -72,15 +72,7 @@ func (p *pool) stepCanary(g *group, canary *world.Canary) {
 	size := p.desiredOf(g)
 	switch {
 	case p.budget().surge == 0 && g.fresh.Size() == 0:
-		if g.total < size {
-			p.advance(g)
-			g.release(share{unavailable: 1})
-		} else if g.gaps() > 0 || p.readyToSpare(g) >= 1 && p.chooseCanaryVictim(g, canary) {
-			p.run(g, share{unavailable: 1})
-		} else {
-			p.hold(g, stay)
-			p.blockBudget(g)
-		}
+		p.startCanaryWithoutSurge(g, canary)
 	case g.total <= size || g.fresh.Size() == 0 || g.fresh.Ready() < g.fresh.Size() || !p.verified():
 		p.probe(g, min(p.surgeLeft(g), g.terminating+1))
 	case g.gaps() > 0:
@@ -100,6 +92,20 @@ func (p *pool) stepCanary(g *group, canary *world.Canary) {
 		g.give(share{}, true)
 	default:
 		p.advance(g) // MCM drops the old machine of a group of one by itself.
+	}
+}
+
+// startCanaryWithoutSurge lets MCM remove one machine first. The MD is paused once the new one exists.
+func (p *pool) startCanaryWithoutSurge(g *group, canary *world.Canary) {
+	switch {
+	case g.total < p.desiredOf(g):
+		p.advance(g)
+		g.release(share{unavailable: 1})
+	case g.gaps() > 0, p.readyToSpare(g) >= 1 && p.chooseCanaryVictim(g, canary):
+		p.run(g, share{unavailable: 1})
+	default:
+		p.hold(g, stay)
+		p.blockBudget(g)
 	}
 }
 

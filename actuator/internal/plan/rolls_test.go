@@ -110,7 +110,8 @@ var _ = Describe("a roll", func() {
 		c.pool().MachineImage.Version, c.pool().Labels = "2", v1alpha1.Labels{"agent": "two"}
 		c.watch = func() {
 			for _, machine := range c.Machines {
-				Expect(machine.Spec.NodeTemplateSpec.Labels["agent"] == "two").To(Equal(c.onImage("2")(machine)))
+				labelled := machine.Spec.NodeTemplateSpec.Labels["agent"] == "two"
+				Expect(labelled).To(Equal(c.onImage("2")(machine)))
 			}
 		}
 		c.finish()

@@ -105,9 +105,13 @@ func sameOnNodes(a, b *machinev1.NodeTemplateSpec) bool {
 func (p *pool) blockOnMCM() {
 	var names []string
 	for _, g := range p.groups {
-		if !g.inPlace() {
+		waitsItsTurn := g.wanted() && g.class() != g.wantedClass && g.steady() && g.caughtUp()
+		if !g.inPlace() && !waitsItsTurn {
 			names = append(names, g.name())
 		}
+	}
+	if len(names) == 0 && len(p.blockers) > 0 {
+		return
 	}
 	if len(names) == 0 {
 		p.awaitTarget(v1alpha1.Blocker{Reason: v1alpha1.BlockerMachineStarting, Message: "checking the last new nodes"})

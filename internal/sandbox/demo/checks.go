@@ -93,7 +93,7 @@ func (s *stage) restarts(ctx context.Context) (count int32) {
 // watchMachines sees every change of a Machine until the result is called, which returns the extremes.
 func (s *stage) watchMachines(ctx context.Context) func() (most, fewestReady int) {
 	var list machinev1.MachineList
-	var events watch.Interface = watch.NewEmptyWatch()
+	events := watch.NewEmptyWatch()
 	s.step(func() error { return s.Control.Client.List(ctx, &list, client.InNamespace(namespace)) })
 	s.step(func() error {
 		started, err := s.Control.Client.Watch(ctx, &machinev1.MachineList{}, &client.ListOptions{Namespace: namespace, Raw: &metav1.ListOptions{ResourceVersion: list.ResourceVersion}})

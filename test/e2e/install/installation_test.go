@@ -99,7 +99,7 @@ func (i *installation) address() string {
 }
 
 // start runs one more pod, and adds it to the Service once its startup probe passes.
-func (i *installation) start() *pod {
+func (i *installation) start() {
 	var deployment appsv1.Deployment
 	i.get(i.name+"-manager", &deployment)
 	spec := deployment.Spec.Template.Spec
@@ -134,7 +134,6 @@ func (i *installation) start() *pod {
 		return response, err
 	}).WithContext(i.ctx).Should(HaveField("StatusCode", http.StatusOK))
 	i.service.add(p.webhook)
-	return p
 }
 
 // stop deletes a pod as Kubernetes does, and returns when it was sent SIGTERM and when it had exited.

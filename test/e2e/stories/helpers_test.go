@@ -167,7 +167,7 @@ func machineUIDs(s *framework.Story) (uids []k8stypes.UID) {
 
 // deploy runs an application on the Worker's Nodes and waits until it is Ready. With minAvailable above
 // zero it also returns a PodDisruptionBudget of the same name.
-func deploy(s *framework.Story, w *v1alpha1.Worker, name string, replicas, minAvailable int32, mutators ...func(*appsv1.Deployment)) (*appsv1.Deployment, *policyv1.PodDisruptionBudget) {
+func deploy(s *framework.Story, w *v1alpha1.Worker, name string, replicas, minAvailable int32) (*appsv1.Deployment, *policyv1.PodDisruptionBudget) {
 	selector := &metav1.LabelSelector{MatchLabels: map[string]string{"app": name}}
 	app := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: appsv1.DeploymentSpec{
 		Replicas: &replicas, Selector: selector,
@@ -176,9 +176,6 @@ func deploy(s *framework.Story, w *v1alpha1.Worker, name string, replicas, minAv
 			Containers:   []corev1.Container{{Name: "app", Image: "sandbox.invalid/app:v1"}},
 		}},
 	}}
-	for _, mutate := range mutators {
-		mutate(app)
-	}
 	s.CreateInTarget(app)
 	s.Eventually(func() (int32, error) {
 		err := s.Target.Get(s.Ctx, s.Key(name), app)

@@ -35,14 +35,14 @@ func haveCounts(upToDate, terminating int32) OmegaMatcher {
 }
 
 // onEachMachineEvent shows a check the namespace's Machines after every change.
-func onEachMachineEvent(s *framework.Story, check func(map[string]*machinev1.Machine)) (stop func()) {
+func onEachMachineEvent(s *framework.Story, check func(map[string]*machinev1.Machine)) {
 	var list machinev1.MachineList
 	s.Expect(s.Control.List(s.Ctx, &list, client.InNamespace(s.Namespace))).To(Succeed())
 	known := map[string]*machinev1.Machine{}
 	for i := range list.Items {
 		known[list.Items[i].Name] = &list.Items[i]
 	}
-	return follow(s, &list, func(event watch.EventType, m *machinev1.Machine) {
+	follow(s, &list, func(event watch.EventType, m *machinev1.Machine) {
 		if known[m.Name] = m; event == watch.Deleted {
 			delete(known, m.Name)
 		}
@@ -50,8 +50,8 @@ func onEachMachineEvent(s *framework.Story, check func(map[string]*machinev1.Mac
 	}, func() {})
 }
 
-func oneAtATime(s *framework.Story) (stop func()) {
-	return onEachMachineEvent(s, func(known map[string]*machinev1.Machine) {
+func oneAtATime(s *framework.Story) {
+	onEachMachineEvent(s, func(known map[string]*machinev1.Machine) {
 		var leaving []string
 		for name, m := range known {
 			if m.DeletionTimestamp != nil {
@@ -104,13 +104,17 @@ var _ = suite.Story("bad-image", func(s *framework.Story) {
 	originals := machineUIDs(s)
 	watchBudget(s, "general", 7, 6)
 
-	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) { p.MachineImage.Version, p.ProgressDeadline = "2.0", new(v1alpha1.Duration("20s")) }))
+	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) {
+		p.MachineImage.Version, p.ProgressDeadline = "2.0", new(v1alpha1.Duration("20s"))
+	}))
 	await(s, w, haveHalted(v1alpha1.BlockerProgressDeadlineExceeded, "has not joined", "furrow retry"))
 	s.Eventually(machineUIDs).WithArguments(s).Should(Equal(originals))
 
 	s.Logf("a kubelet of another version halts the next revision before it has replaced anything")
 	s.SetSim("kubeletVersion", "1.33.0")
-	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) { p.MachineImage.Version, p.KubernetesVersion, p.ProgressDeadline = "3.0", "1.34.3", nil }))
+	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) {
+		p.MachineImage.Version, p.KubernetesVersion, p.ProgressDeadline = "3.0", "1.34.3", nil
+	}))
 	await(s, w, haveHalted(v1alpha1.BlockerKubeletVersionMismatch, "1.33.0"))
 
 	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) { p.MachineImage.Version, p.KubernetesVersion = "1.0", "" }))
