@@ -108,7 +108,7 @@ var _ = suite.Story("bad-image", func(s *framework.Story) {
 		p.MachineImage.Version, p.ProgressDeadline = "2.0", new(v1alpha1.Duration("20s"))
 	}))
 	await(s, w, haveHalted(v1alpha1.BlockerProgressDeadlineExceeded, "has not joined", "furrow retry"))
-	s.Eventually(machineUIDs).WithArguments(s).Should(Equal(originals))
+	s.Eventually(polled(s, machineUIDs)).Should(Equal(originals))
 
 	s.Logf("a kubelet of another version halts the next revision before it has replaced anything")
 	s.SetSim("kubeletVersion", "1.33.0")
@@ -248,4 +248,9 @@ func vmsWithImage(s *framework.Story, version string) (names []string) {
 		names = append(names, vm.Name)
 	}
 	return names
+}
+
+// polled makes a reading of the story into a function for Eventually.
+func polled[T any](s *framework.Story, read func(*framework.Story) T) func() T {
+	return func() T { return read(s) }
 }

@@ -60,7 +60,7 @@ var _ = suite.Story("hint-storm and false-alarm", func(s *framework.Story) {
 	s.Expect(poolStatus(awaitReady(s, w), "replaces").OnFallback).To(BeEquivalentTo(1))
 
 	settled := machineUIDs(s)
-	s.Consistently(machineUIDs).WithArguments(s).Should(Equal(settled))
+	s.Consistently(polled(s, machineUIDs)).Should(Equal(settled))
 	s.Expect(nodesOfPool(s, "cornered")).To(HaveExactElements(HaveField("Spec.Unschedulable", false)))
 	s.Expect(nodesOfPool(s, "ignores")).To(HaveExactElements(HaveField("Spec.Unschedulable", true)))
 })
@@ -76,7 +76,7 @@ var _ = suite.Story("sold-out", func(s *framework.Story) {
 
 	settled := machineUIDs(s)
 	s.SetSim("soldOut", "")
-	s.Consistently(machineUIDs).WithArguments(s).Should(Equal(settled))
+	s.Consistently(polled(s, machineUIDs)).Should(Equal(settled))
 })
 
 var _ = suite.Story("replace one machine, and lose one to the cloud", func(s *framework.Story) {
