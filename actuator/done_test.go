@@ -153,7 +153,7 @@ var _ = DescribeTable("autoscaler: at 6, it writes 4 during a pass that", func(e
 		b.pass()
 		Expect(b.groups()[0].Spec.Replicas).To(BeEquivalentTo(4))
 	}
-	Expect(b.worker().Status.Desired).To(BeEquivalentTo(4))
+	Eventually(b.pass).Should(HaveField("Status.Desired", int32(4))) // Counts alone are written once a second.
 	Expect(b.groups()[0].Generation).To(BeNumerically(">", before))
 },
 	Entry("changes a label", func(w *v1alpha1.Worker) { w.Spec.Pools[0].Labels = v1alpha1.Labels{"tier": "web"} }),
