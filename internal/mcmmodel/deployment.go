@@ -92,7 +92,7 @@ func (m *Model) newRollout(md *machinev1.MachineDeployment) *rollout {
 		live, terminating := m.machinesOf(set)
 		t := &tally{name: set.Name, replicas: int(set.Spec.Replicas), lastDesired: number(annotationDesired), lastMax: number(annotationMax)}
 		t.actual = max(len(live), t.replicas) + len(terminating)
-		t.available = min(t.replicas, len(slices.DeleteFunc(live, func(machine machinev1.Machine) bool {
+		t.available = min(t.replicas, len(slices.DeleteFunc(live, func(machine *machinev1.Machine) bool {
 			return machine.Status.CurrentStatus.Phase != machinev1.MachineRunning
 		})))
 		r.sets = append(r.sets, t)

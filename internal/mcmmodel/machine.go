@@ -12,10 +12,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-func (m *Model) machinesOf(set *machinev1.MachineSet) (live, terminating []machinev1.Machine) {
-	for _, machine := range m.Machines {
-		switch {
-		case !metav1.IsControlledBy(&machine, set):
+func (m *Model) machinesOf(set *machinev1.MachineSet) (live, terminating []*machinev1.Machine) {
+	for i := range m.Machines {
+		switch machine := &m.Machines[i]; {
+		case !metav1.IsControlledBy(machine, set):
 		case machine.DeletionTimestamp != nil:
 			terminating = append(terminating, machine)
 		default:
@@ -37,17 +37,21 @@ func (m *Model) SyncSet(name string) {
 	if set.DeletionTimestamp != nil {
 		want = 0
 	}
-	update(m, &m.Sets, name, func(s *machinev1.MachineSet) {
-		if s.Finalizers = []string{finalizer}; s.DeletionTimestamp != nil && len(live)+len(terminating) == 0 {
-			s.Finalizers = nil
-		}
-	})
-	slices.SortStableFunc(live, removalOrder)
+	if len(set.Finalizers) == 0 || set.DeletionTimestamp != nil {
+		update(m, &m.Sets, name, func(s *machinev1.MachineSet) {
+			if s.Finalizers = []string{finalizer}; s.DeletionTimestamp != nil && len(live)+len(terminating) == 0 {
+				s.Finalizers = nil
+			}
+		})
+	}
+	if len(live) > want {
+		slices.SortStableFunc(live, removalOrder)
+	}
 	for i, machine := range live {
 		if i < len(live)-want || machine.Status.CurrentStatus.Phase == machinev1.MachineFailed {
 			remove(m, &m.Machines, machine.Name)
 			m.SetPhase(machine.Name, machinev1.MachineTerminating)
-		} else if !reflect.DeepEqual(machine.Spec.NodeTemplateSpec, set.Spec.Template.Spec.NodeTemplateSpec) {
+		} else if !reflect.DeepEqual(&machine.Spec.NodeTemplateSpec, &set.Spec.Template.Spec.NodeTemplateSpec) {
 			update(m, &m.Machines, machine.Name, func(next *machinev1.Machine) { next.Spec.NodeTemplateSpec = set.Spec.Template.Spec.NodeTemplateSpec })
 		}
 	}
@@ -63,12 +67,12 @@ func (m *Model) SyncSet(name string) {
 }
 
 // removalOrder is by priority, then the worst phase, then the oldest.
-func removalOrder(a, b machinev1.Machine) int {
-	priority := func(machine machinev1.Machine) int {
+func removalOrder(a, b *machinev1.Machine) int {
+	priority := func(machine *machinev1.Machine) int {
 		value, _ := strconv.Atoi(cmp.Or(machine.Annotations["machinepriority.machine.sapcloud.io"], "3"))
 		return value
 	}
-	health := func(machine machinev1.Machine) int {
+	health := func(machine *machinev1.Machine) int {
 		return slices.Index([]machinev1.MachinePhase{
 			machinev1.MachineFailed, machinev1.MachineCrashLoopBackOff, machinev1.MachineUnknown, machinev1.MachinePending, machinev1.MachineRunning,
 		}, machine.Status.CurrentStatus.Phase)
@@ -108,7 +112,7 @@ func (m *Model) StepMachine(name string) {
 	if i < 0 {
 		return
 	}
-	machine := m.Machines[i]
+	machine := &m.Machines[i]
 	class := index(m.Classes, machine.Spec.Class.Name)
 	if class < 0 {
 		return

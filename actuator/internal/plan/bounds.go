@@ -71,26 +71,23 @@ func (p *pool) setTargets() {
 		joining = joining || g.choice != nil && g.next.Joining
 		leaving = leaving || g.choice == nil && p.goalOf(g) > 0
 	}
-	// A zone that the cloud is taking machines from lends its minimum to the others, for as long as it is avoided.
-	var lent, sum int32
+	var sum int32
 	for _, z := range p.zones {
-		z.have = p.goalOfZone(z)
-		z.target = max(staying[z.name], z.minimum)
+		minimum := z.minimum
+		// A zone that the cloud is taking machines from may stay below its minimum, while the others make up for it.
 		if total >= p.spec.Minimum && p.deserted(z) {
-			lent += z.target - staying[z.name]
-			z.target = staying[z.name]
+			minimum = 0
 		}
-	}
-	for _, z := range p.zones {
-		borrowed := min(max(z.target-z.maximum, 0), lent)
-		lent -= borrowed
-		z.target = min(z.target, z.maximum+borrowed)
+		z.have, z.target = p.goalOfZone(z), min(max(staying[z.name], minimum), z.maximum)
 		sum += z.target
 	}
 	renamed := p.sizeBeforeRename()
 	total = min(max(total, renamed, p.spec.Minimum), p.spec.Maximum)
+	if !joining && !leaving && renamed == 0 {
+		total = p.spec.Minimum
+	}
 	bySize := func(a, b *zone) int { return cmp.Compare(a.target, b.target) }
-	for ; (joining || leaving || renamed > 0) && sum < total; sum++ {
+	for ; sum < total; sum++ {
 		roomy := slices.DeleteFunc(slices.Clone(p.zones), func(z *zone) bool { return z.target >= z.maximum })
 		slices.MinFunc(roomy, bySize).target++
 	}

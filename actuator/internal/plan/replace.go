@@ -206,8 +206,8 @@ func (p *pool) firstUsable(z *zone, unlike *group) *group {
 	return nil
 }
 
-// elsewhere finds another market for a machine: a fallback, else the emptiest
-// other zone. That may pass its maximum only with a minimum that it borrows.
+// elsewhere finds another market for a machine: a fallback, else the other
+// zone with the most room. Past a zone's maximum, the machine would have to be replaced again.
 func (p *pool) elsewhere(from *group) *group {
 	home := p.zoneOf(from)
 	if to := p.firstUsable(home, from); to != nil {
@@ -219,7 +219,7 @@ func (p *pool) elsewhere(from *group) *group {
 	zones := slices.Clone(p.zones)
 	slices.SortStableFunc(zones, func(a, b *zone) int { return cmp.Compare(p.goalOfZone(a)-a.maximum, p.goalOfZone(b)-b.maximum) })
 	for _, z := range zones {
-		if to := p.firstUsable(z, from); to != nil && (p.goalOfZone(z) < z.maximum || p.goalOfZone(home) <= home.minimum) {
+		if to := p.firstUsable(z, from); to != nil && p.goalOfZone(z) < z.maximum {
 			return to
 		}
 	}

@@ -94,15 +94,17 @@ var _ = Describe("a notice", func() {
 		Entry("in the same place if there is no other", "small"),
 	)
 
-	It("that is a hint moves a machine to another zone, and back after the cooldown", func() {
-		c := settled(spot(newPool("general", 2, "a", "b"), v1alpha1.RebalanceReplace))
+	It("that is a hint moves a machine to another zone with room, whose minimum returns after the cooldown", func() {
+		c := settled(spot(autoscaled(newPool("general", 0, "a", "b"), 2, 4), v1alpha1.RebalanceReplace))
 		seen := c.track()
 		c.hint(c.names(c.inZone("a"))[0])
 		c.run(25 * time.Minute)
 		Expect(c.perZone("a", "b")).To(Equal([]int{0, 2}))
 		Expect(c.status().Groups[0].AvoidedUntil).NotTo(BeNil())
+		moved := c.names()
 		c.run(10 * time.Minute)
-		Expect(c.perZone("a", "b")).To(Equal([]int{1, 1}))
+		Expect(c.perZone("a", "b")).To(Equal([]int{1, 2}))
+		Expect(c.names()).To(ContainElements(moved))
 		Expect(*seen).To(Equal(extremes{most: 3, fewestReady: 2}))
 	})
 
@@ -118,6 +120,7 @@ var _ = Describe("a notice", func() {
 		},
 		Entry("under Ignore", spot(newPool("general", 2), v1alpha1.RebalanceIgnore, "spare"), 0),
 		Entry("under Auto, if its pods stop quickly", spot(newPool("general", 2), v1alpha1.RebalanceAuto, "spare"), 1),
+		Entry("if the other zones are at their maximum", spot(newPool("general", 2, "a", "b"), v1alpha1.RebalanceReplace), 1),
 		Entry("if nothing else is free", spot(newPool("general", 2), v1alpha1.RebalanceReplace), 1),
 	)
 
@@ -205,9 +208,9 @@ var _ = DescribeTable("a day of 803 hints and 139 interruptions on 100 machines"
 		AddReportEntry(fmt.Sprintf("machines replaced under %s: %d", policy, len(seen)-100))
 		Expect(len(seen) - 100).To(replaced)
 	},
-	Entry(nil, v1alpha1.RebalanceIgnore, Equal(139)),
-	Entry(nil, v1alpha1.RebalanceAuto, And(BeNumerically(">", 139), BeNumerically("<", 139+803/2))),
-	Entry(nil, v1alpha1.RebalanceReplace, And(BeNumerically(">", 139), BeNumerically("<", 139+803))),
+	Entry("under Ignore", v1alpha1.RebalanceIgnore, Equal(139)),
+	Entry("under Auto", v1alpha1.RebalanceAuto, And(BeNumerically(">", 139), BeNumerically("<", 139+803/2))),
+	Entry("under Replace", v1alpha1.RebalanceReplace, And(BeNumerically(">", 139), BeNumerically("<", 139+803))),
 )
 
 // catchUp runs Furrow and MCM until neither has anything to do, without time passing, and shows each new machine.

@@ -4,6 +4,7 @@ Classes:
     namespace: shop
   metadata:
     annotations:
+      furrow.dev/cluster: sim/north/shop
       furrow.dev/inputs: '{"machineType":"small","machineImage":{"name":"linux","version":"1.0"}}'
       furrow.dev/owner-tag: furrow-f438eed376cfd403
       furrow.dev/owner-uid: 0b0e7c1a-6f0e-4d53-9a57-3c1f1f0b7e11
@@ -48,6 +49,7 @@ Classes:
     namespace: shop
   metadata:
     annotations:
+      furrow.dev/cluster: sim/north/shop
       furrow.dev/inputs: '{"machineType":"small","machineImage":{"name":"linux","version":"1.0"}}'
       furrow.dev/owner-tag: furrow-f438eed376cfd403
       furrow.dev/owner-uid: 0b0e7c1a-6f0e-4d53-9a57-3c1f1f0b7e11
@@ -92,6 +94,7 @@ Classes:
     namespace: shop
   metadata:
     annotations:
+      furrow.dev/cluster: sim/north/shop
       furrow.dev/inputs: '{"machineType":"small","machineImage":{"id":"image-2"}}'
       furrow.dev/owner-tag: furrow-f438eed376cfd403
       furrow.dev/owner-uid: 0b0e7c1a-6f0e-4d53-9a57-3c1f1f0b7e11
@@ -134,6 +137,7 @@ Classes:
     namespace: shop
   metadata:
     annotations:
+      furrow.dev/cluster: sim/north/shop
       furrow.dev/inputs: '{"machineType":"large","capacityType":"Spot","architecture":"arm64","machineImage":{"name":"linux","version":"1.0","id":"image-1"},"kubernetesVersion":"1.34.3","volume":{"type":"ssd","size":"50Gi","encrypted":true},"dataVolumes":[{"name":"data","type":"ssd","size":"100Gi"},{"name":"logs","size":"10G"}],"providerConfig":{"tags":{"team":"data"}},"userDataSecretRef":{"name":"boot","key":"value"},"trigger":"first"}'
       furrow.dev/owner-tag: furrow-f438eed376cfd403
       furrow.dev/owner-uid: 0b0e7c1a-6f0e-4d53-9a57-3c1f1f0b7e11
@@ -191,6 +195,7 @@ Classes:
     namespace: shop
   metadata:
     annotations:
+      furrow.dev/cluster: sim/north/shop
       furrow.dev/inputs: '{"machineType":"large","architecture":"arm64","machineImage":{"name":"linux","version":"1.0","id":"image-1"},"kubernetesVersion":"1.34.3","volume":{"type":"ssd","size":"50Gi","encrypted":true},"dataVolumes":[{"name":"data","type":"ssd","size":"100Gi"},{"name":"logs","size":"10G"}],"providerConfig":{"tags":{"team":"data"}},"userDataSecretRef":{"name":"boot","key":"value"},"trigger":"first"}'
       furrow.dev/owner-tag: furrow-f438eed376cfd403
       furrow.dev/owner-uid: 0b0e7c1a-6f0e-4d53-9a57-3c1f1f0b7e11
