@@ -59,9 +59,10 @@ lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint on every module, tests in
 .PHONY: test
 test: lint check-generated test-quick test-e2e ## Run every check and every test.
 
+# More packages at once than two cores, since most of them wait for an API server.
 .PHONY: test-quick
 test-quick: control-plane ## Run the tests that need no sandbox.
-	$(GO) test -timeout 20m $(QUICK_PACKAGES)
+	$(GO) test -p 3 -timeout 20m $(QUICK_PACKAGES)
 
 # One package at a time, since each starts a sandbox; never from the cache, which does not see bin/ change.
 .PHONY: test-e2e
