@@ -35,8 +35,8 @@ type Options struct {
 	Recorder record.EventRecorder
 	// Wake asks for another pass over a Worker. It must not block.
 	Wake func(types.NamespacedName)
-	// LastOutage returns when the API server last failed to answer. It may be nil.
-	LastOutage func() time.Time
+	// RecoveredAt returns when MCM can be expected to work again after the API server's last outage. It may be nil.
+	RecoveredAt func() time.Time
 	// MachineController shapes the pods of Managed MCMs.
 	MachineController MachineControllerOptions
 }

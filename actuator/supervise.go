@@ -25,8 +25,8 @@ func (p *pass) judge(mayAct bool) {
 	if !p.fresh {
 		watchdog.Observe(work, p.now)
 	}
-	if last := p.options.LastOutage; last != nil {
-		watchdog.Excuse(last().Add(mcm.Recovery))
+	if recoveredAt := p.options.RecoveredAt; recoveredAt != nil {
+		watchdog.Excuse(recoveredAt())
 	}
 	if view := p.targets.View(p.key); view.Error != "" {
 		watchdog.Excuse(p.now.Add(mcm.Recovery))

@@ -63,7 +63,7 @@ var _ = Describe("An MCM that does nothing", func() {
 			b.pass()
 			b.patch(b.worker(), `{"spec":{"suspend":true}}`)
 		}),
-		Entry("after an outage of the API server", func() { b.options.LastOutage = time.Now }),
+		Entry("after an outage of the API server", func() { b.options.RecoveredAt = time.Now }),
 		Entry("while the target does not answer", func() {
 			b.putSecret("target", "value", otherServer(http.StatusServiceUnavailable, `{}`))
 			b.patch(b.worker(), `{"spec":{"kubeconfigSecretRef":{"name":"target"}}}`)

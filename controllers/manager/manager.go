@@ -90,7 +90,7 @@ func (o *options) run(ctx context.Context, backends providers.Registry) error {
 	}
 	err = errors.Join(
 		worker.Setup(mgr, actuator.Options{
-			Backends: backends, Recorder: recorder, LastOutage: seen.lastSeen, MachineController: o.config.MachineController,
+			Backends: backends, Recorder: recorder, RecoveredAt: seen.recoveredAt, MachineController: o.config.MachineController,
 		}, o.concurrency),
 		o.clusterAPI.setup(mgr),
 		notices.Setup(ctx, mgr, backends, o.config.Notices),

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -12,14 +12,39 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// slowAnswer is how long a request may wait for its first byte before the server counts as away.
-const slowAnswer = 10 * time.Second
+const (
+	// slowAnswer is how long a request may wait for its first byte before the server counts as away.
+	slowAnswer = 10 * time.Second
+	// retryGap is longer than the pauses between the tries of the manager's many watches.
+	retryGap = 20 * time.Second
+	// longestRecovery covers the longest back-off of MCM's watches, and its driver's rest until its next check.
+	longestRecovery = 90 * time.Second
+)
 
 // outages notes when the API server last failed to answer. Watches and the
 // lease keep trying all through an outage, so none goes unseen.
-type outages struct{ last atomic.Int64 }
+type outages struct {
+	mu           sync.Mutex
+	began, ended time.Time
+}
 
-func (o *outages) lastSeen() time.Time { return time.Unix(0, o.last.Load()) }
+// note adds a time without an answer. One that follows closely on the last belongs to the same outage.
+func (o *outages) note(from, to time.Time) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if from.Sub(o.ended) > retryGap {
+		o.began = from
+	}
+	o.ended = to
+}
+
+// recoveredAt returns when MCM's watches are back. They retry at doubling
+// intervals, so one slow request must not hide a stuck MCM as long as a real outage does.
+func (o *outages) recoveredAt() time.Time {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.ended.Add(min(3*o.ended.Sub(o.began), longestRecovery))
+}
 
 // inherit notes an outage that ended the previous manager, and so took its memory
 // along. The trace is a lease that was neither renewed nor given back.
@@ -27,7 +52,7 @@ func (o *outages) inherit(ctx context.Context, reader client.Reader, key client.
 	var lease coordinationv1.Lease
 	_ = reader.Get(ctx, key, &lease) // Without a lease there was no manager, and the sensor notes a failure.
 	if held := lease.Spec; ptr.Deref(held.HolderIdentity, "") != "" && held.RenewTime != nil && time.Since(held.RenewTime.Time) > slowAnswer {
-		o.last.Store(time.Now().UnixNano())
+		o.note(held.RenewTime.Time, time.Now())
 	}
 }
 
@@ -44,7 +69,7 @@ func (s outageSensor) RoundTrip(request *http.Request) (*http.Response, error) {
 	failed := err != nil && !errors.Is(err, context.Canceled) ||
 		err == nil && (response.StatusCode == http.StatusServiceUnavailable || response.StatusCode == http.StatusGatewayTimeout)
 	if failed || time.Since(began) > slowAnswer {
-		s.last.Store(time.Now().UnixNano())
+		s.note(began, time.Now())
 	}
 	return response, err
 }
