@@ -57,7 +57,12 @@ lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint on every module, tests in
 	done
 
 .PHONY: test
-test: lint check-generated test-quick test-e2e ## Run every check and every test.
+test: lint check-generated test-quick ## Run every check and every test.
+	$(MAKE) --no-print-directory --jobs=2 test-stories
+
+# Stories mostly wait for MCM, so two sandboxes share two cores. Other files add their targets here.
+.PHONY: test-stories
+test-stories: test-e2e
 
 # More packages at once than two cores, since most of them wait for an API server.
 .PHONY: test-quick

@@ -26,7 +26,7 @@ dist-clusterctl: dist-dir control-plane
 cluster-api-tools:
 	$(GO) build -C hack/clusterapi -o $(TOOLS)/cluster-api/ tool
 
-test: test-cluster-api
+test-stories: test-cluster-api
 
 .PHONY: test-cluster-api
 test-cluster-api: build cluster-api-tools dist-clusterctl ## Run the stories with Cluster API's real core manager and clusterctl.

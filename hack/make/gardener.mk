@@ -1,4 +1,4 @@
-test: test-gardener
+test-stories: test-gardener
 
 .PHONY: test-gardener
 test-gardener: build ## Let gardenlet's client and Gardener's generic actuator drive Furrow. FOCUS=regexp picks some stories.

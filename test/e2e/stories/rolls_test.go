@@ -157,7 +157,7 @@ var _ = suite.Story("needle and patience", func(s *framework.Story) {
 
 	s.Logf("a change of policy reaches the drain under way")
 	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) { p.Drain.OnTimeout = v1alpha1.DrainForce }))
-	await(s, w, haveBlocker("general", v1alpha1.BlockerDrainForced, "drain.timeout"))
+	s.Eventually(workerEvents(s, "DrainForced")).Should(ConsistOf(ContainSubstring("drain.timeout")))
 	awaitReady(s, w)
 
 	s.Logf("Force does not give up early, and the blocker goes with its cause")
@@ -165,8 +165,9 @@ var _ = suite.Story("needle and patience", func(s *framework.Story) {
 	await(s, w, blocked)
 	s.Consistently(current(s, w)).Should(blocked)
 	s.Expect(s.Target.Delete(s.Ctx, budget)).To(Succeed())
-	s.Expect(await(s, w, Not(blocked))).NotTo(haveBlocker("general", v1alpha1.BlockerDrainForced))
+	await(s, w, Not(blocked))
 	awaitReady(s, w)
+	s.Expect(workerEvents(s, "DrainForced")()).To(HaveLen(1))
 })
 
 var _ = suite.Story("a node dies in mid-drain", func(s *framework.Story) {
