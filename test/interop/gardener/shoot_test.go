@@ -232,8 +232,9 @@ func (s *shoot) roll(step string, do func(context.Context) error) {
 	s.Expect(conditionOf(s.worker(), "RollingUpdate").Status).To(Equal(core.ConditionFalse))
 }
 
-func (s *shoot) rollTo(version string) {
-	s.pool().Machine.Image.Version = &version
+func (s *shoot) rollToNextImage() {
+	const version = "2.0"
+	s.pool().Machine.Image.Version = new(version)
 	s.roll("roll to "+version, s.gardenlet.Reconcile)
 	s.Expect(s.vms()).To(HaveEach(HaveField("ImageVersion", version)))
 }

@@ -44,7 +44,7 @@ var _ = suite.Story("life of a shoot", func(story *framework.Story) {
 	s.Expect(s.seed().Get(s.Ctx, client.ObjectKey{Namespace: "furrow-system", Name: extensions.HeartBeatResourceName}, heartbeat)).To(Succeed())
 
 	s.reconcileWithoutRoll("no-op")
-	s.rollTo("2.0")
+	s.rollToNextImage()
 
 	s.gardenlet.Spec.Hibernation = &core.Hibernation{Enabled: new(true)}
 	s.must("hibernate", s.gardenlet.Reconcile)
@@ -127,7 +127,7 @@ var _ = suite.Story("adopt three zones", func(story *framework.Story) {
 	s.Expect(s.setNames()).To(Equal(sets))
 	s.Expect(s.worker().Status.MachineDeployments).To(Equal(groups))
 
-	s.rollTo("2.0")
+	s.rollToNextImage()
 	s.deleteAndCheck()
 })
 
@@ -145,7 +145,7 @@ var _ = suite.Story("restore an adopted pool", func(story *framework.Story) {
 	s.move()
 	s.Expect(s.deployments()[0].Spec.Template.Spec.Class).To(Equal(deployment.Spec.Template.Spec.Class))
 	s.reconcileWithoutRoll("no-op on the second seed")
-	s.rollTo("2.0")
+	s.rollToNextImage()
 	s.must("remove MCM", s.gardenlet.DeleteMCM)
 })
 
@@ -167,7 +167,7 @@ var _ = suite.Story("hand back", func(story *framework.Story) {
 	s.withGenericActuator(func() { s.reconcileWithoutRoll("hand back a pool that has not rolled") })
 
 	s.switchToFurrow()
-	s.rollTo("2.0")
+	s.rollToNextImage()
 	s.handBack()
 	machines := s.machineUIDs()
 	// The generic actuator often misses the end of its own roll, and fails five minutes later. Its next pass succeeds.
