@@ -32,7 +32,7 @@ type outages struct {
 func (o *outages) note(from, to time.Time) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if from.Sub(o.ended) > retryGap {
+	if from.Sub(o.ended) > retryGap || from.Before(o.began) {
 		o.began = from
 	}
 	o.ended = to
