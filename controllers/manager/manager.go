@@ -159,6 +159,7 @@ func (o *options) newManager(config *rest.Config) (manager.Manager, error) {
 		Cache:                         caching,
 		Metrics:                       metricsserver.Options{BindAddress: o.metricsAddress},
 		HealthProbeBindAddress:        o.probeAddress,
+		PprofBindAddress:              o.pprofAddress,
 		LeaderElection:                o.leaderElect,
 		LeaderElectionID:              o.leaseName,
 		LeaderElectionNamespace:       o.leaseNamespace,

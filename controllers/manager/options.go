@@ -14,6 +14,7 @@ type options struct {
 	leaderElect                  bool
 	leaseName, leaseNamespace    string
 	metricsAddress, probeAddress string
+	pprofAddress                 string
 	concurrency, verbosity       int
 	qps                          float32
 	burst                        int
@@ -45,6 +46,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.leaseNamespace, "leader-election-namespace", "", "Namespace of the lease (default: that of the kubeconfig or pod)")
 	flags.StringVar(&o.metricsAddress, "metrics-bind-address", "0", "Address of /metrics, or 0 for none")
 	flags.StringVar(&o.probeAddress, "health-probe-bind-address", "0", "Address of /healthz and /readyz, or 0 for none")
+	flags.StringVar(&o.pprofAddress, "pprof-bind-address", "0", "Address of /debug/pprof, or 0 for none; it has no authentication, so keep it on loopback")
 	flags.IntVar(&o.concurrency, "concurrency", 32, "How many Workers are reconciled at once")
 	flags.Float32Var(&o.qps, "kube-api-qps", -1, "Requests a second to the API server; below 0 leaves it to the server's priority and fairness")
 	flags.IntVar(&o.burst, "kube-api-burst", 130, "Requests that may exceed --kube-api-qps in a burst")
