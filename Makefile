@@ -17,7 +17,7 @@ NESTED_MODULES := $(patsubst %/go.mod,%,$(wildcard test/*/go.mod))
 QUICK_PACKAGES = $$($(GO) list ./... | grep -v '/test/e2e')
 GENERATED := api config
 # A front door has a role of its own.
-MANAGER_ROLE_SOURCES := $(filter-out controllers/clusterapi/,$(sort $(dir $(wildcard actuator/*.go controllers/*/*.go))))
+MANAGER_ROLE_SOURCES := $(filter-out controllers/internal/clusterapi/,$(sort $(dir $(wildcard actuator/*.go controllers/*/*.go controllers/internal/*/*.go))))
 
 include hack/tools.mk
 

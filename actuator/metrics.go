@@ -13,7 +13,7 @@ import (
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
-// These count what status does not keep. The rest is read from status, in controllers/metrics.
+// These count what status does not keep. The rest is read from status, in controllers/internal/metrics.
 var (
 	restartsTotal = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "furrow_machine_controller_restarts_total",

@@ -35,8 +35,8 @@ const (
 	workers     = 4
 )
 
-// Options are the guard's settings.
-type Options struct {
+// options are the guard's settings.
+type options struct {
 	// HoldTimeout bounds the wait for a replacement to become Ready.
 	HoldTimeout time.Duration
 	// RoomTimeout bounds the wait for a replacement to be created and given a node.
@@ -45,8 +45,8 @@ type Options struct {
 	Linger time.Duration
 }
 
-// Validate returns an error that names each setting that is out of range.
-func (o Options) Validate() error {
+// validate returns an error that names each setting that is out of range.
+func (o options) validate() error {
 	var errs []error
 	if o.HoldTimeout <= 0 {
 		errs = append(errs, fmt.Errorf("hold-timeout must be above 0s, not %s", o.HoldTimeout))
@@ -70,8 +70,8 @@ type guard struct {
 	patience time.Duration
 }
 
-// Setup adds the guard to a manager, with its webhook at /evictions and a readiness check.
-func Setup(mgr manager.Manager, opts Options) error {
+// setup adds the guard to a manager, with its webhook at /evictions and a readiness check.
+func setup(mgr manager.Manager, opts options) error {
 	g, err := newGuard(mgr, opts)
 	if err != nil {
 		return err
@@ -79,8 +79,8 @@ func Setup(mgr manager.Manager, opts Options) error {
 	return g.addTo(mgr)
 }
 
-func newGuard(mgr manager.Manager, opts Options) (*guard, error) {
-	if err := opts.Validate(); err != nil {
+func newGuard(mgr manager.Manager, opts options) (*guard, error) {
+	if err := opts.validate(); err != nil {
 		return nil, err
 	}
 	config := rest.CopyConfig(mgr.GetConfig())

@@ -255,7 +255,7 @@ func (a *app) retryFor(pod *corev1.Pod, total time.Duration) {
 }
 
 var _ = It("names every setting that is out of range", func() {
-	Expect(Options{HoldTimeout: time.Second, RoomTimeout: time.Second, Linger: time.Hour}.Validate()).To(Succeed())
-	Expect(Options{RoomTimeout: -time.Second, Linger: 2 * time.Hour}.Validate()).
+	Expect(options{HoldTimeout: time.Second, RoomTimeout: time.Second, Linger: time.Hour}.validate()).To(Succeed())
+	Expect(options{RoomTimeout: -time.Second, Linger: 2 * time.Hour}.validate()).
 		To(MatchError(MatchRegexp(`(?s)hold-timeout.*room-timeout.*linger`)))
 })

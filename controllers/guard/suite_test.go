@@ -133,7 +133,7 @@ func (r *replica) start() {
 		Controller:    ctrlconfig.Controller{SkipNameValidation: ptr.To(true)},
 	})
 	Expect(err).NotTo(HaveOccurred())
-	r.guard, err = newGuard(mgr, Options{HoldTimeout: 10 * time.Minute, RoomTimeout: 3 * time.Minute})
+	r.guard, err = newGuard(mgr, options{HoldTimeout: 10 * time.Minute, RoomTimeout: 3 * time.Minute})
 	Expect(err).NotTo(HaveOccurred())
 	r.clock, r.patience = &testTime, 25*time.Second
 	Expect(r.addTo(mgr)).To(Succeed())

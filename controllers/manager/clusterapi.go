@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
-	"github.com/furrow-dev/furrow/controllers/clusterapi"
+	"github.com/furrow-dev/furrow/controllers/internal/clusterapi"
 )
 
 // clusterAPIDoor wires the front door for Cluster API.

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/furrow-dev/furrow/controllers/gardener"
+	"github.com/furrow-dev/furrow/controllers/internal/gardener"
 	"github.com/furrow-dev/furrow/providers"
 )
 

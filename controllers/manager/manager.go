@@ -32,9 +32,9 @@ import (
 
 	"github.com/furrow-dev/furrow/actuator"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/controllers/admission"
-	"github.com/furrow-dev/furrow/controllers/metrics"
-	"github.com/furrow-dev/furrow/controllers/notices"
+	"github.com/furrow-dev/furrow/controllers/internal/admission"
+	"github.com/furrow-dev/furrow/controllers/internal/metrics"
+	"github.com/furrow-dev/furrow/controllers/internal/notices"
 	"github.com/furrow-dev/furrow/controllers/worker"
 	"github.com/furrow-dev/furrow/providers"
 )

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/furrow-dev/furrow/actuator"
-	"github.com/furrow-dev/furrow/controllers/notices"
+	"github.com/furrow-dev/furrow/controllers/internal/notices"
 )
 
 // options are the flags of the manager.

@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"github.com/furrow-dev/furrow/controllers/admission"
-	"github.com/furrow-dev/furrow/controllers/webhookcert"
+	"github.com/furrow-dev/furrow/controllers/internal/admission"
+	"github.com/furrow-dev/furrow/controllers/internal/webhookcert"
 )
 
 // webhookServer wires the validating webhooks, which every replica serves, leader or not.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/furrow-dev/furrow/controllers/guard"
 	"github.com/furrow-dev/furrow/controllers/manager"
 	"github.com/furrow-dev/furrow/internal/cli/screen"
 )
@@ -87,7 +88,7 @@ func NewCommand() *cobra.Command {
 	group("Look", newStatusCommand(), newWhyCommand(), newWaitCommand(), newPlanCommand(), newRenderCommand())
 	group("Steer", newPauseCommand(), newResumeCommand(), newRetryCommand(), newRestartCommand(),
 		newReplaceCommand(), newForceDrainCommand(), newAdoptCommand())
-	group("Serve", manager.NewCommand(backends...), newGuardCommand())
+	group("Serve", manager.NewCommand(backends...), guard.NewCommand())
 	root.AddCommand(newVersionCommand())
 	return root
 }

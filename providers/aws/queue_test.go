@@ -17,7 +17,7 @@ import (
 	"github.com/furrow-dev/furrow/providers/internal/cloudtest"
 )
 
-// These are the answers that moto does not give. The tests of controllers/notices run the rest against it.
+// These are the answers that moto does not give. The tests of controllers/internal/notices run the rest against it.
 var _ = Describe("The queue", func() {
 	const keys = "accessKeyID: AKIAWORKER, secretAccessKey: s3cret"
 

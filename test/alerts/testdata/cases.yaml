@@ -1,5 +1,5 @@
 # Each case has one sample a minute, in Prometheus' test notation, and lists every alert that fires at the
-# given minutes, by name and summary. controllers/metrics holds these series to the ones that are served.
+# given minutes, by name and summary. controllers/internal/metrics holds these series to the ones that are served.
 - name: a settled Worker
   series:
     furrow_worker_observed{worker_namespace="shop",worker="eu"}: 1+0x240

@@ -1,4 +1,4 @@
-package cli
+package guard
 
 import (
 	"context"
@@ -20,8 +20,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"github.com/furrow-dev/furrow/controllers/guard"
-	"github.com/furrow-dev/furrow/controllers/webhookcert"
+	"github.com/furrow-dev/furrow/controllers/internal/webhookcert"
 )
 
 // Names that the chart furrow-guard gives its objects. A cluster has one guard, so they are fixed.
@@ -31,14 +30,15 @@ const (
 )
 
 type guardFlags struct {
-	guard.Options
+	options
 
 	kubeconfig, namespace                        string
 	webhookAddress, metricsAddress, probeAddress string
 	certDir, dnsName                             string
 }
 
-func newGuardCommand() *cobra.Command {
+// NewCommand returns the command that runs the guard.
+func NewCommand() *cobra.Command {
 	var f guardFlags
 	cmd := &cobra.Command{
 		Use:   "guard",
@@ -71,7 +71,7 @@ func newGuardCommand() *cobra.Command {
 
 func (f *guardFlags) run(ctx context.Context) error {
 	server, err := webhookcert.ServerOptions(f.webhookAddress, f.certDir)
-	if err := errors.Join(f.Validate(), err); err != nil {
+	if err := errors.Join(f.validate(), err); err != nil {
 		return err
 	}
 	config, err := f.connect()
@@ -94,7 +94,7 @@ func (f *guardFlags) run(ctx context.Context) error {
 		return err
 	}
 	err = errors.Join(
-		guard.Setup(mgr, f.Options),
+		setup(mgr, f.options),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()),
 	)

@@ -20,7 +20,7 @@ import (
 	_ "github.com/furrow-dev/furrow/actuator" // Each of these registers metrics.
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	_ "github.com/furrow-dev/furrow/controllers/guard"
-	_ "github.com/furrow-dev/furrow/controllers/notices"
+	_ "github.com/furrow-dev/furrow/controllers/internal/notices"
 )
 
 func TestMetrics(t *testing.T) {
@@ -108,7 +108,7 @@ func served() map[string]string {
 }
 
 func read(path string) string {
-	content, err := os.ReadFile("../../" + path)
+	content, err := os.ReadFile("../../../" + path)
 	Expect(err).NotTo(HaveOccurred())
 	return string(content)
 }

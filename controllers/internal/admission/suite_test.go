@@ -27,7 +27,7 @@ import (
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/config"
-	"github.com/furrow-dev/furrow/controllers/webhookcert"
+	"github.com/furrow-dev/furrow/controllers/internal/webhookcert"
 	"github.com/furrow-dev/furrow/internal/sandbox/manifest"
 	"github.com/furrow-dev/furrow/internal/sandbox/process"
 	"github.com/furrow-dev/furrow/internal/testenv"

@@ -52,15 +52,15 @@ var _ = BeforeSuite(func() {
 	log.SetLogger(logr.Discard())
 	env, err := testenv.Start(testenv.Options{
 		AddToScheme: []func(*runtime.Scheme) error{AddToScheme},
-		CRDPaths:    []string{"../../config/clusterapi/crd"},
+		CRDPaths:    []string{"../../../config/clusterapi/crd"},
 		CRDs:        []*apiextensionsv1.CustomResourceDefinition{schemaless("Cluster"), schemaless("MachinePool")},
 	})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(env.Stop)
 	api = env.Client
 
-	grant("../../config/rbac/role.yaml")
-	grant("../../config/clusterapi/rbac/role.yaml")
+	grant("../../../config/rbac/role.yaml")
+	grant("../../../config/clusterapi/rbac/role.yaml")
 	config := rest.CopyConfig(env.Config)
 	config.Impersonate.UserName = "door"
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return loggingTransport{next} })
