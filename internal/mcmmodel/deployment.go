@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -57,17 +58,37 @@ func (m *Model) SyncDeployment(name string) {
 		r.roll()
 	}
 	if r.current != nil {
-		update(m, &m.Sets, r.current.name, func(set *machinev1.MachineSet) {
-			set.Spec.Template.Spec = r.md.Spec.Template.Spec
-			for key, value := range r.md.Annotations {
-				metav1.SetMetaDataAnnotation(&set.ObjectMeta, key, value)
-			}
-		})
+		r.copyToCurrent()
+	}
+	if r.md.Status.ObservedGeneration == r.md.Generation && r.md.DeletionTimestamp == nil && slices.Equal(r.md.Finalizers, []string{finalizer}) {
+		return
 	}
 	update(m, &m.Deployments, name, func(md *machinev1.MachineDeployment) {
 		md.Status.ObservedGeneration = md.Generation
 		if md.Finalizers = []string{finalizer}; md.DeletionTimestamp != nil && len(r.sets) == 0 {
 			md.Finalizers = nil
+		}
+	})
+}
+
+// copyToCurrent passes the MD's annotations, and the edits that do not roll, on to its set.
+func (r *rollout) copyToCurrent() {
+	i := index(r.Sets, r.current.name)
+	if i < 0 {
+		return
+	}
+	behind := !reflect.DeepEqual(&r.Sets[i].Spec.Template.Spec, &r.md.Spec.Template.Spec)
+	for key, value := range r.md.Annotations {
+		have, set := r.Sets[i].Annotations[key]
+		behind = behind || !set || have != value
+	}
+	if !behind {
+		return
+	}
+	update(r.Model, &r.Sets, r.current.name, func(set *machinev1.MachineSet) {
+		set.Spec.Template.Spec = r.md.Spec.Template.Spec
+		for key, value := range r.md.Annotations {
+			metav1.SetMetaDataAnnotation(&set.ObjectMeta, key, value)
 		}
 	})
 }
@@ -119,7 +140,10 @@ func (r *rollout) totals() (sum tally) {
 }
 
 func (r *rollout) resize(t *tally, replicas int) {
-	t.replicas = replicas
+	if t.replicas == replicas && t.lastDesired == r.size && t.lastMax == r.size+r.surge {
+		return
+	}
+	t.replicas, t.lastDesired, t.lastMax = replicas, r.size, r.size+r.surge
 	update(r.Model, &r.Sets, t.name, func(set *machinev1.MachineSet) {
 		set.Spec.Replicas = int32(replicas) //nolint:gosec // It derives from an int32.
 		metav1.SetMetaDataAnnotation(&set.ObjectMeta, annotationDesired, strconv.Itoa(r.size))
@@ -211,7 +235,7 @@ func (r *rollout) createSet() {
 	template := r.md.Spec.Template.DeepCopy()
 	hash := strconv.Itoa(r.Version)
 	metav1.SetMetaDataLabel(&template.ObjectMeta, machinev1.DefaultMachineDeploymentUniqueLabelKey, hash)
-	r.current = &tally{name: fmt.Sprintf("%s-%s", r.md.Name, hash)}
+	r.current = &tally{name: fmt.Sprintf("%s-%s", r.md.Name, hash), lastDesired: -1, lastMax: -1}
 	create(r.Model, &r.Sets, &machinev1.MachineSet{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: r.md.Namespace, Name: r.current.name, Labels: template.Labels,

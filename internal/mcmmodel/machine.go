@@ -3,7 +3,7 @@ package mcmmodel
 import (
 	"cmp"
 	"fmt"
-	"reflect"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -51,7 +51,7 @@ func (m *Model) SyncSet(name string) {
 		if i < len(live)-want || machine.Status.CurrentStatus.Phase == machinev1.MachineFailed {
 			remove(m, &m.Machines, machine.Name)
 			m.SetPhase(machine.Name, machinev1.MachineTerminating)
-		} else if !reflect.DeepEqual(&machine.Spec.NodeTemplateSpec, &set.Spec.Template.Spec.NodeTemplateSpec) {
+		} else if !sameOnNodes(&machine.Spec.NodeTemplateSpec, &set.Spec.Template.Spec.NodeTemplateSpec) {
 			update(m, &m.Machines, machine.Name, func(next *machinev1.Machine) { next.Spec.NodeTemplateSpec = set.Spec.Template.Spec.NodeTemplateSpec })
 		}
 	}
@@ -64,6 +64,10 @@ func (m *Model) SyncSet(name string) {
 			Spec: set.Spec.Template.Spec,
 		})
 	}
+}
+
+func sameOnNodes(a, b *machinev1.NodeTemplateSpec) bool {
+	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) && slices.Equal(a.Spec.Taints, b.Spec.Taints)
 }
 
 // removalOrder is by priority, then the worst phase, then the oldest.

@@ -66,7 +66,7 @@ func (m *Model) Write(before, after client.Object) error {
 	case *machinev1.MachineClass:
 		return write(m, &m.Classes, before, after)
 	case *machinev1.MachineDeployment:
-		if old, next := as[machinev1.MachineDeployment](before), as[machinev1.MachineDeployment](after); old != nil && next != nil && !equality.Semantic.DeepEqual(old.Spec, next.Spec) {
+		if old, next := as[machinev1.MachineDeployment](before), as[machinev1.MachineDeployment](after); old != nil && next != nil && !sameSpec(old, next) {
 			next.Generation = old.Generation + 1
 		}
 		return write(m, &m.Deployments, before, after)
@@ -77,6 +77,10 @@ func (m *Model) Write(before, after client.Object) error {
 	default:
 		return fmt.Errorf("the model has no %T", object)
 	}
+}
+
+func sameSpec(a, b *machinev1.MachineDeployment) bool {
+	return reflect.DeepEqual(&a.Spec, &b.Spec) || equality.Semantic.DeepEqual(&a.Spec, &b.Spec)
 }
 
 type kind[T any] interface {
@@ -124,7 +128,7 @@ func create[T any, P kind[T]](m *Model, list *[]T, object P) {
 	object.SetResourceVersion(strconv.Itoa(m.Version))
 	object.SetGeneration(1)
 	object.SetCreationTimestamp(metav1.NewTime(m.Now))
-	*list = append(slices.Clone(*list), *object)
+	*list = append(slices.Clip(*list), *object)
 }
 
 // update changes a copy of an object, and drops one that is deleted and has no finalizer left.

@@ -147,7 +147,7 @@ func (a *adopter) checkState(g *group) string {
 		return fmt.Sprintf("its class %s does not exist", g.class())
 	case midRoll && !wasOurs:
 		return "it is in mid-roll; let that finish first"
-	case wasOurs && g.size() > 0 && len(g.live()) == 0:
+	case wasOurs && g.size() > 0 && len(g.live) == 0:
 		return "it has no Machines, and MCM would delete its VMs as orphans; restore them and their MachineSets " +
 			"without ownerReferences, or set its replicas to 0"
 	default:
@@ -176,9 +176,9 @@ func (a *adopter) checkTags(class *machinev1.MachineClass) string {
 func (a *adopter) takeClasses(g *group) string {
 	p, place := a.place(g.next.Key)
 	current := a.World.Classes[g.class()]
-	inputs, known := revision.FromAnnotations(current.Annotations)
+	inputs, known := a.codec.Read(current.Annotations)
 	if !known {
-		inputs, known = revision.FromAnnotations(g.MD.Annotations)
+		inputs, known = a.codec.Read(g.MD.Annotations)
 	}
 	switch {
 	case place == nil:
@@ -202,13 +202,13 @@ func (a *adopter) takeClasses(g *group) string {
 			}
 			class := a.class(have)
 			g.next.Label(&class.ObjectMeta)
-			if _, rendered := revision.FromAnnotations(have.Annotations); !rendered {
+			if _, rendered := a.codec.Read(have.Annotations); !rendered {
 				class.Annotations[v1alpha1.AnnotationAdopted] = "true"
 			}
 		}
 	}
 	if known {
-		inputs.Annotate(a.class(current).Annotations)
+		a.codec.Write(a.class(current).Annotations, inputs)
 	}
 	return ""
 }

@@ -175,9 +175,11 @@ func (p *pool) blockCooling(g *group) {
 // One that has no time of its own keeps the time at which status first showed it.
 func (p *pool) rankBlockers(before []v1alpha1.Blocker) ([]v1alpha1.Blocker, int32) {
 	blockers := p.blockers
-	slices.SortStableFunc(blockers, func(a, b v1alpha1.Blocker) int {
-		return cmp.Or(cmp.Compare(slices.Index(byPressure, a.Reason), slices.Index(byPressure, b.Reason)),
-			a.Since.Compare(b.Since.Time), cmp.Compare(a.Machine, b.Machine), cmp.Compare(a.Message, b.Message))
+	slices.SortFunc(blockers, func(a, b v1alpha1.Blocker) int {
+		if a.Reason != b.Reason {
+			return cmp.Compare(slices.Index(byPressure, a.Reason), slices.Index(byPressure, b.Reason))
+		}
+		return cmp.Or(a.Since.Compare(b.Since.Time), cmp.Compare(a.Machine, b.Machine), cmp.Compare(a.Message, b.Message), cmp.Compare(a.Remedy, b.Remedy))
 	})
 	blockers = slices.Compact(blockers)
 	shown := slices.Clone(blockers[:min(len(blockers), v1alpha1.MaxBlockers)])

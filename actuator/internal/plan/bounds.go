@@ -15,10 +15,10 @@ type zone struct {
 	have, target int32
 }
 
-// goalOf returns a group's size once its moves are made.
-func (p *pool) goalOf(g *group) int32 {
+// goal returns a group's size once its moves are made.
+func (g *group) goal() int32 {
 	goal := g.size() - g.next.Padding
-	for _, m := range p.moves {
+	for _, m := range g.moves {
 		if m.to == g && !m.raised {
 			goal++
 		}
@@ -29,9 +29,9 @@ func (p *pool) goalOf(g *group) int32 {
 	return max(goal, 0)
 }
 
-func (p *pool) goalOfZone(z *zone) (goal int32) {
+func (z *zone) goal() (goal int32) {
 	for _, g := range z.groups {
-		goal += p.goalOf(g)
+		goal += g.goal()
 	}
 	return goal
 }
@@ -55,8 +55,8 @@ func (p *pool) splitBounds() {
 	}
 	above := func(value, total int32) int32 { return min(max(value-total/count, 0), 1) }
 	low, high := p.spec.Minimum, p.spec.Maximum
-	split(low, func(z *zone) int32 { return above(p.goalOfZone(z), low) }, func(z *zone, n int32) { z.minimum = n })
-	split(high, func(z *zone) int32 { return 2*above(z.minimum, high) + above(p.goalOfZone(z), high) }, func(z *zone, n int32) { z.maximum = n })
+	split(low, func(z *zone) int32 { return above(z.goal(), low) }, func(z *zone, n int32) { z.minimum = n })
+	split(high, func(z *zone) int32 { return 2*above(z.minimum, high) + above(z.goal(), high) }, func(z *zone, n int32) { z.maximum = n })
 }
 
 // setTargets works out each zone's size. Within its bounds that is what it has.
@@ -66,10 +66,10 @@ func (p *pool) setTargets() {
 	joining, leaving := false, false
 	staying := map[string]int32{}
 	for _, g := range p.groups {
-		total += p.goalOf(g)
-		staying[g.next.Zone] += p.goalOf(g)
+		total += g.goal()
+		staying[g.next.Zone] += g.goal()
 		joining = joining || g.choice != nil && g.next.Joining
-		leaving = leaving || g.choice == nil && p.goalOf(g) > 0
+		leaving = leaving || g.choice == nil && g.goal() > 0
 	}
 	var sum int32
 	for _, z := range p.zones {
@@ -78,7 +78,7 @@ func (p *pool) setTargets() {
 		if total >= p.spec.Minimum && p.deserted(z) {
 			minimum = 0
 		}
-		z.have, z.target = p.goalOfZone(z), min(max(staying[z.name], minimum), z.maximum)
+		z.have, z.target = z.goal(), min(max(staying[z.name], minimum), z.maximum)
 		sum += z.target
 	}
 	renamed := p.sizeBeforeRename()

@@ -75,9 +75,9 @@ func (g *group) peak(md *machinev1.MachineDeployment) int32 {
 }
 
 func (g *group) resized(size int32) bool {
-	return g.total == 0 || slices.ContainsFunc(g.Active(), func(set *world.Set) bool {
+	return g.total == 0 || slices.ContainsFunc(g.Sets, func(set *world.Set) bool {
 		last, known := set.Annotations[world.AnnotationDesiredReplicas]
-		return known && last != strconv.Itoa(int(size))
+		return known && set.Size() > 0 && last != strconv.Itoa(int(size))
 	})
 }
 
@@ -94,11 +94,11 @@ func (g *group) floor(md *machinev1.MachineDeployment) int32 {
 	return floor
 }
 
-// desiredOf returns the group's replicas without Furrow's own surge. A machine
+// desired returns the group's replicas without Furrow's own surge. A machine
 // that is being moved counts where it was until both steps of its move are made.
-func (p *pool) desiredOf(g *group) int32 {
+func (g *group) desired() int32 {
 	desired := g.size() - g.next.Padding
-	for _, m := range p.moves {
+	for _, m := range g.moves {
 		switch {
 		case m.to == g && m.raised && !m.Released:
 			desired--
@@ -111,7 +111,7 @@ func (p *pool) desiredOf(g *group) int32 {
 
 func (p *pool) desired() (desired int32) {
 	for _, g := range p.groups {
-		desired += p.desiredOf(g)
+		desired += g.desired()
 	}
 	return desired
 }
@@ -129,7 +129,7 @@ func (p *pool) surgeLeft(except *group) int32 {
 	left := p.budget().surge
 	for _, g := range p.groups {
 		if g != except {
-			left -= max(max(g.peakBefore, g.peak(g.md))-p.desiredOf(g), 0)
+			left -= max(max(g.peakBefore, g.peak(g.md))-g.desired(), 0)
 		}
 	}
 	for _, m := range p.moves {
@@ -146,7 +146,7 @@ func (p *pool) readyToSpare(except *group) int32 {
 	spare := p.budget().unavailable
 	for _, g := range p.groups {
 		if g != except {
-			spare += min(g.floorBefore, g.floor(g.md)) - p.desiredOf(g)
+			spare += min(g.floorBefore, g.floor(g.md)) - g.desired()
 		}
 	}
 	for _, m := range p.moves {

@@ -51,7 +51,7 @@ func (p *pool) tryCanary(groups []*group) {
 	chosen := p.canaryGroup()
 	// While machines are missing, only a group that misses some may go on.
 	needy := slices.IndexFunc(groups, func(g *group) bool { return g.gaps() > 0 })
-	unstarted := chosen != nil && chosen.fresh.Size() == 0 && chosen.total == p.desiredOf(chosen) && chosen.class() != chosen.wantedClass
+	unstarted := chosen != nil && chosen.fresh.Size() == 0 && chosen.total == chosen.desired() && chosen.class() != chosen.wantedClass
 	if unstarted && (!slices.Contains(groups, chosen) || needy >= 0 && chosen.gaps() == 0) {
 		chosen.next.Canary, chosen = nil, nil
 	}
@@ -69,7 +69,7 @@ func (p *pool) tryCanary(groups []*group) {
 }
 
 func (p *pool) stepCanary(g *group, canary *world.Canary) {
-	size := p.desiredOf(g)
+	size := g.desired()
 	switch {
 	case p.budget().surge == 0 && g.fresh.Size() == 0:
 		p.startCanaryWithoutSurge(g, canary)
@@ -98,7 +98,7 @@ func (p *pool) stepCanary(g *group, canary *world.Canary) {
 // startCanaryWithoutSurge lets MCM remove one machine first. The MD is paused once the new one exists.
 func (p *pool) startCanaryWithoutSurge(g *group, canary *world.Canary) {
 	switch {
-	case g.total < p.desiredOf(g):
+	case g.total < g.desired():
 		p.advance(g)
 		g.release(share{unavailable: 1})
 	case g.gaps() > 0, p.readyToSpare(g) >= 1 && p.chooseCanaryVictim(g, canary):
@@ -148,11 +148,11 @@ func (p *pool) watchCanary() {
 	g := p.canaryGroup()
 	canary := g.next.Canary
 	if canary.SoakStart.IsZero() {
-		if g.fresh.Size() == 0 && g.old() == 0 && p.desiredOf(g) == 0 {
+		if g.fresh.Size() == 0 && g.old() == 0 && g.desired() == 0 {
 			g.next.Canary = nil // The group was scaled to nothing.
 		}
 		i := slices.IndexFunc(g.fresh.Members(), world.Machine.Ready)
-		if i < 0 || g.total > p.desiredOf(g) || g.terminating > 0 || !g.caughtUp() {
+		if i < 0 || g.total > g.desired() || g.terminating > 0 || !g.caughtUp() {
 			return
 		}
 		canary.Machine, canary.SoakStart = g.fresh.Live[i].Name, stamp(p.Now.Add(time.Second))

@@ -1,11 +1,9 @@
 package plan
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
@@ -13,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/furrow-dev/furrow/actuator/internal/revision"
 	"github.com/furrow-dev/furrow/actuator/internal/world"
@@ -27,7 +24,7 @@ import (
 func (p *pool) learnClasses(g *group) {
 	learn := func(class string, from metav1.Object) {
 		if _, known := g.classes[class]; !known && class != "" {
-			if inputs, ok := revision.FromAnnotations(from.GetAnnotations()); ok {
+			if inputs, ok := p.codec.Read(from.GetAnnotations()); ok {
 				g.classes[class] = inputs
 			}
 		}
@@ -45,26 +42,36 @@ func (p *pool) learnClasses(g *group) {
 	}
 }
 
+// classesOf names the classes of an MD, its sets and its machines, and the one that it could go back to.
+func classesOf(seen *world.Group) []string {
+	names := withClass(nil, seen.MD.Spec.Template.Spec.Class.Name)
+	for _, set := range seen.Sets {
+		names = withClass(names, set.Class())
+	}
+	for machine := range seen.Machines() {
+		names = withClass(names, machine.Spec.Class.Name)
+	}
+	if roll := seen.Progress.Roll; roll != nil {
+		names = withClass(names, roll.Class)
+	}
+	return names
+}
+
+func withClass(names []string, name string) []string {
+	if name == "" || slices.Contains(names, name) {
+		return names
+	}
+	return append(names, name)
+}
+
 // classesInUse names the classes that the group needs or could go back to, the template's first.
 func (g *group) classesInUse() []string {
-	var names []string
-	add := func(name string) {
-		if name != "" && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
+	names := withClass(nil, g.class())
+	for _, name := range g.seenClasses {
+		names = withClass(names, name)
 	}
-	add(g.class())
-	add(g.MD.Spec.Template.Spec.Class.Name)
-	for _, set := range g.Sets {
-		add(set.Class())
-	}
-	for machine := range g.Machines() {
-		add(machine.Spec.Class.Name)
-	}
-	for _, roll := range []*world.Roll{g.Progress.Roll, g.next.Roll} {
-		if roll != nil {
-			add(roll.Class)
-		}
+	if roll := g.next.Roll; roll != nil {
+		names = withClass(names, roll.Class)
 	}
 	return names
 }
@@ -178,7 +185,7 @@ func (p *pool) planClass(g *group, name string) *machinev1.MachineClass {
 	class.Annotations[v1alpha1.AnnotationOwnerTag] = p.ownerTag
 	class.Annotations[v1alpha1.AnnotationCluster] = clusterOf(p.Worker)
 	if known {
-		inputs.Annotate(class.Annotations)
+		p.codec.Write(class.Annotations, inputs)
 	}
 	if p.Worker.Spec.SecretRef != nil {
 		class.CredentialsSecretRef = &corev1.SecretReference{Namespace: class.Namespace, Name: CredentialsName(p.Worker)}
@@ -199,7 +206,7 @@ func (p *pool) renderClass(g *group, class *machinev1.MachineClass, inputs revis
 		}
 		return false
 	}
-	if have, _ := revision.FromAnnotations(annotationsOf(p.World.Classes[class.Name])); !have.Equal(inputs) {
+	if have, _ := p.codec.Read(annotationsOf(p.World.Classes[class.Name])); !have.Equal(inputs) {
 		delete(class.Annotations, v1alpha1.AnnotationAdopted) // With OnTrigger, a change must reach an adopted class too.
 	}
 	if !adopted(class) {
@@ -263,12 +270,6 @@ func (p *pool) classNodeTemplate(g *group, have *machinev1.NodeTemplate, inputs 
 	return template
 }
 
-// sameJSON compares by value, since the API server sorts the keys.
-func sameJSON(a, b []byte) bool {
-	var left, right map[string]any
-	return bytes.Equal(a, b) || utiljson.Unmarshal(a, &left) == nil && utiljson.Unmarshal(b, &right) == nil && reflect.DeepEqual(left, right)
-}
-
 // classWrites returns what brings a class from have to want. One that was
 // deleted by hand hangs on MCM's finalizer, so it is let go and made again.
 func classWrites(have, want *machinev1.MachineClass) []Write {
@@ -283,7 +284,7 @@ func classWrites(have, want *machinev1.MachineClass) []Write {
 		}
 		want.ObjectMeta = metav1.ObjectMeta{Namespace: want.Namespace, Name: want.Name, Labels: want.Labels, Annotations: want.Annotations}
 		return []Write{{Before: have, After: released}, {After: want}}
-	case !same(have, want):
+	case !sameClass(have, want):
 		return []Write{{Before: have, After: want}}
 	default:
 		return nil
@@ -293,20 +294,21 @@ func classWrites(have, want *machinev1.MachineClass) []Write {
 // collectClasses removes our classes that nothing needs, and lists the Secrets of the rest.
 func (w *planner) collectClasses() {
 	needed := map[string]bool{}
-	groups := make([]*group, 0, len(w.World.Foreign))
-	for _, foreign := range w.World.Foreign {
-		groups = append(groups, &group{Group: foreign, md: foreign.MD})
-	}
-	for _, p := range w.pools {
-		groups = append(groups, p.groups...)
-	}
-	for _, g := range groups {
-		for _, name := range g.classesInUse() {
+	need := func(names ...string) {
+		for _, name := range names {
 			needed[name] = true
 		}
 	}
+	for _, foreign := range w.World.Foreign {
+		need(classesOf(foreign)...)
+	}
+	for _, p := range w.pools {
+		for _, g := range p.groups {
+			need(g.classesInUse()...)
+		}
+	}
 	for _, machine := range w.World.Loose {
-		needed[machine.Spec.Class.Name] = true
+		need(machine.Spec.Class.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.World.Classes)) {
 		class := w.World.Classes[name]

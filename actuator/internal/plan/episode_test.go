@@ -87,13 +87,13 @@ func (e *episode) checkBudget() {
 	committed, ready, desired := e.measure()
 	if e.judging {
 		if committed > e.committed {
-			e.Expect(committed-e.excused(committed, desired)).To(BeNumerically("<=", desired+e.pool().MaxSurge.IntVal), "too many machines")
+			e.require(committed-e.excused(committed, desired) <= desired+e.pool().MaxSurge.IntVal, "too many machines: %d for %d", committed, desired)
 		}
 		if ready < e.ready {
-			e.Expect(ready).To(BeNumerically(">=", desired-e.pool().MaxUnavailable.IntVal), "too few ready")
+			e.require(ready >= desired-e.pool().MaxUnavailable.IntVal, "too few ready: %d of %d", ready, desired)
 		}
 		if desired < e.desired {
-			e.Expect(desired).To(BeNumerically(">=", e.pool().Minimum), "the pool lost size")
+			e.require(desired >= e.pool().Minimum, "the pool lost size: %d", desired)
 		}
 		// The end of a cooldown gives a zone its minimum back, which is a scale-up.
 		e.judging = desired <= e.desired
@@ -101,7 +101,7 @@ func (e *episode) checkBudget() {
 	e.committed, e.ready, e.desired = committed, ready, desired
 	for _, md := range e.Deployments {
 		rolling := md.Spec.Strategy.RollingUpdate
-		e.Expect(rolling.MaxSurge.IntVal+rolling.MaxUnavailable.IntVal).To(BeNumerically(">", 0), "MCM would delete first")
+		e.require(rolling.MaxSurge.IntVal+rolling.MaxUnavailable.IntVal > 0, "MCM would delete first")
 	}
 }
 
@@ -127,20 +127,18 @@ func (e *episode) checkVerdict(made *plan.Plan) {
 	e.plan = made
 	pool := e.status()
 	outdated := slices.ContainsFunc(e.Machines, func(machine machinev1.Machine) bool { return !e.onImage(e.pool().MachineImage.Version)(machine) })
-	if outdated {
-		e.Expect(pool.State.Roll).NotTo(BeEmpty(), e.describe)
-	}
+	e.require(!outdated || pool.State.Roll != "", "a machine is outdated outside a roll")
 	if !pool.State.Done {
-		e.Expect(pool.Status.Blockers).NotTo(BeEmpty(), e.describe)
+		e.require(len(pool.Status.Blockers) > 0, "a wait has no name")
 		return
 	}
 	var replicas int32
 	for _, md := range e.Deployments {
 		replicas += md.Spec.Replicas
 	}
-	e.Expect(pool.State.Roll).To(BeEmpty(), e.describe)
-	e.Expect(e.names(running)).To(And(HaveLen(len(e.Machines)), HaveLen(int(replicas))), e.describe)
-	e.Expect(replicas).To(And(BeNumerically(">=", e.pool().Minimum), BeNumerically("<=", e.pool().Maximum)), e.describe)
+	e.require(pool.State.Roll == "", "done in mid-roll")
+	e.require(len(e.names(running)) == len(e.Machines) && len(e.Machines) == int(replicas), "done without exactly the wanted machines running")
+	e.require(replicas >= e.pool().Minimum && replicas <= e.pool().Maximum, "done outside the bounds")
 }
 
 // manage makes a pass as the actuator does: on a view that may be stale, confirmed if it matters, and cut short by a crash.
@@ -298,7 +296,7 @@ func (e *episode) heal() {
 	}
 	e.story = append(e.story, "healing")
 	for steps := 0; steps == 0 || !e.done(); steps++ {
-		e.Expect(steps).To(BeNumerically("<", 200), func() string { return "the pool never settles\n" + e.describe() })
+		e.require(steps < 200, "the pool never settles")
 		if e.halted() {
 			e.retry()
 		}

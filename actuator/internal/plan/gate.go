@@ -26,7 +26,7 @@ func (p *pool) trackGate(g *group) {
 		if g.next.GatedSince == nil {
 			g.next.GatedSince = new(stamp(p.Now))
 		}
-	case !slices.ContainsFunc(g.live(), world.Machine.Starting):
+	case !slices.ContainsFunc(g.live, world.Machine.Starting):
 		g.next.GatedSince = nil
 	}
 }

@@ -1,12 +1,10 @@
 package plan
 
 import (
-	"reflect"
 	"slices"
 	"time"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/actuator/internal/revision"
@@ -23,16 +21,26 @@ type group struct {
 
 	// isNew is true for an MD that this plan creates, and remove for one that it deletes.
 	isNew, remove bool
+	// specChanges is true, once the MD is rendered, if the write gives MCM something to do.
+	specChanges bool
 	// withheld is true for a new group that cannot be created yet.
 	withheld bool
 	// choice is nil for a group that the spec no longer has.
 	choice *choice
 	// classes holds the inputs of the group's classes, where they are known.
 	classes map[string]revision.Inputs
+	// seenClasses names the classes of the MD, its sets and its machines, as observed.
+	seenClasses []string
 	// wantedClass need not exist yet.
 	wantedClass string
 	// fresh is the set of the wanted class, which may be nil.
 	fresh *world.Set
+
+	// live are the machines that are not terminating, failed those of them that
+	// the cloud has refused, and marked those that Furrow has chosen to go.
+	live, failed, marked []world.Machine
+	// moves are those of the pool's that begin or end here.
+	moves []*move
 
 	total       int32 // What the sets want, added up.
 	ready       int32
@@ -63,13 +71,15 @@ type market struct {
 }
 
 func newGroup(seen *world.Group) *group {
-	g := &group{Group: seen, md: seen.MD.DeepCopy(), next: world.ProgressOf(seen.MD), classes: map[string]revision.Inputs{}}
-	g.next.Key = seen.Progress.Key
+	g := &group{Group: seen, md: seen.MD.DeepCopy(), next: seen.Progress.Draft(), classes: map[string]revision.Inputs{}, seenClasses: classesOf(seen)}
 	for _, set := range seen.Sets {
+		g.live = append(g.live, set.Live...)
 		g.total += set.Size()
 		g.ready += set.Ready()
 		g.terminating += world.Count(set.Terminating) + max(world.Count(set.Live)-set.Size(), 0)
 	}
+	g.failed = those(g.live, world.Machine.CloudFailed)
+	g.marked = those(g.live, func(machine world.Machine) bool { return machine.Annotations[v1alpha1.AnnotationLeaving] != "" })
 	for _, machine := range seen.Strays {
 		if machine.Terminating() {
 			g.terminating++
@@ -132,7 +142,10 @@ func (g *group) outdated(set *world.Set, machine world.Machine) bool {
 // each calls visit for every machine, with its set or nil.
 func (g *group) each(visit func(*world.Set, world.Machine)) {
 	for _, set := range g.Sets {
-		for _, machine := range slices.Concat(set.Live, set.Terminating) {
+		for _, machine := range set.Live {
+			visit(set, machine)
+		}
+		for _, machine := range set.Terminating {
 			visit(set, machine)
 		}
 	}
@@ -141,12 +154,14 @@ func (g *group) each(visit func(*world.Set, world.Machine)) {
 	}
 }
 
-// live returns the machines that are not terminating.
-func (g *group) live() (machines []world.Machine) {
-	for _, set := range g.Sets {
-		machines = append(machines, set.Live...)
+// those returns the items that fit, as a new list.
+func those[T any](items []T, fits func(T) bool) (fitting []T) {
+	for _, item := range items {
+		if fits(item) {
+			fitting = append(fitting, item)
+		}
 	}
-	return machines
+	return fitting
 }
 
 // find returns a machine of the group by name.
@@ -189,8 +204,5 @@ func (g *group) warn(reason, message string) {
 
 // stamp returns a time as the API server stores it, so that it compares equal once read back.
 func stamp(at time.Time) metav1.Time { return metav1.NewTime(at.UTC().Truncate(time.Second)) }
-
-// same compares as the API server would. The exact comparison is several times quicker, and nearly always enough.
-func same[T any](a, b *T) bool { return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b) }
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

@@ -3,6 +3,8 @@ package plan_test
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -25,6 +27,8 @@ import (
 )
 
 func TestPlan(t *testing.T) {
+	// Every pass leaves garbage and little else, so the default would collect all the time.
+	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	RegisterFailHandler(Fail)
 	RunSpecs(t, "Planner")
 }
@@ -45,8 +49,8 @@ type cluster struct {
 	soldOut map[string]bool
 	// neverJoin is a further image that does not join.
 	neverJoin string
-	// caughtUp is the model's version when everything was last at rest.
-	caughtUp int
+	// synced is the model's version when MCM's manager last had nothing to do, and caughtUp when nothing had.
+	synced, caughtUp int
 	// server, kubelet, node and unready are what the target answers. With unreachable set it does not.
 	server, kubelet string
 	node            func(name string, node *target.Node)
@@ -81,7 +85,7 @@ func newCluster(g Gomega, pools ...v1alpha1.Pool) *cluster {
 		},
 	}
 	c.Cloud = func(class *machinev1.MachineClass) mcmmodel.Fate {
-		switch spec := specOf(class); {
+		switch spec := c.specOf(class); {
 		case c.soldOut[spec.MachineType+"/"+spec.Zone], c.soldOut[spec.MachineType+"/*"]:
 			return mcmmodel.SoldOut
 		case spec.Image.Version == badImage, spec.Image.Version == c.neverJoin:
@@ -106,10 +110,10 @@ func raw(document string) *runtime.RawExtension { return &runtime.RawExtension{R
 
 var specs = map[string]sim.ProviderSpec{}
 
-func specOf(class *machinev1.MachineClass) sim.ProviderSpec {
+func (c *cluster) specOf(class *machinev1.MachineClass) sim.ProviderSpec {
 	spec, known := specs[string(class.ProviderSpec.Raw)]
 	if !known {
-		Expect(json.Unmarshal(class.ProviderSpec.Raw, &spec)).To(Succeed())
+		c.Expect(json.Unmarshal(class.ProviderSpec.Raw, &spec)).To(Succeed())
 		specs[string(class.ProviderSpec.Raw)] = spec
 	}
 	return spec
@@ -118,8 +122,8 @@ func specOf(class *machinev1.MachineClass) sim.ProviderSpec {
 // vm returns what a machine's class describes.
 func (c *cluster) vm(machine machinev1.Machine) sim.ProviderSpec {
 	i := slices.IndexFunc(c.Classes, func(class machinev1.MachineClass) bool { return class.Name == machine.Spec.Class.Name })
-	c.Expect(i).NotTo(Equal(-1), "machine %s has lost its class", machine.Name)
-	return specOf(&c.Classes[i])
+	c.require(i >= 0, "machine %s has lost its class", machine.Name)
+	return c.specOf(&c.Classes[i])
 }
 
 func (c *cluster) pool() *v1alpha1.Pool { return &c.worker.Spec.Pools[0] }
@@ -188,21 +192,44 @@ func (c *cluster) answer(query target.Query) {
 
 // react lets Furrow and MCM's manager answer each other, while no machine moves on.
 func (c *cluster) react() {
-	for quiet, rounds := 0, 0; quiet < 2; rounds++ {
-		c.Expect(rounds).To(BeNumerically("<", 200), func() string { return "Furrow and MCM never agree\n" + c.describe() })
-		version := c.Version
+	for rounds := 0; ; rounds++ {
+		c.require(rounds < 200, "Furrow and MCM never agree")
+		version, view := c.Version, c.view
 		c.pass()
-		for _, md := range c.Deployments {
-			c.SyncDeployment(md.Name)
-			c.watch()
+		c.syncOnce()
+		// A pass that asks the target nothing cannot depend on when it last answered.
+		if c.plan.Query.Empty() {
+			view.At = c.view.At
 		}
-		for _, set := range c.Sets {
-			c.SyncSet(set.Name)
-			c.watch()
+		if version == c.Version && reflect.DeepEqual(view, c.view) {
+			return
 		}
-		if quiet++; version != c.Version {
-			quiet = 0
-		}
+	}
+}
+
+// syncOnce gives each MD and each set one turn of MCM's manager.
+func (c *cluster) syncOnce() {
+	version := c.Version
+	if version == c.synced {
+		return
+	}
+	for _, md := range c.Deployments {
+		c.SyncDeployment(md.Name)
+		c.watch()
+	}
+	for _, set := range c.Sets {
+		c.SyncSet(set.Name)
+		c.watch()
+	}
+	if version == c.Version {
+		c.synced = version
+	}
+}
+
+// require is an assertion for loops: it costs nothing while it holds.
+func (c *cluster) require(holds bool, otherwise string, args ...any) {
+	if !holds {
+		c.Expect(holds).To(BeTrue(), fmt.Sprintf(otherwise, args...)+"\n"+c.describe())
 	}
 }
 
@@ -237,7 +264,7 @@ func (c *cluster) until(holds func() bool) {
 	GinkgoHelper()
 	c.react()
 	for ticks := 0; !holds(); ticks++ {
-		c.Expect(ticks).To(BeNumerically("<", 400), func() string { return "it never happens\n" + c.describe() })
+		c.require(ticks < 400, "it never happens")
 		version := c.Version
 		if c.tick(); version == c.Version && c.plan.Recheck.After(c.Now) && !holds() {
 			c.Now = c.plan.Recheck
@@ -262,7 +289,7 @@ func (c *cluster) status(name ...string) plan.Pool {
 	}
 	want := name[0]
 	i := slices.IndexFunc(c.plan.Pools, func(pool plan.Pool) bool { return pool.Status.Name == want })
-	c.Expect(i).NotTo(Equal(-1), "status has no pool %s", want)
+	c.require(i >= 0, "status has no pool %s", want)
 	return c.plan.Pools[i]
 }
 
@@ -270,8 +297,9 @@ func (c *cluster) halted() bool { return c.status().State.Roll == v1alpha1.Reaso
 
 // names returns the machines that are not terminating and fit all filters.
 func (c *cluster) names(filters ...func(machinev1.Machine) bool) (names []string) {
-	for _, machine := range c.Machines {
-		if machine.DeletionTimestamp == nil && !slices.ContainsFunc(filters, func(fits func(machinev1.Machine) bool) bool { return !fits(machine) }) {
+	for i := range c.Machines {
+		machine := &c.Machines[i]
+		if machine.DeletionTimestamp == nil && !slices.ContainsFunc(filters, func(fits func(machinev1.Machine) bool) bool { return !fits(*machine) }) {
 			names = append(names, machine.Name)
 		}
 	}

@@ -12,13 +12,13 @@ import (
 // leave empties a removed pool, once the pools that were added with it are ready.
 func (p *pool) leave() {
 	after := p.successors()
-	p.moves = nil // Both steps' replicas simply count as the pool's now.
+	p.dropMoves() // Both steps' replicas simply count as the pool's now.
 	var surplus int32
 	for _, g := range p.groups {
 		g.next.Leaving = &world.Leaving{After: after}
 		g.next.Halt, g.next.Roll, g.next.Canary, g.next.Verified = nil, nil, nil, ""
 		g.next.Padding = max(g.next.Padding, 0)
-		g.surplus = p.goalOf(g)
+		g.surplus = g.goal()
 		surplus += g.surplus
 	}
 	waits := false
@@ -77,6 +77,9 @@ func (p *pool) awaitedByRemovedPools() bool {
 // that what an autoscaler had added is there before the old machines go. It
 // takes one new pool and one removed pool of the same machine type for a rename.
 func (p *pool) sizeBeforeRename() int32 {
+	if !p.brandNew() {
+		return 0
+	}
 	var added, removed []*pool
 	for _, other := range p.pools {
 		if other.brandNew() {
@@ -85,7 +88,7 @@ func (p *pool) sizeBeforeRename() int32 {
 			removed = append(removed, other)
 		}
 	}
-	if !p.brandNew() || len(added) != 1 || len(removed) != 1 {
+	if len(added) != 1 || len(removed) != 1 {
 		return 0
 	}
 	return removed[0].desired()

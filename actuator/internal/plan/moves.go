@@ -41,16 +41,19 @@ func (m *move) costsReady() bool {
 
 func (p *pool) linkMoves() {
 	for _, from := range p.groups {
+		victims := map[string]*world.Machine{}
+		if len(from.next.Moves) > 0 {
+			for machine := range from.Machines() {
+				victims[machine.Name] = &machine
+			}
+		}
 		for _, record := range from.next.Moves {
-			m := &move{Move: record, from: from, stored: true, sent: record.Released}
+			m := &move{Move: record, from: from, stored: true, sent: record.Released, victim: victims[record.Machine]}
 			if i := slices.IndexFunc(p.groups, func(g *group) bool { return g.name() == record.To && !g.isNew }); i >= 0 {
 				m.to = p.groups[i]
 				m.raised = slices.Contains(m.to.next.Arrivals, record.Machine)
 			}
-			if victim, found := from.find(record.Machine); found {
-				m.victim = &victim
-			}
-			p.moves = append(p.moves, m)
+			p.begin(m)
 		}
 		p.discountVictims(from)
 	}
@@ -58,17 +61,18 @@ func (p *pool) linkMoves() {
 
 // discountVictims stops counting machines as ready that MCM has been told to remove.
 func (p *pool) discountVictims(g *group) {
-	staying := slices.DeleteFunc(g.live(), func(machine world.Machine) bool {
-		m := p.moveOf(machine.Name)
-		return !machine.Ready() || m != nil && m.Released
-	})
-	g.ready = min(g.ready, world.Count(staying))
+	var staying int32
+	for _, machine := range g.live {
+		m := p.moveOf[machine.Name]
+		tally(&staying, machine.Ready() && (m == nil || !m.Released))
+	}
+	g.ready = min(g.ready, staying)
 }
 
 // recordsOf returns what a group stores of the moves. An arrival outlives its
 // move by one write, in case the write that drops the move fails.
 func (p *pool) recordsOf(g *group) (moves []world.Move, arrivals []string) {
-	for _, m := range p.moves {
+	for _, m := range g.moves {
 		if m.from == g {
 			moves = append(moves, m.Move)
 		}
@@ -85,16 +89,7 @@ func (p *pool) recordsOf(g *group) (moves []world.Move, arrivals []string) {
 	return moves, arrivals
 }
 
-func (p *pool) moveOf(machine string) *move {
-	if i := slices.IndexFunc(p.moves, func(m *move) bool { return m.Machine == machine }); i >= 0 {
-		return p.moves[i]
-	}
-	return nil
-}
-
-func (p *pool) moving(g *group) bool {
-	return slices.ContainsFunc(p.moves, func(m *move) bool { return m.from == g || m.to == g })
-}
+func (g *group) moving() bool { return len(g.moves) > 0 }
 
 // startMove begins to replace a machine if the budget has room, new one first where it can.
 func (p *pool) startMove(from, to *group, machine world.Machine, cause world.Cause) bool {
@@ -103,8 +98,8 @@ func (p *pool) startMove(from, to *group, machine world.Machine, cause world.Cau
 		return false
 	}
 	// A machine that has come for another one is not the group's to give until that one has gone.
-	own := p.desiredOf(from)
-	for _, m := range p.moves {
+	own := from.desired()
+	for _, m := range from.moves {
 		if m.from == from && (!m.Released || !m.raised) {
 			own--
 		}
@@ -117,7 +112,7 @@ func (p *pool) startMove(from, to *group, machine world.Machine, cause world.Cau
 	if m.DeleteFirst && m.costsReady() && p.readyToSpare(nil) < 1 && !m.urgent() {
 		return false
 	}
-	p.moves = append(p.moves, m)
+	p.begin(m)
 	where := ""
 	if to != from {
 		market := to.market()
@@ -160,9 +155,30 @@ func (p *pool) advanceMoves() {
 	}
 }
 
+func (p *pool) begin(m *move) {
+	p.moves, m.from.moves, p.moveOf[m.Machine] = append(p.moves, m), append(m.from.moves, m), m
+	if m.to != nil && m.to != m.from {
+		m.to.moves = append(m.to.moves, m)
+	}
+}
+
 func (p *pool) end(m *move) {
-	p.moves = slices.DeleteFunc(p.moves, func(other *move) bool { return other == m })
+	this := func(other *move) bool { return other == m }
+	p.moves, m.from.moves = slices.DeleteFunc(p.moves, this), slices.DeleteFunc(m.from.moves, this)
+	if m.to != nil {
+		m.to.moves = slices.DeleteFunc(m.to.moves, this)
+	}
+	delete(p.moveOf, m.Machine)
 	p.ended = append(p.ended, m)
+}
+
+// dropMoves forgets every move, where the whole pool is being emptied.
+func (p *pool) dropMoves() {
+	p.moves = nil
+	clear(p.moveOf)
+	for _, g := range p.groups {
+		g.moves = nil
+	}
 }
 
 func (p *pool) finished(m *move) bool {
@@ -187,10 +203,10 @@ func (p *pool) stopped(m *move) bool {
 
 // hopeless reports whether the new machine will not come, and waiting for it serves nothing.
 func (p *pool) hopeless(m *move) bool {
-	if p.stopped(m) || p.aboutToRoll(m.to) && m.to.ready <= p.desiredOf(m.to) {
+	if p.stopped(m) || p.aboutToRoll(m.to) && m.to.ready <= m.to.desired() {
 		return true
 	}
-	if p.refused(m.to.live(), v1alpha1.BlockerNoCapacity, v1alpha1.BlockerQuotaExceeded) == nil {
+	if p.refused(m.to.failed, v1alpha1.BlockerNoCapacity, v1alpha1.BlockerQuotaExceeded) == nil {
 		return false
 	}
 	return m.Cause == world.CauseRebalance || !m.to.wanted() || p.firstUsable(p.zoneOf(m.to), m.to) != nil
@@ -235,15 +251,13 @@ func (p *pool) mayRelease(m *move) bool {
 	switch {
 	case !m.from.resizable() && !m.from.deleting():
 		return false
-	case slices.ContainsFunc(m.from.live(), func(other world.Machine) bool {
-		return other.Annotations[v1alpha1.AnnotationLeaving] != "" && p.moveOf(other.Name) == nil
-	}):
+	case slices.ContainsFunc(m.from.marked, func(other world.Machine) bool { return p.moveOf[other.Name] == nil }):
 		return false // MCM might take that one, until its mark is off.
 	case m.urgent(), !m.costsReady():
 		return true
 	case !m.raised:
 		return m.DeleteFirst
 	default:
-		return !p.checking && m.to.ready > p.desiredOf(m.to) && p.readyToSpare(nil) >= 1
+		return !p.checking && m.to.ready > m.to.desired() && p.readyToSpare(nil) >= 1
 	}
 }

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/furrow-dev/furrow/actuator/internal/revision"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/actuator/internal/world"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -115,6 +116,7 @@ type planner struct {
 	avoided map[market]world.Avoid
 	// takenNames holds every MD's name, and whether the MD is ours.
 	takenNames map[string]bool
+	codec      revision.Codec
 }
 
 // Make plans one pass. For a Worker that is being deleted, it removes every machine.
@@ -141,7 +143,7 @@ func Make(in Input) *Plan {
 func newPlanner(in Input) *planner {
 	w := &planner{
 		Input: in, out: &Plan{}, ownerTag: OwnerTag(in.Worker, in.World),
-		byName: map[string]*pool{}, avoided: map[market]world.Avoid{}, takenNames: map[string]bool{},
+		byName: map[string]*pool{}, avoided: map[market]world.Avoid{}, takenNames: map[string]bool{}, codec: revision.Codec{},
 	}
 	for _, g := range in.World.Foreign {
 		w.takenNames[g.MD.Name] = false

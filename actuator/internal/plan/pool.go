@@ -27,6 +27,8 @@ type pool struct {
 	zones  []*zone
 	// moves are under way; ended are those that this plan drops.
 	moves, ended []*move
+	// moveOf finds a move under way by its machine.
+	moveOf map[string]*move
 	// inputs are the wanted ones, with the last trigger if the spec has none.
 	inputs   revision.Inputs
 	revision string
@@ -54,7 +56,10 @@ type pool struct {
 }
 
 func newPool(w *planner, name string, spec *v1alpha1.Pool, found []*world.Group, faults field.ErrorList) *pool {
-	p := &pool{planner: w, name: name, spec: spec, described: map[string]providers.Class{}, edits: map[string]*Write{}, chosen: map[string]bool{}}
+	p := &pool{
+		planner: w, name: name, spec: spec,
+		moveOf: map[string]*move{}, described: map[string]providers.Class{}, edits: map[string]*Write{}, chosen: map[string]bool{},
+	}
 	for _, seen := range found {
 		g := newGroup(seen)
 		p.learnClasses(g)
@@ -208,12 +213,12 @@ func (p *pool) steer() {
 // whole reports whether the pool has all its machines ready, on whatever revision.
 func (p *pool) whole() bool {
 	return p.broken == nil && p.desired() >= p.spec.Minimum &&
-		!slices.ContainsFunc(p.groups, func(g *group) bool { return g.isNew || g.ready < p.desiredOf(g) })
+		!slices.ContainsFunc(p.groups, func(g *group) bool { return g.isNew || g.ready < g.desired() })
 }
 
 // hibernate removes every machine at once, and lets the empty groups take the wanted class.
 func (p *pool) hibernate() {
-	p.moves = nil
+	p.dropMoves()
 	for _, g := range p.groups {
 		g.md.Spec.Replicas, g.next.Padding = 0, 0
 		g.next.Canary, g.next.Verified, g.next.Joining = nil, "", false

@@ -84,13 +84,13 @@ func (p *pool) forecast() Forecast {
 	}
 	for _, g := range p.groups {
 		out := zoneOf(g.next.Zone)
-		out.Before += p.goalOf(g)
+		out.Before += g.goal()
 		if emptied || g.choice == nil {
-			out.Removed += p.goalOf(g)
+			out.Removed += g.goal()
 			continue
 		}
 		doomed := p.doomed(g)
-		out.Replaced += min(world.Count(doomed), p.goalOf(g)-g.surplus)
+		out.Replaced += min(world.Count(doomed), g.goal()-g.surplus)
 		for _, machine := range doomed {
 			out.Outdated = append(out.Outdated, machine.Name)
 		}

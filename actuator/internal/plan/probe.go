@@ -18,7 +18,7 @@ func (p *pool) needsProbe() bool { return !p.verified() && p.budget().surge > 0 
 
 // probe starts new machines beside the old ones, within a share of the surge, and lets none replace any.
 func (p *pool) probe(g *group, surge int32) {
-	size := p.desiredOf(g)
+	size := g.desired()
 	count := min(surge-g.terminating, size)
 	switch {
 	case g.fresh.Size() > 0:

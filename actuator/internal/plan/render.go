@@ -59,7 +59,7 @@ func (g *group) deploymentWrites() (writes []Write) {
 		writes = append(writes, Write{After: g.md, Events: g.events})
 	case g.remove:
 		writes = append(writes, Write{Before: g.MD, Events: g.events})
-	case !same(g.MD, g.md):
+	case g.specChanges || !sameMeta(&g.MD.ObjectMeta, &g.md.ObjectMeta):
 		writes = append(writes, Write{Before: g.MD, After: g.md, Events: g.events})
 	}
 	if g.seed > 0 {
@@ -75,7 +75,7 @@ func (p *pool) renderDeployment(g *group) {
 	g.next.Label(&md.ObjectMeta)
 	md.Annotations[v1alpha1.AnnotationOwnerTag] = p.ownerTag
 	if inputs, known := g.classes[g.class()]; known {
-		inputs.Annotate(md.Annotations)
+		p.codec.Write(md.Annotations, inputs)
 		g.next.Class = g.class()
 	}
 	md.Spec.Template.Spec.Class.Kind = "MachineClass"
@@ -110,6 +110,7 @@ func (p *pool) renderDeployment(g *group) {
 		g.next.Inherited = nil
 	}
 	g.next.Store(&md.ObjectMeta)
+	g.specChanges = !same(&g.MD.Spec, &md.Spec)
 }
 
 // restoreSelector undoes a hand edit that MCM would answer with silence, or by disowning the sets.

@@ -22,8 +22,8 @@ func interrupted(machine world.Machine) bool {
 // actOnInterruptions replaces and drains a machine that the cloud is taking, whatever holds the pool.
 func (p *pool) actOnInterruptions() {
 	for _, g := range p.groups {
-		for _, machine := range g.live() {
-			if !interrupted(machine) || p.moveOf(machine.Name) != nil && g.resizable() {
+		for _, machine := range g.live {
+			if !interrupted(machine) || p.moveOf[machine.Name] != nil && g.resizable() {
 				continue
 			}
 			if to := p.elsewhere(g); to != nil && g.steady() && g.resizable() && p.startMove(g, to, machine, world.CauseInterruption) {
@@ -61,7 +61,7 @@ func (p *pool) replaceMachines() {
 		}
 		intoFallback := p.rollsIntoFallback(g) && p.halt == nil && len(p.holds) == 0
 		g.each(func(set *world.Set, machine world.Machine) {
-			if machine.Terminating() || interrupted(machine) || p.moveOf(machine.Name) != nil {
+			if machine.Terminating() || interrupted(machine) || p.moveOf[machine.Name] != nil {
 				return
 			}
 			if cause := p.causeOf(g, machine, g.outdated(set, machine), intoFallback); cause != "" {
@@ -70,8 +70,10 @@ func (p *pool) replaceMachines() {
 		})
 	}
 	slices.SortStableFunc(wishes, func(a, b wish) int {
-		return cmp.Or(cmp.Compare(slices.Index(byUrgency, a.cause), slices.Index(byUrgency, b.cause)),
-			a.machine.CreationTimestamp.Compare(b.machine.CreationTimestamp.Time))
+		if a.cause != b.cause {
+			return cmp.Compare(slices.Index(byUrgency, a.cause), slices.Index(byUrgency, b.cause))
+		}
+		return a.machine.CreationTimestamp.Compare(b.machine.CreationTimestamp.Time)
 	})
 	full := false
 	for _, w := range wishes {
@@ -108,7 +110,7 @@ func (p *pool) postpone(w wish) {
 func (p *pool) causeOf(g *group, machine world.Machine, outdated, intoFallback bool) world.Cause {
 	_, maintenance := machine.Time(v1alpha1.AnnotationNoticeMaintenance)
 	switch {
-	case g.steady() && !p.receiving(g) && p.refused([]world.Machine{machine}, v1alpha1.BlockerNoCapacity, v1alpha1.BlockerQuotaExceeded) != nil:
+	case p.refused([]world.Machine{machine}, v1alpha1.BlockerNoCapacity, v1alpha1.BlockerQuotaExceeded) != nil && g.steady() && !g.receiving():
 		return world.CauseNoCapacity
 	case machine.Asks(v1alpha1.AnnotationReplace):
 		return world.CauseRequested
@@ -126,8 +128,8 @@ func (p *pool) causeOf(g *group, machine world.Machine, outdated, intoFallback b
 }
 
 // receiving reports whether a move waits for a machine of this group. If that is refused, the move finds another place.
-func (p *pool) receiving(g *group) bool {
-	return slices.ContainsFunc(p.moves, func(m *move) bool { return m.to == g && m.raised && !m.Released }) ||
+func (g *group) receiving() bool {
+	return slices.ContainsFunc(g.moves, func(m *move) bool { return m.to == g && m.raised && !m.Released }) ||
 		g.size() < g.MD.Spec.Replicas || !g.caughtUp()
 }
 
@@ -217,9 +219,9 @@ func (p *pool) elsewhere(from *group) *group {
 		return nil // The zone is not deserted, so its minimum would bring the machine back.
 	}
 	zones := slices.Clone(p.zones)
-	slices.SortStableFunc(zones, func(a, b *zone) int { return cmp.Compare(p.goalOfZone(a)-a.maximum, p.goalOfZone(b)-b.maximum) })
+	slices.SortStableFunc(zones, func(a, b *zone) int { return cmp.Compare(a.goal()-a.maximum, b.goal()-b.maximum) })
 	for _, z := range zones {
-		if to := p.firstUsable(z, from); to != nil && p.goalOfZone(z) < z.maximum {
+		if to := p.firstUsable(z, from); to != nil && z.goal() < z.maximum {
 			return to
 		}
 	}

@@ -16,7 +16,7 @@ func (p *pool) resize() {
 	var need, surplus int32
 	for _, g := range p.groups {
 		if g.choice == nil {
-			g.surplus = p.goalOf(g)
+			g.surplus = g.goal()
 			surplus += g.surplus
 		}
 	}
@@ -42,7 +42,7 @@ func (p *pool) spreadSurplus(z *zone) {
 	left := z.have - z.target
 	for _, onlyMissing := range []bool{true, false} {
 		for _, g := range slices.Backward(z.groups) {
-			can := p.goalOf(g) - g.surplus
+			can := g.goal() - g.surplus
 			if onlyMissing {
 				can -= g.ready
 			}
@@ -85,15 +85,15 @@ func (p *pool) shrink(count int32) {
 	}
 	// MCM removes the machines that never served first, and those need no drain.
 	for _, g := range p.groups {
-		if g.steady() && p.lowerable(g) {
-			hosts := slices.DeleteFunc(g.live(), func(machine world.Machine) bool { return !machine.MayHostPods() })
+		if g.steady() && g.lowerable() {
+			hosts := those(g.live, world.Machine.MayHostPods)
 			lower(g, max(min(g.size()-world.Count(hosts), g.surplus, count), 0))
 		}
 	}
 	for ; count > 0 && step > 0; step-- {
-		able := slices.DeleteFunc(slices.Clone(p.groups), func(g *group) bool {
-			takesUnready := g.steady() && g.ready < g.size()
-			return g.surplus == 0 || !p.lowerable(g) || !takesUnready && p.readyToSpare(nil) < 0
+		whole := p.readyToSpare(nil) >= 0
+		able := those(p.groups, func(g *group) bool {
+			return g.surplus > 0 && g.lowerable() && (whole || g.steady() && g.ready < g.size())
 		})
 		if len(able) == 0 {
 			break
@@ -122,7 +122,7 @@ func (g *group) resizable() bool {
 	return !g.deleting() && g.next.Padding == 0 && (g.steady() || g.md.Spec.Paused && g.MD.Spec.Paused)
 }
 
-func (p *pool) lowerable(g *group) bool { return g.resizable() && g.size() > 0 && !p.moving(g) }
+func (g *group) lowerable() bool { return g.resizable() && g.size() > 0 && !g.moving() }
 
 func (p *pool) moveBetweenZones(count int32) {
 	if count == 0 {
@@ -133,11 +133,11 @@ func (p *pool) moveBetweenZones(count int32) {
 		return
 	}
 	for _, from := range p.groups {
-		for _, machine := range worstFirst(from.live()) {
+		for _, machine := range worstFirst(from.live) {
 			if count == 0 || from.surplus == 0 || !from.resizable() {
 				break
 			}
-			if p.moveOf(machine.Name) != nil {
+			if p.moveOf[machine.Name] != nil {
 				continue
 			}
 			z, to := p.zoneWithRoom()
@@ -193,14 +193,13 @@ func (p *pool) zoneWithRoom() (*zone, *group) {
 
 // worstFirst orders machines for removal: unready before ready, then oldest first.
 func worstFirst(machines []world.Machine) []world.Machine {
-	unready := slices.DeleteFunc(slices.Clone(machines), world.Machine.Ready)
-	return append(unready, slices.DeleteFunc(slices.Clone(machines), func(machine world.Machine) bool { return !machine.Ready() })...)
+	return append(those(machines, func(machine world.Machine) bool { return !machine.Ready() }), those(machines, world.Machine.Ready)...)
 }
 
 // removeEmptyGroups deletes the MDs that the spec no longer has, once nothing depends on them.
 // Deleting one that has machines would drain them all at once.
 func (p *pool) removeEmptyGroups() {
 	for _, g := range p.groups {
-		g.remove = g.choice == nil && g.MD.Spec.Replicas == 0 && p.desiredOf(g) == 0 && g.Empty() && !p.moving(g) && g.next.Halt == nil
+		g.remove = g.choice == nil && g.MD.Spec.Replicas == 0 && g.desired() == 0 && g.Empty() && !g.moving() && g.next.Halt == nil
 	}
 }

@@ -40,7 +40,7 @@ func (p *pool) eligible(waiting []*group) (groups []*group) {
 		switch {
 		case p.neverWorked(g):
 			p.vacate(g)
-		case len(p.holds) > 0, p.moving(g), g.steady() && (g.surplus > 0 || g.total > g.size()):
+		case len(p.holds) > 0, g.moving(), g.steady() && (g.surplus > 0 || g.total > g.size()):
 			p.hold(g, stay)
 		default:
 			groups = append(groups, g)
@@ -72,8 +72,8 @@ func (p *pool) neverWorked(g *group) bool {
 	serves := func(machine world.Machine) bool {
 		return !machine.Starting() || !g.next.Unproven && machine.MayHostPods()
 	}
-	return g.fresh.Size() == 0 && g.next.Padding == 0 && !p.spec.Rollout.Paused && !p.unfit && !p.moving(g) &&
-		!slices.ContainsFunc(g.live(), serves) && (g.next.Unproven || slices.ContainsFunc(g.live(), failed))
+	return g.fresh.Size() == 0 && g.next.Padding == 0 && !p.spec.Rollout.Paused && !p.unfit && !g.moving() &&
+		!slices.ContainsFunc(g.live, serves) && (g.next.Unproven || slices.ContainsFunc(g.live, failed))
 }
 
 // shareBudget spreads the budget over the groups, and then tops up those that run with what is left.
@@ -105,7 +105,7 @@ func (p *pool) shareBudget(groups []*group) {
 // offer returns the share that a group may have, when so many groups, itself
 // included, are yet to be served. With none, it takes all that it can use.
 func (p *pool) offer(g *group, unserved int32) share {
-	size := p.desiredOf(g)
+	size := g.desired()
 	excess := max(g.total-size, 0)
 	var had share
 	if g.running() {
@@ -172,7 +172,7 @@ func (p *pool) advance(g *group) {
 func (p *pool) conclude(g *group) {
 	switch {
 	case g.fresh.Size() == 0:
-	case p.halt != nil && g.ready == 0 && !p.moving(g) && p.lastGoodClass(g) != "" && !slices.ContainsFunc(g.live(), world.Machine.MayHostPods):
+	case p.halt != nil && g.ready == 0 && !g.moving() && p.lastGoodClass(g) != "" && !slices.ContainsFunc(g.live, world.Machine.MayHostPods):
 		p.vacate(g)
 		return
 	default:
@@ -195,7 +195,7 @@ func (p *pool) vacate(g *group) {
 // refill gives a vacated group its replicas back as its old machines go.
 func (p *pool) refill(g *group) {
 	if g.caughtUp() && g.steady() {
-		back := min(-g.next.Padding, max(p.desiredOf(g)-g.peak(g.md), 0))
+		back := min(-g.next.Padding, max(g.desired()-g.peak(g.md), 0))
 		g.md.Spec.Replicas += back
 		g.next.Padding += back
 	}
@@ -205,7 +205,7 @@ func (p *pool) refill(g *group) {
 // that an autoscaler's next machine is already right.
 func (p *pool) switchEmptyGroups() {
 	for _, g := range p.groups {
-		if g.wanted() && (g.size() == 0 || g.total == 0 && len(g.live()) == 0) {
+		if g.wanted() && (g.size() == 0 || g.total == 0 && len(g.live) == 0) {
 			p.switchEmptyGroup(g)
 		}
 	}
@@ -265,7 +265,7 @@ func (p *pool) endRoll() {
 		return
 	}
 	for _, g := range p.groups {
-		behind := g.old() > 0 || g.wanted() && (g.isNew || g.MD.Spec.Template.Spec.Class.Name != g.wantedClass || g.fresh == nil || g.fresh.Ready() < p.desiredOf(g))
+		behind := g.old() > 0 || g.wanted() && (g.isNew || g.MD.Spec.Template.Spec.Class.Name != g.wantedClass || g.fresh == nil || g.fresh.Ready() < g.desired())
 		g.each(func(set *world.Set, machine world.Machine) { behind = behind || g.outdated(set, machine) })
 		if behind {
 			return

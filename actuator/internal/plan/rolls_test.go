@@ -409,7 +409,7 @@ var _ = Describe("a hold", func() {
 		c.pool().MachineImage.Version, c.pool().Minimum, c.pool().Rollout.Trigger = "2", 3, ""
 		c.finish()
 		Expect(c.names()).To(And(HaveLen(3), ContainElements(originals)))
-		Expect(specOf(&c.Classes[0]).Image.Version).To(Equal("2"))
+		Expect(c.specOf(&c.Classes[0]).Image.Version).To(Equal("2"))
 
 		c.pool().Rollout.Trigger = "two"
 		c.finish()

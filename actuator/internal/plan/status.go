@@ -83,8 +83,7 @@ func (p *pool) inPlace() bool {
 }
 
 func (g *group) inPlace() bool {
-	if !g.wanted() || g.isNew || g.fresh == nil || g.class() != g.wantedClass || g.next.Padding != 0 ||
-		!g.Observed() || !same(&g.MD.Spec, &g.md.Spec) {
+	if !g.wanted() || g.isNew || g.fresh == nil || g.class() != g.wantedClass || g.next.Padding != 0 || !g.Observed() || g.specChanges {
 		return false
 	}
 	var count int32
@@ -126,7 +125,7 @@ func (p *pool) blockOnMCM() {
 func (p *pool) count(status *v1alpha1.PoolStatus) {
 	for _, g := range p.groups {
 		if !g.withheld && !g.remove {
-			status.Desired += p.desiredOf(g)
+			status.Desired += g.desired()
 		}
 		g.each(func(set *world.Set, machine world.Machine) {
 			outdated := p.spec != nil && g.outdated(set, machine)
@@ -147,6 +146,7 @@ func tally(count *int32, counts bool) {
 
 // changes compares each outdated set with the class that replaces it.
 func (p *pool) changes() (changes []v1alpha1.Change) {
+	var compared [][2]revision.Inputs
 	for _, g := range p.groups {
 		for _, set := range g.Sets {
 			if p.spec == nil || set == g.fresh || set.Size()+world.Count(set.Live)+world.Count(set.Terminating) == 0 {
@@ -156,7 +156,11 @@ func (p *pool) changes() (changes []v1alpha1.Change) {
 			if inputs, known := g.classes[set.Class()]; set.Class() == g.wantedClass {
 				found = []v1alpha1.Change{{Field: "machineDeployment.template.metadata", From: fmt.Sprint(set.Spec.Template.Annotations), To: fmt.Sprint(g.md.Spec.Template.Annotations)}}
 			} else if known {
-				found = revision.Changes(inputs, g.classes[g.wantedClass])
+				wanted := g.classes[g.wantedClass]
+				if slices.ContainsFunc(compared, func(pair [2]revision.Inputs) bool { return pair[0].Equal(inputs) && pair[1].Equal(wanted) }) {
+					continue
+				}
+				found, compared = revision.Changes(inputs, wanted), append(compared, [2]revision.Inputs{inputs, wanted})
 			}
 			for _, change := range found {
 				change.From, change.To = clip(change.From, maxChangeValue), clip(change.To, maxChangeValue)

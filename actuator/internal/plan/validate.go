@@ -8,6 +8,7 @@ import (
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/furrow-dev/furrow/actuator/internal/window"
@@ -104,11 +105,12 @@ func validateNames(pool *v1alpha1.Pool, region string, seen map[v1alpha1.Machine
 // predecessors names every pool that a pool rolls after, directly or through others.
 func predecessors(pool *v1alpha1.Pool, byName func(string) *v1alpha1.Pool) []string {
 	found := slices.Clone(pool.Rollout.After)
+	known := sets.New(found...)
 	for i := 0; i < len(found); i++ {
 		if earlier := byName(found[i]); earlier != nil {
 			for _, name := range earlier.Rollout.After {
-				if !slices.Contains(found, name) {
-					found = append(found, name)
+				if !known.Has(name) {
+					found, known = append(found, name), known.Insert(name)
 				}
 			}
 		}

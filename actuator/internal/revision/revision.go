@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/utils/ptr"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
@@ -63,29 +64,22 @@ func Of(pool *v1alpha1.Pool) Inputs {
 	return inputs
 }
 
-// FromAnnotations reads the inputs that an object carries. It refuses ones
-// that do not match their revision: a hand edit must not look like a new spec.
-func FromAnnotations(annotations map[string]string) (Inputs, bool) {
-	stored := annotations[v1alpha1.AnnotationInputs]
-	var inputs Inputs
-	if hash(stored) != annotations[v1alpha1.AnnotationRevision] || json.Unmarshal([]byte(stored), &inputs) != nil {
-		return Inputs{}, false
-	}
-	return inputs, true
-}
-
-// Annotate stores the inputs and their revision.
-func (in Inputs) Annotate(annotations map[string]string) {
-	stored := string(in.encode())
-	annotations[v1alpha1.AnnotationInputs] = stored
-	annotations[v1alpha1.AnnotationRevision] = hash(stored)
-}
-
 // Revision is a short name for the inputs. Decisions to roll compare the inputs themselves.
 func (in Inputs) Revision() string { return hash(string(in.encode())) }
 
 // Equal reports whether both describe the same machines.
-func (in Inputs) Equal(other Inputs) bool { return bytes.Equal(in.encode(), other.encode()) }
+func (in Inputs) Equal(other Inputs) bool {
+	return in.MachineType == other.MachineType && in.CapacityType == other.CapacityType && in.Architecture == other.Architecture &&
+		in.MachineImage == other.MachineImage && in.KubernetesVersion == other.KubernetesVersion && in.Trigger == other.Trigger &&
+		ptr.Equal(in.UserDataSecretRef, other.UserDataSecretRef) && bytes.Equal(in.ProviderConfig, other.ProviderConfig) &&
+		sameVolume(in.Volume, other.Volume) && slices.EqualFunc(in.DataVolumes, other.DataVolumes, func(a, b v1alpha1.DataVolume) bool {
+		return a.Name == b.Name && sameVolume(a.Volume, b.Volume)
+	})
+}
+
+func sameVolume(a, b v1alpha1.Volume) bool {
+	return a.Type == b.Type && ptr.Equal(a.Encrypted, b.Encrypted) && (a.Size == b.Size || a.Size != nil && b.Size != nil && a.Size.Equal(*b.Size))
+}
 
 // Satisfies reports whether machines made from these inputs may stay when
 // wanted is asked for. No trigger asks for nothing, so clearing one rolls nothing.

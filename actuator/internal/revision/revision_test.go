@@ -1,10 +1,13 @@
 package revision_test
 
 import (
+	"encoding/json"
+	"reflect"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"sigs.k8s.io/yaml"
 
 	"github.com/furrow-dev/furrow/actuator/internal/revision"
@@ -37,7 +40,10 @@ func inputs(replacements string) revision.Inputs {
 
 var _ = Describe("a revision", func() {
 	DescribeTable("stays the same for another spelling, or a default written out",
-		func(replacements string) { Expect(inputs(replacements).Revision()).To(Equal(inputs("").Revision())) },
+		func(replacements string) {
+			Expect(inputs(replacements).Revision()).To(Equal(inputs("").Revision()))
+			Expect(inputs(replacements).Equal(inputs(""))).To(BeTrue())
+		},
 		Entry(nil, `capacityType: OnDemand`),
 		Entry(nil, `architecture: amd64`),
 		Entry(nil, `kubernetesVersion: v1.34.3`),
@@ -71,13 +77,50 @@ var _ = Describe("a revision", func() {
 		Entry(nil, `rollout: {trigger: now}`, "rollout.trigger", "", "now"),
 	)
 
+	It("differs for each single field, also one that is added later", func() {
+		var changed revision.Inputs
+		var visit func(path string, value reflect.Value)
+		visit = func(path string, value reflect.Value) {
+			var before revision.Inputs
+			encoded, err := json.Marshal(changed)
+			Expect(err).NotTo(HaveOccurred())
+			Expect(json.Unmarshal(encoded, &before)).To(Succeed())
+			Expect(changed.Equal(before)).To(BeTrue(), path)
+			switch leaf := value.Addr().Interface().(type) {
+			case *resource.Quantity:
+				*leaf = resource.MustParse("1Gi")
+			case *json.RawMessage:
+				*leaf = json.RawMessage(`{"a":1}`)
+			case *bool:
+				*leaf = true
+			default:
+				switch value.Kind() {
+				case reflect.Struct:
+					for field, part := range value.Fields() {
+						visit(path+"."+field.Name, part)
+					}
+				case reflect.Pointer:
+					value.Set(reflect.New(value.Type().Elem()))
+					visit(path, value.Elem())
+				case reflect.Slice:
+					value.Set(reflect.MakeSlice(value.Type(), 1, 1))
+					visit(path, value.Index(0))
+				default:
+					value.SetString("x")
+				}
+			}
+			Expect(changed.Equal(before)).To(BeFalse(), path)
+		}
+		visit("inputs", reflect.ValueOf(&changed).Elem())
+	})
+
 	It("is read back from annotations, unless they were edited", func() {
-		annotations := map[string]string{}
-		inputs("").Annotate(annotations)
-		stored, ok := revision.FromAnnotations(annotations)
+		annotations, codec := map[string]string{}, revision.Codec{}
+		codec.Write(annotations, inputs(""))
+		stored, ok := codec.Read(annotations)
 		Expect(ok && stored.Equal(inputs(""))).To(BeTrue())
 		annotations[v1alpha1.AnnotationInputs] = `{"machineType":"big"}`
-		_, ok = revision.FromAnnotations(annotations)
+		_, ok = codec.Read(annotations)
 		Expect(ok).To(BeFalse())
 	})
 })

@@ -59,15 +59,13 @@ func (g *Group) selector() *metav1.LabelSelector { return g.MD.Spec.Selector }
 // Machines yields every machine, terminating ones included.
 func (g *Group) Machines() iter.Seq[Machine] {
 	return func(yield func(Machine) bool) {
-		lists := [][]Machine{g.Strays}
-		for _, set := range g.Sets {
-			lists = append(lists, set.Live, set.Terminating)
+		stop := func(machine Machine) bool { return !yield(machine) }
+		if slices.ContainsFunc(g.Strays, stop) {
+			return
 		}
-		for _, list := range lists {
-			for _, machine := range list {
-				if !yield(machine) {
-					return
-				}
+		for _, set := range g.Sets {
+			if slices.ContainsFunc(set.Live, stop) || slices.ContainsFunc(set.Terminating, stop) {
+				return
 			}
 		}
 	}
@@ -87,7 +85,7 @@ func (g *Group) SetFor(template *machinev1.MachineTemplateSpec, class string) *S
 	for _, set := range g.Sets {
 		have := &set.Spec.Template
 		if set.Class() == class && have.Spec.Class.APIGroup == template.Spec.Class.APIGroup &&
-			maps.Equal(have.Annotations, template.Annotations) && maps.Equal(withoutHash(have.Labels), withoutHash(template.Labels)) {
+			maps.Equal(have.Annotations, template.Annotations) && within(have.Labels, template.Labels) && within(template.Labels, have.Labels) {
 			return set
 		}
 	}
@@ -107,10 +105,14 @@ func (g *Group) Active() []*Set {
 // Observed reports whether MCM has seen the MD's latest spec.
 func (g *Group) Observed() bool { return g.MD.Status.ObservedGeneration >= g.MD.Generation }
 
-func withoutHash(labels map[string]string) map[string]string {
-	labels = maps.Clone(labels)
-	delete(labels, machinev1.DefaultMachineDeploymentUniqueLabelKey)
-	return labels
+// within reports whether all of some labels, but for MCM's hash, are among the others.
+func within(some, others map[string]string) bool {
+	for key, value := range some {
+		if other, set := others[key]; (!set || other != value) && key != machinev1.DefaultMachineDeploymentUniqueLabelKey {
+			return false
+		}
+	}
+	return true
 }
 
 // Set is a MachineSet with its machines, oldest first. A nil Set is an empty one.

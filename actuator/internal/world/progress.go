@@ -156,6 +156,20 @@ func ProgressOf(object metav1.Object) Progress {
 	return progress
 }
 
+// Draft returns a copy whose fields, and those of the records it points to, may be set. Maps and lists stay shared.
+func (p Progress) Draft() Progress {
+	p.Inherited, p.Leaving, p.Avoid = copyOf(p.Inherited), copyOf(p.Leaving), copyOf(p.Avoid)
+	p.Roll, p.Canary, p.Halt = copyOf(p.Roll), copyOf(p.Canary), copyOf(p.Halt)
+	return p
+}
+
+func copyOf[T any](record *T) *T {
+	if record == nil {
+		return nil
+	}
+	return new(*record)
+}
+
 // Store writes the record.
 func (p *Progress) Store(meta *metav1.ObjectMeta) {
 	encoded, _ := json.Marshal(p) // It holds only plain values.

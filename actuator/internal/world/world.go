@@ -56,7 +56,7 @@ func Link(worker *v1alpha1.Worker, objects Objects) *World {
 	for i := range objects.Deployments {
 		groups[i] = NewGroup(&objects.Deployments[i])
 	}
-	slices.SortFunc(groups, func(a, b *Group) int { return byAge(a.MD, b.MD) })
+	slices.SortFunc(groups, func(a, b *Group) int { return byAge(&a.MD.ObjectMeta, &b.MD.ObjectMeta) })
 	w.Loose = linkMachines(groups, linkSets(groups, objects.Sets), objects.Machines)
 	for _, group := range groups {
 		if Owns(worker, group.MD) {
@@ -77,13 +77,14 @@ func linkSets(groups []*Group, objects []machinev1.MachineSet) []*Set {
 	for i := range objects {
 		sets[i] = &Set{MachineSet: &objects[i]}
 	}
-	slices.SortFunc(sets, func(a, b *Set) int { return byAge(a, b) })
+	slices.SortFunc(sets, func(a, b *Set) int { return byAge(&a.ObjectMeta, &b.ObjectMeta) })
+	groupSelecting := selecting(groups, (*Group).selector)
 	for _, set := range sets {
 		var group *Group
 		if owner := metav1.GetControllerOfNoCopy(set); owner != nil {
 			group = byUID[owner.UID]
 		} else {
-			group = selecting(groups, set, (*Group).selector)
+			group = groupSelecting(set.Labels)
 		}
 		if group != nil {
 			set.linked = true
@@ -102,15 +103,17 @@ func linkMachines(groups []*Group, sets []*Set, objects []machinev1.Machine) (lo
 	for i := range objects {
 		machines[i] = Machine{&objects[i]}
 	}
-	slices.SortFunc(machines, func(a, b Machine) int { return byAge(a, b) })
+	slices.SortFunc(machines, func(a, b Machine) int { return byAge(&a.ObjectMeta, &b.ObjectMeta) })
+	groupSelecting := selecting(groups, (*Group).selector)
+	setSelecting := selecting(sets, func(s *Set) *metav1.LabelSelector { return s.Spec.Selector })
 	for _, machine := range machines {
 		var set *Set
 		var group *Group
 		if owner := metav1.GetControllerOfNoCopy(machine); owner == nil {
 			// A restored machine has no owner until MCM claims it by its labels.
-			set = selecting(sets, machine, func(s *Set) *metav1.LabelSelector { return s.Spec.Selector })
+			set = setSelecting(machine.Labels)
 		} else if set = byUID[owner.UID]; set == nil {
-			group = selecting(groups, machine, (*Group).selector)
+			group = groupSelecting(machine.Labels)
 		}
 		switch {
 		case set != nil && set.linked:
@@ -124,16 +127,30 @@ func linkMachines(groups []*Group, sets []*Set, objects []machinev1.Machine) (lo
 	return loose
 }
 
-func selecting[T any](parents []*T, child metav1.Object, selectorOf func(*T) *metav1.LabelSelector) *T {
-	for _, parent := range parents {
-		selector, err := metav1.LabelSelectorAsSelector(selectorOf(parent))
-		if err == nil && !selector.Empty() && selector.Matches(labels.Set(child.GetLabels())) {
-			return parent
+// selecting returns a search for the first parent that selects some labels.
+// After a restore every child needs one, so each selector is parsed only once.
+func selecting[T any](parents []*T, selectorOf func(*T) *metav1.LabelSelector) func(labels.Set) *T {
+	var selectors []labels.Selector
+	return func(child labels.Set) *T {
+		for i, parent := range parents {
+			if i == len(selectors) {
+				selector, err := metav1.LabelSelectorAsSelector(selectorOf(parent))
+				if err != nil || selector.Empty() {
+					selector = labels.Nothing()
+				}
+				selectors = append(selectors, selector)
+			}
+			if selectors[i].Matches(child) {
+				return parent
+			}
 		}
+		return nil
 	}
-	return nil
 }
 
-func byAge(a, b metav1.Object) int {
-	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), cmp.Compare(a.GetName(), b.GetName()))
+func byAge(a, b *metav1.ObjectMeta) int {
+	if order := a.CreationTimestamp.Compare(b.CreationTimestamp.Time); order != 0 {
+		return order
+	}
+	return cmp.Compare(a.Name, b.Name)
 }
