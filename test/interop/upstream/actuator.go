@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -20,9 +21,9 @@ import (
 
 // The settings with which provider extensions ship.
 const (
-	concurrentReconciles = 5
-	clientQPS            = 100
-	clientBurst          = 130
+	ConcurrentReconciles = 5
+	ClientQPS            = 100
+	ClientBurst          = 130
 )
 
 // StartActuator runs Gardener's worker controller and generic actuator in this
@@ -30,7 +31,7 @@ const (
 // reaches the seed through Config. Stop returns once the controller has ended.
 func (s *Seed) StartActuator(ctx context.Context, log logr.Logger, namespaces ...string) (stop func() error, err error) {
 	config := rest.CopyConfig(s.Config)
-	config.QPS, config.Burst = clientQPS, clientBurst
+	config.QPS, config.Burst = ClientQPS, ClientBurst
 	var watched map[string]cache.Config
 	if len(namespaces) > 0 {
 		watched = map[string]cache.Config{}
@@ -41,7 +42,7 @@ func (s *Seed) StartActuator(ctx context.Context, log logr.Logger, namespaces ..
 	mgr, err := manager.New(config, manager.Options{
 		Scheme:  s.Client.Scheme(),
 		Logger:  log,
-		Metrics: metricsserver.Options{BindAddress: "0"},
+		Metrics: metricsserver.Options{BindAddress: cmp.Or(s.MetricsAddress, "0")},
 		Cache:   cache.Options{DefaultNamespaces: watched},
 		Client:  client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}}},
 	})
@@ -50,7 +51,7 @@ func (s *Seed) StartActuator(ctx context.Context, log logr.Logger, namespaces ..
 	}
 	if err := worker.Add(ctx, mgr, worker.AddArgs{
 		Actuator:          genericactuator.NewActuator(mgr, nil, delegateFactory{client: mgr.GetClient()}, nil),
-		ControllerOptions: controller.Options{MaxConcurrentReconciles: concurrentReconciles, SkipNameValidation: new(true)},
+		ControllerOptions: controller.Options{MaxConcurrentReconciles: ConcurrentReconciles, SkipNameValidation: new(true)},
 		Predicates:        worker.DefaultPredicates(ctx, mgr, false),
 		Type:              sim.Provider,
 	}); err != nil {

@@ -61,7 +61,7 @@ func (s *Shoot) DeployMCM(ctx context.Context, replicas int32) error {
 		deployment.Spec.Template = corev1.PodTemplateSpec{
 			ObjectMeta: metav1.ObjectMeta{Labels: mcmLabels},
 			Spec: corev1.PodSpec{ServiceAccountName: mcmName, Containers: []corev1.Container{
-				{Name: mcmName, Image: "sandbox.invalid/mcm"},
+				{Name: mcmName, Image: "sandbox.invalid/mcm", Args: s.MCMArgs},
 				// By default MCM waits ten minutes after a quota or a zone has run out.
 				{Name: mcmName + "-sim", Image: "sandbox.invalid/sim", Args: []string{"--resource-exhausted-retry=10s"}},
 			}},

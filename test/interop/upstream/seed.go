@@ -17,6 +17,8 @@ type Seed struct {
 	Config *rest.Config
 	// Client is uncached, and knows the kinds that gardenlet knows in a seed.
 	Client client.WithWatch
+	// MetricsAddress, if set, is where StartActuator serves /metrics.
+	MetricsAddress string
 }
 
 // NewSeed installs the CRDs, as gardenlet does. MCM's must be there already.

@@ -50,6 +50,8 @@ type Shoot struct {
 	*core.Shoot
 	// WorkerLabels are put on the Worker when it is created.
 	WorkerLabels map[string]string
+	// MCMArgs are flags for MCM's manager.
+	MCMArgs []string
 	// Seed is where the Shoot's control plane runs.
 	Seed *Seed
 }
