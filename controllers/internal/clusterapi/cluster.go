@@ -2,7 +2,6 @@ package clusterapi
 
 import (
 	"context"
-	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -60,7 +59,7 @@ func (r *clusterReconciler) Reconcile(ctx context.Context, infra *infrav1.Furrow
 		}
 		pass.report(err)
 	}
-	return outcome(0, gravest(r.writeStatus(ctx, pass), err))
+	return outcome(0, gravest(writeStatus(ctx, r.client, infra, &infra.Status, pass.status), err))
 }
 
 func (r *clusterReconciler) act(ctx context.Context, pass *clusterPass) (gone bool, err error) {
@@ -81,7 +80,7 @@ func (d door) owningCluster(ctx context.Context, infra *infrav1.FurrowCluster) (
 	if !owned {
 		return nil, nil
 	}
-	cluster, err := find[clusterv1.Cluster](ctx, d.client, infra.Namespace, owner.Name)
+	cluster, err := find[clusterv1.Cluster](ctx, d.readerFor(infra), infra.Namespace, owner.Name)
 	if err != nil || cluster == nil || cluster.UID != owner.UID {
 		return nil, err
 	}
@@ -190,15 +189,4 @@ func (r *clusterReconciler) applyWorker(ctx context.Context, pass *clusterPass) 
 		pass.worker = worker
 	}
 	return err
-}
-
-func (r *clusterReconciler) writeStatus(ctx context.Context, pass *clusterPass) error {
-	if equality.Semantic.DeepEqual(pass.status, pass.infra.Status) {
-		return nil
-	}
-	pass.infra.Status = pass.status
-	if err := client.IgnoreNotFound(r.client.Status().Update(ctx, pass.infra)); err != nil {
-		return fmt.Errorf("writing status: %w", err)
-	}
-	return nil
 }

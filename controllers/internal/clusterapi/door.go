@@ -18,12 +18,12 @@ import (
 	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
 )
 
-// The intervals at which the door looks at what it does not watch.
-const (
-	// nodePoll is well under the 6 s that MCM needs to cordon an old node once its replacement runs.
-	nodePoll = 2 * time.Second
-	slowPoll = 10 * time.Second
-)
+// slowPoll is how often the door looks at what it does not watch.
+const slowPoll = 10 * time.Second
+
+// nodePoll takes its place while a Node is awaited. It is well under the 6 s that MCM
+// needs to cordon an old node once its replacement runs. Tests shorten it.
+var nodePoll = 2 * time.Second
 
 // door is what the two reconcilers share.
 type door struct {
@@ -110,6 +110,27 @@ func (d door) edit(ctx context.Context, object client.Object, change func()) err
 		return fmt.Errorf("patching %T %s: %w", object, object.GetName(), err)
 	}
 	return nil
+}
+
+// writeStatus makes an object's status, which stored points to, the wanted one, and only on the version that was read.
+func writeStatus[Status any](ctx context.Context, c client.Client, object client.Object, stored *Status, wanted Status) error {
+	if equality.Semantic.DeepEqual(*stored, wanted) {
+		return nil
+	}
+	*stored = wanted
+	if err := client.IgnoreNotFound(c.Status().Update(ctx, object)); err != nil {
+		return fmt.Errorf("writing status: %w", err)
+	}
+	return nil
+}
+
+// readerFor leaves the cache out of a deletion. Each kind has a watch of its own, so the cache
+// may show the deletion and not yet the pause, or the successor, that came before it.
+func (d door) readerFor(object metav1.Object) client.Reader {
+	if deleting(object) {
+		return d.live
+	}
+	return d.client
 }
 
 // protect gives an object its finalizer, and blocks or allows a move.

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -45,7 +44,7 @@ func (r *poolReconciler) Reconcile(ctx context.Context, infra *infrav1.FurrowMac
 	if deleting(infra) && annotated(infra, annotationDeleteForMove) {
 		return outcome(0, r.release(ctx, infra))
 	}
-	pass, err := r.resolve(ctx, infra)
+	pass, err := resolve(ctx, r.readerFor(infra), infra)
 	if err == nil {
 		err = r.protect(ctx, infra, pass.infraCluster == nil || !mayMove(pass.infraCluster))
 	}
@@ -75,15 +74,15 @@ func (r *poolReconciler) Reconcile(ctx context.Context, infra *infrav1.FurrowMac
 	if pass.nodes != nil {
 		recheck = pass.nodes.recheck
 	}
-	return outcome(recheck, gravest(r.writeStatus(ctx, pass), err))
+	return outcome(recheck, gravest(writeStatus(ctx, r.client, infra, &infra.Status, pass.status), err))
 }
 
 // resolve follows the references from a FurrowMachinePool as far as they lead, all within its namespace.
-func (r *poolReconciler) resolve(ctx context.Context, infra *infrav1.FurrowMachinePool) (pass *poolPass, err error) {
+func resolve(ctx context.Context, reader client.Reader, infra *infrav1.FurrowMachinePool) (pass *poolPass, err error) {
 	pass = &poolPass{infra: infra, status: *infra.Status.DeepCopy()}
 	clusterName := infra.Labels[clusterv1.ClusterNameLabel]
 	for _, owner := range owners(infra, "MachinePool") {
-		pool, err := find[clusterv1.MachinePool](ctx, r.client, infra.Namespace, owner.Name)
+		pool, err := find[clusterv1.MachinePool](ctx, reader, infra.Namespace, owner.Name)
 		if err != nil {
 			return nil, err
 		}
@@ -94,11 +93,11 @@ func (r *poolReconciler) resolve(ctx context.Context, infra *infrav1.FurrowMachi
 	if clusterName == "" {
 		return pass, nil
 	}
-	if pass.cluster, err = find[clusterv1.Cluster](ctx, r.client, infra.Namespace, clusterName); pass.cluster == nil {
+	if pass.cluster, err = find[clusterv1.Cluster](ctx, reader, infra.Namespace, clusterName); pass.cluster == nil {
 		return pass, err
 	}
 	if name := pass.furrowClusterName(); name != "" {
-		pass.infraCluster, err = find[infrav1.FurrowCluster](ctx, r.client, infra.Namespace, name)
+		pass.infraCluster, err = find[infrav1.FurrowCluster](ctx, reader, infra.Namespace, name)
 	}
 	return pass, err
 }
@@ -187,15 +186,4 @@ func (r *poolReconciler) publishSize(ctx context.Context, pass *poolPass) error 
 		return nil
 	}
 	return r.edit(ctx, pass.pool, func() { pass.pool.Spec.Replicas = new(seen.Desired) })
-}
-
-func (r *poolReconciler) writeStatus(ctx context.Context, pass *poolPass) error {
-	if equality.Semantic.DeepEqual(pass.status, pass.infra.Status) {
-		return nil
-	}
-	pass.infra.Status = pass.status
-	if err := client.IgnoreNotFound(r.client.Status().Update(ctx, pass.infra)); err != nil {
-		return fmt.Errorf("writing status: %w", err)
-	}
-	return nil
 }

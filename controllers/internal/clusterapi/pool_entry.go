@@ -2,12 +2,14 @@ package clusterapi
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -48,12 +50,41 @@ func (r *poolReconciler) applyEntry(ctx context.Context, pass *poolPass) error {
 		pass.worker.Annotations[annotationHolderPrefix+entry.Name] == string(pass.infra.UID) {
 		return copyErr
 	}
+	if hash != pass.status.Applied.Hash {
+		if err := r.beginChange(ctx, pass); err != nil {
+			return err
+		}
+	}
 	worker, err := p.apply(ctx, r.client, poolManagerPrefix+entry.Name)
 	if err != nil {
 		return err
 	}
 	pass.worker, pass.status.Applied = worker, infrav1.AppliedEntry{Hash: hash, WorkerGeneration: worker.Generation}
 	return copyErr
+}
+
+// beginChange comes before a new entry, which may roll or remove machines.
+func (r *poolReconciler) beginChange(ctx context.Context, pass *poolPass) error {
+	// The cache may show an edit, and not yet the pause or the other edit that came before it.
+	fresh, err := resolve(ctx, r.live, pass.infra)
+	if err != nil {
+		return err
+	}
+	if !pass.agreesWith(fresh) {
+		return apierrors.NewConflict(infrav1.GroupVersion.WithResource("furrowmachinepools").GroupResource(), pass.infra.Name, errors.New("the cache is behind"))
+	}
+	// Should the status after the apply be lost, the old hash would make a revert look applied.
+	pass.status.Applied.Hash = ""
+	stored := pass.infra.Status.DeepCopy()
+	stored.Applied.Hash = ""
+	return writeStatus(ctx, r.client, pass.infra, &pass.infra.Status, *stored)
+}
+
+// agreesWith says whether another reading of the same FurrowMachinePool's references gives the same entry, and no pause.
+func (p *poolPass) agreesWith(other *poolPass) bool {
+	return other.pool != nil && other.infraCluster != nil && other.pauseCause() == "" && other.cluster.UID == p.cluster.UID &&
+		other.pool.Generation == p.pool.Generation && autoscaled(other.pool) == autoscaled(p.pool) &&
+		slices.Equal(other.infraCluster.Spec.Zones, p.infraCluster.Spec.Zones)
 }
 
 // covers says whether a live entry has every value that the door would apply.

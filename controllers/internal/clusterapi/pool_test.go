@@ -1,6 +1,8 @@
 package clusterapi
 
 import (
+	"strings"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -135,6 +137,8 @@ var _ = Describe("A FurrowMachinePool", func() {
 		Entry("missing data", func(p *clusterv1.MachinePoolSpec) { p.Template.Spec.Bootstrap.DataSecretName = new("typo") }, "SecretMissing", "typo"),
 		Entry("data in another namespace",
 			func(p *clusterv1.MachinePoolSpec) { p.Template.Spec.Bootstrap.DataSecretName = new("other/data") }, "InvalidSpec", "not the name of a Secret"),
+		Entry("a fault that is too long for a condition",
+			func(p *clusterv1.MachinePoolSpec) { p.FailureDomains = []string{strings.Repeat("z", 40_000)} }, "InvalidSpec", "spec.failureDomains"),
 	)
 
 	It("tells the MachinePool what an autoscaler has made of it", func() {

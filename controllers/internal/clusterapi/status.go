@@ -23,7 +23,13 @@ func setPaused(conditions *[]metav1.Condition, generation int64, cause string) {
 	meta.SetStatusCondition(conditions, paused)
 }
 
+// maxMessage is far below the length at which the API server would refuse the whole status.
+const maxMessage = 4096
+
 func notReady(reason, message string) metav1.Condition {
+	if len(message) > maxMessage {
+		message = strings.ToValidUTF8(message[:maxMessage], "") + "..."
+	}
 	return metav1.Condition{Type: furrowv1.ConditionReady, Status: metav1.ConditionFalse, Reason: reason, Message: message}
 }
 
@@ -117,13 +123,14 @@ func (p *poolPass) ownsGroup(group furrowv1.MachineDeploymentStatus) bool {
 // observed says whether the Worker's status speaks about this pool's entry as it
 // was last applied. Later generations are other pools' business.
 func (p *poolPass) observed() bool {
-	return p.status.Applied.Hash != "" && p.worker.Status.ObservedGeneration >= p.status.Applied.WorkerGeneration
+	return p.status.Applied.WorkerGeneration > 0 && p.worker.Status.ObservedGeneration >= p.status.Applied.WorkerGeneration
 }
 
 // settled says whether every machine runs the entry as it was last applied.
 func (p *poolPass) settled() bool {
 	seen := p.poolStatus()
-	return seen != nil && p.observed() && seen.Outdated == 0 && meta.IsStatusConditionTrue(seen.Conditions, furrowv1.ConditionReady)
+	return seen != nil && p.status.Applied.Hash != "" && p.observed() &&
+		seen.Outdated == 0 && meta.IsStatusConditionTrue(seen.Conditions, furrowv1.ConditionReady)
 }
 
 // report sets a FurrowMachinePool's status from the outcome of a pass.

@@ -36,14 +36,14 @@ var (
 	api client.Client
 	// unreachable holds the control namespaces whose target cluster cannot be read.
 	unreachable sync.Map
-	writes      writeLog
 )
 
 func TestClusterAPI(t *testing.T) {
+	nodePoll = 200 * time.Millisecond
 	RegisterFailHandler(Fail)
 	SetDefaultEventuallyTimeout(time.Minute)
-	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
-	SetDefaultConsistentlyDuration(time.Second)
+	SetDefaultEventuallyPollingInterval(25 * time.Millisecond)
+	SetDefaultConsistentlyDuration(3 * nodePoll)
 	SetDefaultConsistentlyPollingInterval(50 * time.Millisecond)
 	RunSpecs(t, "Cluster API")
 }
@@ -63,7 +63,7 @@ var _ = BeforeSuite(func() {
 	grant("../../../config/clusterapi/rbac/role.yaml")
 	config := rest.CopyConfig(env.Config)
 	config.Impersonate.UserName = "door"
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return loggingTransport{next} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return doorTransport{next} })
 	mgr, err := manager.New(config, manager.Options{Scheme: env.Scheme, Metrics: metricsserver.Options{BindAddress: "0"}})
 	Expect(err).NotTo(HaveOccurred())
 	Expect(Setup(mgr, Options{targetConfig: func(_ context.Context, _ client.Reader, worker *furrowv1.Worker) (*rest.Config, error) {
@@ -112,34 +112,4 @@ func grant(path string) {
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role.Name},
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: "door"}},
 	})).To(Succeed())
-}
-
-// writeLog records the door's writing requests.
-type writeLog struct {
-	mutex    sync.Mutex
-	requests []string
-}
-
-func (l *writeLog) in(namespaces ...string) (requests []string) {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	for _, request := range l.requests {
-		for _, namespace := range namespaces {
-			if strings.Contains(request, "/namespaces/"+namespace+"/") {
-				requests = append(requests, request)
-			}
-		}
-	}
-	return requests
-}
-
-type loggingTransport struct{ next http.RoundTripper }
-
-func (t loggingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Method != http.MethodGet {
-		writes.mutex.Lock()
-		writes.requests = append(writes.requests, request.Method+" "+request.URL.Path)
-		writes.mutex.Unlock()
-	}
-	return t.next.RoundTrip(request)
 }
