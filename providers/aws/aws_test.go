@@ -1,7 +1,6 @@
 package aws_test
 
 import (
-	"reflect"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -24,7 +23,7 @@ func TestAWS(t *testing.T) {
 func FuzzProviderConfig(f *testing.F) { cloudtest.FuzzConfig(f, backend) }
 
 var _ = Describe("The AWS backend", func() {
-	cloudtest.ItBehavesLikeACloud(backend, reflect.TypeFor[aws.WorkerConfig](), reflect.TypeFor[aws.PoolConfig]())
+	cloudtest.ItBehavesLikeACloud(backend, aws.Configs...)
 
 	It("passes the conformance suite", func() {
 		Expect(conformance.Check(conformance.Subject{

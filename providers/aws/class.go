@@ -22,19 +22,19 @@ const (
 
 // providerSpec is the part of the driver's format that Furrow writes and reads.
 type providerSpec struct {
-	Region              string              `json:"region"`
-	MachineType         string              `json:"machineType"`
-	AMI                 string              `json:"ami"`
-	IAM                 InstanceProfile     `json:"iam"`
-	KeyName             string              `json:"keyName,omitempty"`
-	BlockDevices        []blockDevice       `json:"blockDevices"`
-	NetworkInterfaces   []interfaceSpec     `json:"networkInterfaces"`
-	SourceDestCheck     *bool               `json:"srcAndDstChecksEnabled,omitempty"`
-	MetadataOptions     MetadataOptions     `json:"instanceMetadataOptions"`
-	CPUOptions          CPUOptions          `json:"cpuOptions,omitzero"`
-	CapacityReservation CapacityReservation `json:"capacityReservation,omitzero"`
-	MarketOptions       MarketOptions       `json:"instanceMarketOptions,omitzero"`
-	Placement           Placement           `json:"placement,omitzero"`
+	Region              string            `json:"region"`
+	MachineType         string            `json:"machineType"`
+	AMI                 string            `json:"ami"`
+	IAM                 instanceProfile   `json:"iam"`
+	KeyName             string            `json:"keyName,omitempty"`
+	BlockDevices        []blockDevice     `json:"blockDevices"`
+	NetworkInterfaces   []interfaceSpec   `json:"networkInterfaces"`
+	SourceDestCheck     *bool             `json:"srcAndDstChecksEnabled,omitempty"`
+	MetadataOptions     metadataOptions   `json:"instanceMetadataOptions"`
+	CPUOptions          cpuOptions        `json:"cpuOptions,omitzero"`
+	CapacityReservation reservationConfig `json:"capacityReservation,omitzero"`
+	MarketOptions       marketOptions     `json:"instanceMarketOptions,omitzero"`
+	Placement           placementConfig   `json:"placement,omitzero"`
 	// SpotPrice asks for Spot whenever it is present, even if it is empty.
 	SpotPrice *string           `json:"spotPrice,omitempty"`
 	Tags      map[string]string `json:"tags"`
@@ -50,7 +50,7 @@ type ebsSpec struct {
 	VolumeSize          int32  `json:"volumeSize"`
 	Encrypted           bool   `json:"encrypted"`
 	DeleteOnTermination bool   `json:"deleteOnTermination"`
-	VolumeOptions       `json:",inline"`
+	volumeOptions       `json:",inline"`
 	SnapshotID          string `json:"snapshotID,omitempty"`
 }
 
@@ -102,10 +102,10 @@ func (Backend) Describe(request providers.Request) (providers.Class, error) {
 }
 
 // settingsOf lays a pool's settings over the Worker's, and both over the defaults.
-func settingsOf(pool configuredPool) Settings {
-	own, shared := pool.Config.Settings, pool.Worker.Settings
+func settingsOf(pool configuredPool) sharedConfig {
+	own, shared := pool.Config.sharedConfig, pool.Worker.sharedConfig
 	ownMetadata, sharedMetadata := own.InstanceMetadataOptions, shared.InstanceMetadataOptions
-	return Settings{
+	return sharedConfig{
 		Subnets:                  cloud.Merge(shared.Subnets, own.Subnets),
 		SecurityGroupIDs:         cloud.Override(shared.SecurityGroupIDs, own.SecurityGroupIDs),
 		IAMInstanceProfile:       cmp.Or(own.IAMInstanceProfile, shared.IAMInstanceProfile),
@@ -115,7 +115,7 @@ func settingsOf(pool configuredPool) Settings {
 		SourceDestCheck:          cmp.Or(own.SourceDestCheck, shared.SourceDestCheck),
 		IPv6AddressCount:         cmp.Or(own.IPv6AddressCount, shared.IPv6AddressCount),
 		IPv6PrefixCount:          cmp.Or(own.IPv6PrefixCount, shared.IPv6PrefixCount),
-		InstanceMetadataOptions: MetadataOptions{
+		InstanceMetadataOptions: metadataOptions{
 			HTTPTokens:              cmp.Or(ownMetadata.HTTPTokens, sharedMetadata.HTTPTokens, "required"),
 			HTTPPutResponseHopLimit: cmp.Or(ownMetadata.HTTPPutResponseHopLimit, sharedMetadata.HTTPPutResponseHopLimit, new(int32(1))),
 			HTTPProtocolIPv6:        cmp.Or(ownMetadata.HTTPProtocolIPv6, sharedMetadata.HTTPProtocolIPv6),
@@ -123,7 +123,7 @@ func settingsOf(pool configuredPool) Settings {
 	}
 }
 
-func blockDevices(disks []cloud.Disk, config PoolConfig) []blockDevice {
+func blockDevices(disks []cloud.Disk, config poolConfig) []blockDevice {
 	devices := make([]blockDevice, len(disks))
 	for i, disk := range disks {
 		name := rootDevice
@@ -136,7 +136,7 @@ func blockDevices(disks []cloud.Disk, config PoolConfig) []blockDevice {
 			VolumeSize:          disk.GiB,
 			Encrypted:           disk.Encrypted,
 			DeleteOnTermination: true,
-			VolumeOptions:       options.VolumeOptions,
+			volumeOptions:       options.volumeOptions,
 			SnapshotID:          options.SnapshotID,
 		}}
 	}
@@ -144,20 +144,20 @@ func blockDevices(disks []cloud.Disk, config PoolConfig) []blockDevice {
 }
 
 // optionsOf returns a disk's options, and their place in dataVolumes or -1.
-func (c PoolConfig) optionsOf(disk cloud.Disk) (DataVolumeOptions, int) {
+func (c poolConfig) optionsOf(disk cloud.Disk) (dataVolumeOptions, int) {
 	if disk.Name == "" {
-		return DataVolumeOptions{VolumeOptions: c.Volume}, -1
+		return dataVolumeOptions{volumeOptions: c.Volume}, -1
 	}
 	for i, options := range c.DataVolumes {
 		if options.Name == disk.Name {
 			return options, i
 		}
 	}
-	return DataVolumeOptions{}, -1
+	return dataVolumeOptions{}, -1
 }
 
-func interfaces(settings Settings, wanted []NetworkInterface, zone string) []interfaceSpec {
-	wanted = cloud.Override([]NetworkInterface{{}}, wanted)
+func interfaces(settings sharedConfig, wanted []networkInterface, zone string) []interfaceSpec {
+	wanted = cloud.Override([]networkInterface{{}}, wanted)
 	specs := make([]interfaceSpec, len(wanted))
 	for i, nic := range wanted {
 		specs[i] = interfaceSpec{

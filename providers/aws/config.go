@@ -1,23 +1,23 @@
 package aws
 
-// WorkerConfig is the providerConfig of a Worker.
-type WorkerConfig struct {
-	Settings `json:",inline"`
+// workerConfig is the providerConfig of a Worker.
+type workerConfig struct {
+	sharedConfig `json:",inline"`
 
 	// InterruptionQueue is the name of an SQS queue, in the Worker's region and
 	// in the account of its keys, to which EventBridge sends EC2's notices.
 	InterruptionQueue string `json:"interruptionQueue,omitempty"`
 }
 
-// Settings may stand in a Worker's providerConfig, for all pools, and in a
+// sharedConfig may stand in a Worker's providerConfig, for all pools, and in a
 // pool's. The pool's win; subnets, tags and metadata options are merged by key.
-type Settings struct {
+type sharedConfig struct {
 	// Subnets maps each zone to the ID of its subnet.
 	Subnets map[string]string `json:"subnets,omitempty"`
 	// SecurityGroupIDs are put on every network interface. Required.
 	SecurityGroupIDs []string `json:"securityGroupIDs,omitempty"`
 	// IAMInstanceProfile is the identity of the instances. Required.
-	IAMInstanceProfile *InstanceProfile `json:"iamInstanceProfile,omitempty"`
+	IAMInstanceProfile *instanceProfile `json:"iamInstanceProfile,omitempty"`
 	// KeyName is an EC2 key pair, for SSH.
 	KeyName string `json:"keyName,omitempty"`
 	// Tags are put on the instances, their volumes and their network interfaces.
@@ -32,41 +32,41 @@ type Settings struct {
 	// IPv6PrefixCount is the number of IPv6 prefixes on the primary interface.
 	IPv6PrefixCount *int32 `json:"ipv6PrefixCount,omitempty"`
 	// InstanceMetadataOptions guard the instance metadata service.
-	InstanceMetadataOptions MetadataOptions `json:"instanceMetadataOptions,omitzero"`
+	InstanceMetadataOptions metadataOptions `json:"instanceMetadataOptions,omitzero"`
 }
 
-// PoolConfig is the providerConfig of a pool.
-type PoolConfig struct {
-	Settings `json:",inline"`
+// poolConfig is the providerConfig of a pool.
+type poolConfig struct {
+	sharedConfig `json:",inline"`
 
 	// Volume tunes the root volume.
-	Volume VolumeOptions `json:"volume,omitzero"`
+	Volume volumeOptions `json:"volume,omitzero"`
 	// DataVolumes tune the pool's data volumes.
-	DataVolumes []DataVolumeOptions `json:"dataVolumes,omitempty"`
+	DataVolumes []dataVolumeOptions `json:"dataVolumes,omitempty"`
 	// SpotMaxPrice is the most to pay for a Spot instance, in US dollars an
 	// hour, such as "0.12". The default is the on-demand price.
 	SpotMaxPrice string `json:"spotMaxPrice,omitempty"`
 	// CPUOptions set cores, threads and memory encryption.
-	CPUOptions CPUOptions `json:"cpuOptions,omitzero"`
+	CPUOptions cpuOptions `json:"cpuOptions,omitzero"`
 	// CapacityReservation steers the pool's OnDemand instances to reserved capacity.
-	CapacityReservation CapacityReservation `json:"capacityReservation,omitzero"`
+	CapacityReservation reservationConfig `json:"capacityReservation,omitzero"`
 	// InstanceMarketOptions buy from a market other than on-demand and Spot.
-	InstanceMarketOptions MarketOptions `json:"instanceMarketOptions,omitzero"`
+	InstanceMarketOptions marketOptions `json:"instanceMarketOptions,omitzero"`
 	// Placement sets a placement group or the tenancy.
-	Placement Placement `json:"placement,omitzero"`
+	Placement placementConfig `json:"placement,omitzero"`
 	// NetworkInterfaces replace the one interface that instances have by
 	// default. The first is the primary.
-	NetworkInterfaces []NetworkInterface `json:"networkInterfaces,omitempty"`
+	NetworkInterfaces []networkInterface `json:"networkInterfaces,omitempty"`
 }
 
-// InstanceProfile is an IAM instance profile, by exactly one of its name and its ARN.
-type InstanceProfile struct {
+// instanceProfile is an IAM instance profile, by exactly one of its name and its ARN.
+type instanceProfile struct {
 	Name string `json:"name,omitempty"`
 	ARN  string `json:"arn,omitempty"`
 }
 
-// MetadataOptions guard the instance metadata service.
-type MetadataOptions struct {
+// metadataOptions guard the instance metadata service.
+type metadataOptions struct {
 	// HTTPTokens is required (IMDSv2 only, the default) or optional.
 	HTTPTokens string `json:"httpTokens,omitempty"`
 	// HTTPPutResponseHopLimit is 1 by default, which keeps pods outside the
@@ -76,25 +76,25 @@ type MetadataOptions struct {
 	HTTPProtocolIPv6 string `json:"httpProtocolIpv6,omitempty"`
 }
 
-// VolumeOptions set the speed of an EBS volume.
-type VolumeOptions struct {
+// volumeOptions set the speed of an EBS volume.
+type volumeOptions struct {
 	// IOPS is required for io1, and optional for gp3.
 	IOPS *int32 `json:"iops,omitempty"`
 	// Throughput is in MiB/s, for gp3.
 	Throughput *int32 `json:"throughput,omitempty"`
 }
 
-// DataVolumeOptions tune one data volume.
-type DataVolumeOptions struct {
+// dataVolumeOptions tune one data volume.
+type dataVolumeOptions struct {
 	// Name is that of one of the pool's dataVolumes.
 	Name          string `json:"name"`
-	VolumeOptions `json:",inline"`
+	volumeOptions `json:",inline"`
 	// SnapshotID fills the volume from a snapshot.
 	SnapshotID string `json:"snapshotID,omitempty"`
 }
 
-// CPUOptions set cores, threads and memory encryption.
-type CPUOptions struct {
+// cpuOptions set cores, threads and memory encryption.
+type cpuOptions struct {
 	// CoreCount is the number of cores. It needs ThreadsPerCore.
 	CoreCount *int32 `json:"coreCount,omitempty"`
 	// ThreadsPerCore is 1 or 2. It needs CoreCount.
@@ -103,8 +103,8 @@ type CPUOptions struct {
 	AMDSEVSNP string `json:"amdSevSnp,omitempty"`
 }
 
-// CapacityReservation steers instances to reserved capacity, by one of its fields.
-type CapacityReservation struct {
+// reservationConfig steers instances to reserved capacity, by one of its fields.
+type reservationConfig struct {
 	// Preference is open, none or capacity-reservations-only.
 	Preference string `json:"capacityReservationPreference,omitempty"`
 	// ID is one reservation.
@@ -113,15 +113,15 @@ type CapacityReservation struct {
 	ResourceGroupARN string `json:"capacityReservationResourceGroupArn,omitempty"`
 }
 
-// MarketOptions name a market other than on-demand and Spot.
-type MarketOptions struct {
+// marketOptions name a market other than on-demand and Spot.
+type marketOptions struct {
 	// MarketType is capacity-block or interruptible-capacity-reservation. For
 	// Spot, set the pool's capacityType.
 	MarketType string `json:"marketType,omitempty"`
 }
 
-// Placement says on which hardware instances run.
-type Placement struct {
+// placementConfig says on which hardware instances run.
+type placementConfig struct {
 	// GroupID is a placement group.
 	GroupID string `json:"groupId,omitempty"`
 	// PartitionNumber is a partition of that group.
@@ -134,8 +134,8 @@ type Placement struct {
 	Affinity string `json:"affinity,omitempty"`
 }
 
-// NetworkInterface is one network interface of an instance.
-type NetworkInterface struct {
+// networkInterface is one network interface of an instance.
+type networkInterface struct {
 	// Type is interface (the default), efa or efa-only.
 	Type string `json:"type,omitempty"`
 	// NetworkCardIndex is the network card. The default is 0.

@@ -54,15 +54,15 @@ type gardenerPoolConfig struct {
 	metav1.TypeMeta `json:",inline"`
 
 	NodeTemplate            *extensionsv1alpha1.NodeTemplate `json:"nodeTemplate,omitempty"`
-	Volume                  VolumeOptions                    `json:"volume,omitzero"`
-	DataVolumes             []DataVolumeOptions              `json:"dataVolumes,omitempty"`
-	IAMInstanceProfile      *InstanceProfile                 `json:"iamInstanceProfile,omitempty"`
+	Volume                  volumeOptions                    `json:"volume,omitzero"`
+	DataVolumes             []dataVolumeOptions              `json:"dataVolumes,omitempty"`
+	IAMInstanceProfile      *instanceProfile                 `json:"iamInstanceProfile,omitempty"`
 	InstanceMetadataOptions *gardenerMetadataOptions         `json:"instanceMetadataOptions,omitempty"`
-	CPUOptions              CPUOptions                       `json:"cpuOptions,omitzero"`
-	CapacityReservation     CapacityReservation              `json:"capacityReservation,omitzero"`
+	CPUOptions              cpuOptions                       `json:"cpuOptions,omitzero"`
+	CapacityReservation     reservationConfig                `json:"capacityReservation,omitzero"`
 	NetworkInterfaces       []gardenerInterface              `json:"networkInterfaces,omitempty"`
-	Placement               Placement                        `json:"placement,omitzero"`
-	InstanceMarketOptions   MarketOptions                    `json:"instanceMarketOptions,omitzero"`
+	Placement               placementConfig                  `json:"placement,omitzero"`
+	InstanceMarketOptions   marketOptions                    `json:"instanceMarketOptions,omitzero"`
 }
 
 type gardenerMetadataOptions struct {
@@ -71,7 +71,7 @@ type gardenerMetadataOptions struct {
 }
 
 type gardenerInterface struct {
-	NetworkInterface      `json:",inline"`
+	networkInterface      `json:",inline"`
 	NetworkCardIndexRange *struct {
 		From int32 `json:"from"`
 		To   int32 `json:"to"`
@@ -97,11 +97,11 @@ func (Backend) TranslateGardener(source providers.GardenerSource) (providers.Gar
 
 		market := config.InstanceMarketOptions
 		if market.MarketType == "spot" {
-			pool.CapacityType, market = v1alpha1.CapacitySpot, MarketOptions{}
+			pool.CapacityType, market = v1alpha1.CapacitySpot, marketOptions{}
 		}
 		pool.MachineImage.ID = ami
-		pool.ProviderConfig = extension.Raw(PoolConfig{
-			Settings: settings, Volume: config.Volume, DataVolumes: config.DataVolumes, CPUOptions: config.CPUOptions,
+		pool.ProviderConfig = extension.Raw(poolConfig{
+			sharedConfig: settings, Volume: config.Volume, DataVolumes: config.DataVolumes, CPUOptions: config.CPUOptions,
 			CapacityReservation: config.CapacityReservation, InstanceMarketOptions: market, Placement: config.Placement, NetworkInterfaces: interfaces,
 		})
 		pools = append(pools, providers.GardenerPool{Pool: pool, NodeTemplate: config.NodeTemplate, RollsOn: gardenerRollInputs(from, config)})
@@ -109,7 +109,7 @@ func (Backend) TranslateGardener(source providers.GardenerSource) (providers.Gar
 	return providers.GardenerTranslation{Pools: pools, ProviderStatus: extension.Raw(images.status())}, errs
 }
 
-func gardenerSettings(from extensionsv1alpha1.WorkerPool, config gardenerPoolConfig, infra gardenerInfrastructure, shoot *gardencorev1beta1.Shoot) (Settings, field.ErrorList) {
+func gardenerSettings(from extensionsv1alpha1.WorkerPool, config gardenerPoolConfig, infra gardenerInfrastructure, shoot *gardencorev1beta1.Shoot) (sharedConfig, field.ErrorList) {
 	var errs field.ErrorList
 	forNodes := func(resources []gardenerResource, zone, what string) gardenerResource {
 		i := slices.IndexFunc(resources, func(r gardenerResource) bool { return r.Purpose == purposeNodes && r.Zone == zone })
@@ -119,20 +119,20 @@ func gardenerSettings(from extensionsv1alpha1.WorkerPool, config gardenerPoolCon
 		}
 		return resources[i]
 	}
-	settings := Settings{
+	settings := sharedConfig{
 		Subnets:                 map[string]string{},
 		SecurityGroupIDs:        []string{forNodes(infra.VPC.SecurityGroups, "", "security group for nodes").ID},
 		IAMInstanceProfile:      config.IAMInstanceProfile,
 		KeyName:                 infra.EC2.KeyName,
 		Tags:                    map[string]string{},
 		SourceDestCheck:         new(false),
-		InstanceMetadataOptions: MetadataOptions{HTTPTokens: "required", HTTPPutResponseHopLimit: new(int32(2))},
+		InstanceMetadataOptions: metadataOptions{HTTPTokens: "required", HTTPPutResponseHopLimit: new(int32(2))},
 	}
 	for _, zone := range from.Zones {
 		settings.Subnets[zone] = forNodes(infra.VPC.Subnets, zone, "subnet for nodes in the zone "+zone).ID
 	}
 	if settings.IAMInstanceProfile == nil {
-		settings.IAMInstanceProfile = &InstanceProfile{Name: forNodes(infra.IAM.InstanceProfiles, "", "instance profile for nodes").Name}
+		settings.IAMInstanceProfile = &instanceProfile{Name: forNodes(infra.IAM.InstanceProfiles, "", "instance profile for nodes").Name}
 	}
 	for key, value := range from.Labels {
 		if key != "Name" { // The driver overwrites that tag.
@@ -154,7 +154,7 @@ func gardenerSettings(from extensionsv1alpha1.WorkerPool, config gardenerPoolCon
 }
 
 // gardenerInterfaces spells out each range of network cards.
-func gardenerInterfaces(wanted []gardenerInterface, path *field.Path) (interfaces []NetworkInterface, errs field.ErrorList) {
+func gardenerInterfaces(wanted []gardenerInterface, path *field.Path) (interfaces []networkInterface, errs field.ErrorList) {
 	for i, entry := range wanted {
 		first := ptr.Deref(entry.NetworkCardIndex, 0)
 		last := first
@@ -166,7 +166,7 @@ func gardenerInterfaces(wanted []gardenerInterface, path *field.Path) (interface
 			continue
 		}
 		for card := first; card <= last; card++ {
-			nic := entry.NetworkInterface
+			nic := entry.networkInterface
 			nic.NetworkCardIndex, nic.DeviceIndex = new(card), cmp.Or(nic.DeviceIndex, new(int32(0)))
 			interfaces = append(interfaces, nic)
 		}

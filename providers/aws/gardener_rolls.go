@@ -58,7 +58,7 @@ func chosenFields(config gardenerPoolConfig) []string {
 	for _, volume := range config.DataVolumes {
 		fields = append(fields, volume.Name, number(volume.IOPS), number(volume.Throughput), volume.SnapshotID)
 	}
-	profile := ptr.Deref(config.IAMInstanceProfile, InstanceProfile{})
+	profile := ptr.Deref(config.IAMInstanceProfile, instanceProfile{})
 	metadata := ptr.Deref(config.InstanceMetadataOptions, gardenerMetadataOptions{})
 	reservation, placement := config.CapacityReservation, config.Placement
 	fields = append(fields,

@@ -14,9 +14,9 @@ import (
 	"github.com/furrow-dev/furrow/providers/internal/cloud"
 )
 
-type configuredPool = cloud.Pool[WorkerConfig, PoolConfig]
+type configuredPool = cloud.Pool[workerConfig, poolConfig]
 
-var rules = cloud.Rules[WorkerConfig, PoolConfig]{Worker: checkWorker, Pool: checkPool, WholePool: checkWholePool}
+var rules = cloud.Rules[workerConfig, poolConfig]{Worker: checkWorker, Pool: checkPool, WholePool: checkWholePool}
 
 var tagging = cloud.Tagging{
 	ClusterPrefix: "kubernetes.io/cluster/",
@@ -42,8 +42,8 @@ var (
 	gravitonType = regexp.MustCompile(`^(a1|[a-z]+[0-9]+g[a-z-]*)\.`)
 )
 
-func checkWorker(config WorkerConfig, region string, path *field.Path) field.ErrorList {
-	errs := checkSettings(config.Settings, path)
+func checkWorker(config workerConfig, region string, path *field.Path) field.ErrorList {
+	errs := checkSettings(config.sharedConfig, path)
 	if config.InterruptionQueue != "" {
 		errs = append(errs, checkQueue(config.InterruptionQueue, region)...)
 	}
@@ -55,7 +55,7 @@ func checkQueue(name, region string) field.ErrorList {
 	return cloud.Join(queueForm.Check(name, spec.Child("providerConfig", "interruptionQueue")), regionForm.Check(region, spec.Child("region")))
 }
 
-func checkSettings(settings Settings, path *field.Path) field.ErrorList {
+func checkSettings(settings sharedConfig, path *field.Path) field.ErrorList {
 	metadata, metadataPath := settings.InstanceMetadataOptions, path.Child("instanceMetadataOptions")
 	return cloud.Join(
 		subnetForm.Values(settings.Subnets, path.Child("subnets")),
@@ -70,7 +70,7 @@ func checkSettings(settings Settings, path *field.Path) field.ErrorList {
 	)
 }
 
-func checkProfile(profile *InstanceProfile, path *field.Path) field.ErrorList {
+func checkProfile(profile *instanceProfile, path *field.Path) field.ErrorList {
 	if profile == nil {
 		return nil
 	}
@@ -95,7 +95,7 @@ func checkTags(tags map[string]string, path *field.Path) field.ErrorList {
 func checkPool(pool configuredPool) field.ErrorList {
 	settings, path := settingsOf(pool), pool.ConfigPath
 	return cloud.Join(
-		checkSettings(pool.Config.Settings, path),
+		checkSettings(pool.Config.sharedConfig, path),
 		cloud.RequireInEither(len(settings.SecurityGroupIDs) == 0, path.Child("securityGroupIDs")),
 		cloud.RequireInEither(settings.IAMInstanceProfile == nil, path.Child("iamInstanceProfile")),
 		tagging.CheckCount(len(settings.Tags), path.Child("tags")),
@@ -117,7 +117,7 @@ func checkWholePool(pool configuredPool) field.ErrorList {
 	errs := cloud.Join(
 		cloud.Forbid(config.SpotMaxPrice != "" && !spot, path.Child("spotMaxPrice"),
 			"neither the pool nor a fallback has capacityType Spot"),
-		cloud.Forbid(config.CapacityReservation != CapacityReservation{} && !onDemand, path.Child("capacityReservation"),
+		cloud.Forbid(config.CapacityReservation != reservationConfig{} && !onDemand, path.Child("capacityReservation"),
 			"neither the pool nor a fallback has capacityType OnDemand"),
 		cloud.Forbid(config.Placement.Tenancy == "host" && spot, path.Child("placement", "tenancy"),
 			"Spot instances cannot run on a Dedicated Host"),
@@ -129,11 +129,11 @@ func checkWholePool(pool configuredPool) field.ErrorList {
 	return errs
 }
 
-func checkNetwork(pool configuredPool, settings Settings) field.ErrorList {
+func checkNetwork(pool configuredPool, settings sharedConfig) field.ErrorList {
 	nics, path := pool.Config.NetworkInterfaces, pool.ConfigPath.Child("networkInterfaces")
 	errs := cloud.Join(pool.RequireZones(), cloud.Forbid(len(nics) > 1 && *settings.AssociatePublicIPAddress, path,
 		"EC2 gives no public address to an instance with several interfaces: set associatePublicIPAddress to false"))
-	needsSubnet := len(nics) == 0 || slices.ContainsFunc(nics, func(nic NetworkInterface) bool { return nic.SubnetID == "" })
+	needsSubnet := len(nics) == 0 || slices.ContainsFunc(nics, func(nic networkInterface) bool { return nic.SubnetID == "" })
 	for i, zone := range pool.Zones {
 		if needsSubnet && settings.Subnets[zone] == "" {
 			errs = append(errs, field.Invalid(pool.Path.Child("zones").Index(i), zone, "has no entry in providerConfig.subnets"))
@@ -185,7 +185,7 @@ func checkVolumes(pool configuredPool) field.ErrorList {
 	return errs
 }
 
-func checkCPU(cpu CPUOptions, path *field.Path) field.ErrorList {
+func checkCPU(cpu cpuOptions, path *field.Path) field.ErrorList {
 	return cloud.Join(
 		cloud.Require(cpu.CoreCount == nil && cpu.ThreadsPerCore != nil, path.Child("coreCount"), "threadsPerCore needs it"),
 		cloud.Require(cpu.CoreCount != nil && cpu.ThreadsPerCore == nil, path.Child("threadsPerCore"), "coreCount needs it"),
@@ -195,7 +195,7 @@ func checkCPU(cpu CPUOptions, path *field.Path) field.ErrorList {
 	)
 }
 
-func checkReservation(config PoolConfig, configPath *field.Path) field.ErrorList {
+func checkReservation(config poolConfig, configPath *field.Path) field.ErrorList {
 	reservation, path := config.CapacityReservation, configPath.Child("capacityReservation")
 	given := slices.DeleteFunc([]string{reservation.Preference, reservation.ID, reservation.ResourceGroupARN}, func(s string) bool { return s == "" })
 	errs := cloud.Join(
@@ -214,7 +214,7 @@ func checkReservation(config PoolConfig, configPath *field.Path) field.ErrorList
 	)
 }
 
-func checkPlacement(placement Placement, path *field.Path) field.ErrorList {
+func checkPlacement(placement placementConfig, path *field.Path) field.ErrorList {
 	return cloud.Join(
 		cloud.OneOf(placement.Tenancy, path.Child("tenancy"), "default", "dedicated", "host"),
 		cloud.OneOf(placement.Affinity, path.Child("affinity"), "default", "host"),

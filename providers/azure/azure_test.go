@@ -1,7 +1,6 @@
 package azure_test
 
 import (
-	"reflect"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -24,7 +23,7 @@ func TestAzure(t *testing.T) {
 func FuzzProviderConfig(f *testing.F) { cloudtest.FuzzConfig(f, backend) }
 
 var _ = Describe("The Azure backend", func() {
-	cloudtest.ItBehavesLikeACloud(backend, reflect.TypeFor[azure.WorkerConfig](), reflect.TypeFor[azure.PoolConfig]())
+	cloudtest.ItBehavesLikeACloud(backend, azure.Configs...)
 
 	It("passes the conformance suite", func() {
 		Expect(conformance.Check(conformance.Subject{

@@ -67,20 +67,20 @@ func zoneNumber(region, zone string) int {
 
 // subnetOf prefers the pool's word to the Worker's, and then a zone's own subnet to the common one.
 func subnetOf(pool configuredPool, zone int) string {
-	pick := func(settings Settings) string {
+	pick := func(settings sharedConfig) string {
 		if zone == 0 {
 			return settings.Subnet
 		}
 		number := strconv.Itoa(zone)
 		return cmp.Or(settings.Subnets[strings.ToLower(pool.Region)+"-"+number], settings.Subnets[number], settings.Subnet)
 	}
-	return cmp.Or(pick(pool.Config.Settings), pick(pool.Worker.Settings))
+	return cmp.Or(pick(pool.Config.sharedConfig), pick(pool.Worker.sharedConfig))
 }
 
 // settingsOf lays a pool's settings, all but the subnets, over the Worker's, and both over the defaults.
-func settingsOf(pool configuredPool) Settings {
-	own, shared := pool.Config.Settings, pool.Worker.Settings
-	return Settings{
+func settingsOf(pool configuredPool) sharedConfig {
+	own, shared := pool.Config.sharedConfig, pool.Worker.sharedConfig
+	return sharedConfig{
 		IdentityID:            cmp.Or(own.IdentityID, shared.IdentityID),
 		AdminUsername:         cmp.Or(own.AdminUsername, shared.AdminUsername, "azureuser"),
 		SSHPublicKey:          cmp.Or(own.SSHPublicKey, shared.SSHPublicKey),
@@ -90,7 +90,7 @@ func settingsOf(pool configuredPool) Settings {
 	}
 }
 
-func osOf(settings Settings) osProfile {
+func osOf(settings sharedConfig) osProfile {
 	// Azure demands this path, also for the throwaway key that the driver makes if there is none.
 	key := publicKey{"/home/" + settings.AdminUsername + "/.ssh/authorized_keys", strings.TrimSpace(settings.SSHPublicKey)}
 	return osProfile{settings.AdminUsername, linuxConfiguration{DisablePasswords: true, SSH: sshConfiguration{key}}}

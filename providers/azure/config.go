@@ -1,20 +1,20 @@
 package azure
 
-// WorkerConfig is the providerConfig of a Worker.
-type WorkerConfig struct {
-	Settings `json:",inline"`
+// workerConfig is the providerConfig of a Worker.
+type workerConfig struct {
+	sharedConfig `json:",inline"`
 
 	// ResourceGroup holds the VMs, their disks and their network interfaces. Required.
 	ResourceGroup string `json:"resourceGroup"`
 	// VirtualNetwork holds the subnets. Required.
-	VirtualNetwork VirtualNetwork `json:"virtualNetwork"`
+	VirtualNetwork virtualNetwork `json:"virtualNetwork"`
 	// Cloud is AzurePublic (the default), AzureChina or AzureGovernment.
 	Cloud string `json:"cloud,omitempty"`
 }
 
-// Settings may stand in a Worker's providerConfig, for all pools, and in a
+// sharedConfig may stand in a Worker's providerConfig, for all pools, and in a
 // pool's. The pool's win; tags are merged by key.
-type Settings struct {
+type sharedConfig struct {
 	// Subnet is the name of the subnet for every zone that Subnets does not list.
 	Subnet string `json:"subnet,omitempty"`
 	// Subnets maps zones to the names of their own subnets.
@@ -33,9 +33,9 @@ type Settings struct {
 	Tags map[string]string `json:"tags,omitempty"`
 }
 
-// PoolConfig is the providerConfig of a pool.
-type PoolConfig struct {
-	Settings `json:",inline"`
+// poolConfig is the providerConfig of a pool.
+type poolConfig struct {
+	sharedConfig `json:",inline"`
 
 	// AvailabilitySetID is the resource ID of an availability set. A pool without
 	// zones needs it or ScaleSetID.
@@ -45,9 +45,9 @@ type PoolConfig struct {
 	// CapacityReservationGroupID is the resource ID of reserved capacity.
 	CapacityReservationGroupID string `json:"capacityReservationGroupID,omitempty"`
 	// Volume tunes the OS disk.
-	Volume VolumeOptions `json:"volume,omitzero"`
+	Volume volumeOptions `json:"volume,omitzero"`
 	// DataVolumes tune the pool's data volumes.
-	DataVolumes []DataVolumeOptions `json:"dataVolumes,omitempty"`
+	DataVolumes []dataVolumeOptions `json:"dataVolumes,omitempty"`
 	// DiskControllerType is SCSI or NVMe. The default is Azure's choice.
 	DiskControllerType string `json:"diskControllerType,omitempty"`
 	// SecurityType is TrustedLaunch or ConfidentialVM. Both have a virtual TPM.
@@ -59,25 +59,25 @@ type PoolConfig struct {
 	SkipMarketplaceAgreement bool `json:"skipMarketplaceAgreement,omitempty"`
 }
 
-// VirtualNetwork names an Azure virtual network.
-type VirtualNetwork struct {
+// virtualNetwork names an Azure virtual network.
+type virtualNetwork struct {
 	// Name is the network's name.
 	Name string `json:"name"`
 	// ResourceGroup holds the network. The default is that of the VMs.
 	ResourceGroup string `json:"resourceGroup,omitempty"`
 }
 
-// VolumeOptions tune a managed disk.
-type VolumeOptions struct {
+// volumeOptions tune a managed disk.
+type volumeOptions struct {
 	// Caching is None (the default), ReadOnly or ReadWrite.
 	Caching string `json:"caching,omitempty"`
 }
 
-// DataVolumeOptions tune one data volume.
-type DataVolumeOptions struct {
+// dataVolumeOptions tune one data volume.
+type dataVolumeOptions struct {
 	// Name is that of one of the pool's dataVolumes.
 	Name          string `json:"name"`
-	VolumeOptions `json:",inline"`
+	volumeOptions `json:",inline"`
 	// SourceImage fills the disk from an image, named as in machineImage.id.
 	SourceImage string `json:"sourceImage,omitempty"`
 }

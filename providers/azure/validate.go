@@ -11,9 +11,9 @@ import (
 	"github.com/furrow-dev/furrow/providers/internal/cloud"
 )
 
-type configuredPool = cloud.Pool[WorkerConfig, PoolConfig]
+type configuredPool = cloud.Pool[workerConfig, poolConfig]
 
-var rules = cloud.Rules[WorkerConfig, PoolConfig]{Worker: checkWorker, Pool: checkPool}
+var rules = cloud.Rules[workerConfig, poolConfig]{Worker: checkWorker, Pool: checkPool}
 
 var tagging = cloud.Tagging{
 	ClusterPrefix: "kubernetes.io-cluster-",
@@ -47,9 +47,9 @@ func resourceForm(kind string) cloud.Form {
 		"a resource ID: /subscriptions/S/resourceGroups/G/providers/"+kind+"/NAME")
 }
 
-func checkWorker(config WorkerConfig, region string, path *field.Path) field.ErrorList {
+func checkWorker(config workerConfig, region string, path *field.Path) field.ErrorList {
 	return cloud.Join(
-		checkSettings(config.Settings, region, path),
+		checkSettings(config.sharedConfig, region, path),
 		groupForm.Check(config.ResourceGroup, path.Child("resourceGroup")),
 		nameForm.Check(config.VirtualNetwork.Name, path.Child("virtualNetwork", "name")),
 		groupForm.IfSet(config.VirtualNetwork.ResourceGroup, path.Child("virtualNetwork", "resourceGroup")),
@@ -57,7 +57,7 @@ func checkWorker(config WorkerConfig, region string, path *field.Path) field.Err
 	)
 }
 
-func checkSettings(settings Settings, region string, path *field.Path) field.ErrorList {
+func checkSettings(settings sharedConfig, region string, path *field.Path) field.ErrorList {
 	errs := cloud.Join(
 		nameForm.IfSet(settings.Subnet, path.Child("subnet")),
 		nameForm.Values(settings.Subnets, path.Child("subnets")),
@@ -92,7 +92,7 @@ func checkZones(region string, zones []string, pathOf func(int) *field.Path) (er
 func checkPool(pool configuredPool) field.ErrorList {
 	config, path := pool.Config, pool.ConfigPath
 	return cloud.Join(
-		checkSettings(config.Settings, pool.Region, path),
+		checkSettings(config.sharedConfig, pool.Region, path),
 		checkMergedTags(settingsOf(pool).Tags, path.Child("tags")),
 		pool.ForbidSpot("the Azure driver cannot create Spot VMs"),
 		pool.CheckArchitecture(armSize),

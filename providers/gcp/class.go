@@ -37,12 +37,12 @@ type providerSpec struct {
 	Zone              string            `json:"zone"`
 	MachineType       string            `json:"machineType"`
 	MinCPUPlatform    string            `json:"minCpuPlatform,omitempty"`
-	GPU               *GPU              `json:"gpu,omitempty"`
+	GPU               *gpuConfig        `json:"gpu,omitempty"`
 	Scheduling        scheduling        `json:"scheduling"`
 	Disks             []diskSpec        `json:"disks"`
 	CanIPForward      bool              `json:"canIpForward"`
 	NetworkInterfaces []interfaceSpec   `json:"networkInterfaces"`
-	ServiceAccounts   []ServiceAccount  `json:"serviceAccounts,omitempty"`
+	ServiceAccounts   []serviceAccount  `json:"serviceAccounts,omitempty"`
 	Shielded          shielded          `json:"shieldedInstanceConfiguration,omitzero"`
 	Features          features          `json:"advancedMachineFeatures,omitzero"`
 	Metadata          []metadataItem    `json:"metadata"`
@@ -63,8 +63,8 @@ type diskSpec struct {
 	SizeGB        int32  `json:"sizeGb,omitempty"`
 	Image         string `json:"image,omitempty"`
 	Interface     string `json:"interface,omitempty"`
-	VolumeOptions `json:",inline"`
-	Encryption    *DiskEncryption   `json:"encryption,omitempty"`
+	volumeOptions `json:",inline"`
+	Encryption    *diskEncryption   `json:"encryption,omitempty"`
 	Labels        map[string]string `json:"labels,omitempty"`
 }
 
@@ -121,7 +121,7 @@ func (Backend) Describe(request providers.Request) (providers.Class, error) {
 	}
 	if account := settings.ServiceAccount; account != nil {
 		scopes := cloud.Override([]string{"https://www.googleapis.com/auth/cloud-platform"}, account.Scopes)
-		spec.ServiceAccounts = []ServiceAccount{{account.Email, scopes}}
+		spec.ServiceAccounts = []serviceAccount{{account.Email, scopes}}
 	}
 	class := providers.Class{Provider: "GCP", Capacity: disks[0].Capacity(), NodeLabels: map[string]string{csiZoneLabel: request.Zone}}
 	if spec.GPU != nil {
@@ -132,11 +132,11 @@ func (Backend) Describe(request providers.Request) (providers.Class, error) {
 }
 
 // settingsOf lays a pool's settings over the Worker's, and both over the defaults.
-func settingsOf(pool configuredPool) Settings {
-	own, shared := pool.Config.Settings, pool.Worker.Settings
+func settingsOf(pool configuredPool) sharedConfig {
+	own, shared := pool.Config.sharedConfig, pool.Worker.sharedConfig
 	tags := slices.Concat(shared.NetworkTags, own.NetworkTags)
 	slices.Sort(tags)
-	return Settings{
+	return sharedConfig{
 		Network:        cmp.Or(own.Network, shared.Network),
 		Subnetwork:     cmp.Or(own.Subnetwork, shared.Subnetwork),
 		ExternalIP:     cmp.Or(own.ExternalIP, shared.ExternalIP),
@@ -164,7 +164,7 @@ func schedulingOf(pool configuredPool) scheduling {
 	return scheduling{OnHostMaintenance: onMaintenance, AutomaticRestart: !spot, Preemptible: spot}
 }
 
-func interfaceOf(settings Settings) interfaceSpec {
+func interfaceOf(settings sharedConfig) interfaceSpec {
 	nic := interfaceSpec{Network: settings.Network, Subnetwork: settings.Subnetwork, DisableExternalIP: !ptr.Deref(settings.ExternalIP, false)}
 	if alias := settings.AliasIPRange; alias != nil {
 		nic.UseAliasIPs, nic.IPCIDRRange, nic.SubnetworkRangeName = true, alias.Size, alias.SubnetworkRangeName
@@ -175,7 +175,7 @@ func interfaceOf(settings Settings) interfaceSpec {
 	return nic
 }
 
-func diskOf(disk cloud.Disk, pool configuredPool, settings Settings) diskSpec {
+func diskOf(disk cloud.Disk, pool configuredPool, settings sharedConfig) diskSpec {
 	options, _ := pool.Config.optionsOf(disk)
 	if disk.Type == localSSD {
 		return diskSpec{AutoDelete: true, Type: scratch, Interface: cmp.Or(options.Interface, "NVME")}
@@ -185,7 +185,7 @@ func diskOf(disk cloud.Disk, pool configuredPool, settings Settings) diskSpec {
 		Type:          disk.Type,
 		SizeGB:        disk.GiB,
 		Image:         options.SourceImage,
-		VolumeOptions: options.VolumeOptions,
+		volumeOptions: options.volumeOptions,
 		Encryption:    settings.DiskEncryption,
 		Labels:        settings.Labels,
 	}
@@ -196,16 +196,16 @@ func diskOf(disk cloud.Disk, pool configuredPool, settings Settings) diskSpec {
 }
 
 // optionsOf returns a disk's options, and their place in dataVolumes or -1.
-func (c PoolConfig) optionsOf(disk cloud.Disk) (DataVolumeOptions, int) {
+func (c poolConfig) optionsOf(disk cloud.Disk) (dataVolumeOptions, int) {
 	if disk.Name == "" {
-		return DataVolumeOptions{VolumeOptions: c.Volume}, -1
+		return dataVolumeOptions{volumeOptions: c.Volume}, -1
 	}
 	for i, options := range c.DataVolumes {
 		if options.Name == disk.Name {
 			return options, i
 		}
 	}
-	return DataVolumeOptions{}, -1
+	return dataVolumeOptions{}, -1
 }
 
 // ReadClass implements providers.ClassReader.

@@ -1,7 +1,6 @@
 package gcp_test
 
 import (
-	"reflect"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -24,7 +23,7 @@ func TestGCP(t *testing.T) {
 func FuzzProviderConfig(f *testing.F) { cloudtest.FuzzConfig(f, backend) }
 
 var _ = Describe("The GCP backend", func() {
-	cloudtest.ItBehavesLikeACloud(backend, reflect.TypeFor[gcp.WorkerConfig](), reflect.TypeFor[gcp.PoolConfig]())
+	cloudtest.ItBehavesLikeACloud(backend, gcp.Configs...)
 
 	It("passes the conformance suite", func() {
 		Expect(conformance.Check(conformance.Subject{

@@ -12,9 +12,9 @@ import (
 	"github.com/furrow-dev/furrow/providers/internal/cloud"
 )
 
-type configuredPool = cloud.Pool[WorkerConfig, PoolConfig]
+type configuredPool = cloud.Pool[workerConfig, poolConfig]
 
-var rules = cloud.Rules[WorkerConfig, PoolConfig]{Tags: checkOwnerTags, Worker: checkWorker, Pool: checkPool, WholePool: checkWholePool}
+var rules = cloud.Rules[workerConfig, poolConfig]{Tags: checkOwnerTags, Worker: checkWorker, Pool: checkPool, WholePool: checkWholePool}
 
 var (
 	nameForm = cloud.NewForm(`[a-z]([-a-z0-9]{0,61}[a-z0-9])?`,
@@ -50,11 +50,11 @@ func checkOwnerTags(clusterID, ownerTag string, spec *field.Path) field.ErrorLis
 	)
 }
 
-func checkWorker(config WorkerConfig, _ string, path *field.Path) field.ErrorList {
-	return checkSettings(config.Settings, path)
+func checkWorker(config workerConfig, _ string, path *field.Path) field.ErrorList {
+	return checkSettings(config.sharedConfig, path)
 }
 
-func checkSettings(settings Settings, path *field.Path) field.ErrorList {
+func checkSettings(settings sharedConfig, path *field.Path) field.ErrorList {
 	errs := cloud.Join(
 		nameForm.IfSet(settings.Network, path.Child("network")),
 		nameForm.IfSet(settings.Subnetwork, path.Child("subnetwork")),
@@ -87,7 +87,7 @@ func checkSettings(settings Settings, path *field.Path) field.ErrorList {
 func checkPool(pool configuredPool) field.ErrorList {
 	settings, path := settingsOf(pool), pool.ConfigPath
 	errs := cloud.Join(
-		checkSettings(pool.Config.Settings, path),
+		checkSettings(pool.Config.sharedConfig, path),
 		cloud.RequireInEither(settings.Network == "" && settings.Subnetwork == "", path.Child("subnetwork")),
 		cloud.Require(settings.IPv6AccessType != "" && settings.AliasIPRange == nil, path.Child("aliasIPRange"),
 			"the driver gives every dual-stack instance an alias range"),
@@ -141,7 +141,7 @@ func checkVolumes(pool configuredPool) field.ErrorList {
 	return errs
 }
 
-func checkDisk(disk cloud.Disk, options DataVolumeOptions, path *field.Path) field.ErrorList {
+func checkDisk(disk cloud.Disk, options dataVolumeOptions, path *field.Path) field.ErrorList {
 	local, hyperdisk := disk.Type == localSSD, strings.HasPrefix(disk.Type, "hyperdisk-")
 	return cloud.Join(
 		disk.CheckSize(),

@@ -28,7 +28,7 @@ type serverSpec struct {
 	RootDiskType     string            `json:"rootDiskType,omitempty"`
 	NetworkID        string            `json:"networkID,omitempty"`
 	SubnetIDs        []string          `json:"subnetIDs,omitempty"`
-	Networks         []Network         `json:"networks,omitempty"`
+	Networks         []networkConfig   `json:"networks,omitempty"`
 	PodNetworkCIDRs  []string          `json:"podNetworkCIDRs"`
 	SecurityGroups   []string          `json:"securityGroups,omitempty"`
 	KeyName          string            `json:"keyName"`
@@ -76,9 +76,9 @@ func (Backend) Describe(request providers.Request) (providers.Class, error) {
 }
 
 // settingsOf lays a pool's settings over the Worker's.
-func settingsOf(pool configuredPool) Settings {
-	own, shared := pool.Config.Settings, pool.Worker.Settings
-	settings := Settings{
+func settingsOf(pool configuredPool) sharedConfig {
+	own, shared := pool.Config.sharedConfig, pool.Worker.sharedConfig
+	settings := sharedConfig{
 		NetworkID:      own.NetworkID,
 		Networks:       own.Networks,
 		SubnetIDs:      own.SubnetIDs,

@@ -1,18 +1,18 @@
 package openstack
 
-// WorkerConfig is the providerConfig of a Worker.
-type WorkerConfig struct {
-	Settings `json:",inline"`
+// workerConfig is the providerConfig of a Worker.
+type workerConfig struct {
+	sharedConfig `json:",inline"`
 
 	// PodNetworkCIDR is the cluster's pod range, which the driver allows on each
 	// server's port. Required.
 	PodNetworkCIDR string `json:"podNetworkCIDR"`
 }
 
-// Settings may stand in a Worker's providerConfig, for all pools, and in a
+// sharedConfig may stand in a Worker's providerConfig, for all pools, and in a
 // pool's. The pool's win; tags are merged by key. A pool that names a network
 // takes none of the Worker's networks and subnets.
-type Settings struct {
+type sharedConfig struct {
 	// NetworkID is the servers' one network. It or Networks is required.
 	NetworkID string `json:"networkID,omitempty"`
 	// SubnetIDs are the subnets of that network in which each server gets an address. The default is Neutron's choice.
@@ -20,7 +20,7 @@ type Settings struct {
 	// Subnets maps zones to the ID of a subnet of their own, in place of SubnetIDs.
 	Subnets map[string]string `json:"subnets,omitempty"`
 	// Networks attach each server to several networks, in place of NetworkID.
-	Networks []Network `json:"networks,omitempty"`
+	Networks []networkConfig `json:"networks,omitempty"`
 	// SecurityGroups are names of security groups.
 	SecurityGroups []string `json:"securityGroups,omitempty"`
 	// KeyName is a Nova key pair. The driver requires one.
@@ -31,16 +31,16 @@ type Settings struct {
 	Tags map[string]string `json:"tags,omitempty"`
 }
 
-// PoolConfig is the providerConfig of a pool.
-type PoolConfig struct {
-	Settings `json:",inline"`
+// poolConfig is the providerConfig of a pool.
+type poolConfig struct {
+	sharedConfig `json:",inline"`
 
 	// ServerGroupID is a server group, for anti-affinity.
 	ServerGroupID string `json:"serverGroupID,omitempty"`
 }
 
-// Network is a Neutron network, by exactly one of its ID and its name.
-type Network struct {
+// networkConfig is a Neutron network, by exactly one of its ID and its name.
+type networkConfig struct {
 	ID   string `json:"id,omitempty"`
 	Name string `json:"name,omitempty"`
 	// PodNetwork allows the pod range on the server's port in this network.

@@ -1,7 +1,6 @@
 package openstack_test
 
 import (
-	"reflect"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -24,7 +23,7 @@ func TestOpenStack(t *testing.T) {
 func FuzzProviderConfig(f *testing.F) { cloudtest.FuzzConfig(f, backend) }
 
 var _ = Describe("The OpenStack backend", func() {
-	cloudtest.ItBehavesLikeACloud(backend, reflect.TypeFor[openstack.WorkerConfig](), reflect.TypeFor[openstack.PoolConfig]())
+	cloudtest.ItBehavesLikeACloud(backend, openstack.Configs...)
 
 	It("passes the conformance suite", func() {
 		Expect(conformance.Check(conformance.Subject{

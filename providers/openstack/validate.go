@@ -8,9 +8,9 @@ import (
 	"github.com/furrow-dev/furrow/providers/internal/cloud"
 )
 
-type configuredPool = cloud.Pool[WorkerConfig, PoolConfig]
+type configuredPool = cloud.Pool[workerConfig, poolConfig]
 
-var rules = cloud.Rules[WorkerConfig, PoolConfig]{Worker: checkWorker, Pool: checkPool}
+var rules = cloud.Rules[workerConfig, poolConfig]{Worker: checkWorker, Pool: checkPool}
 
 var tagging = cloud.Tagging{
 	ClusterPrefix: "kubernetes.io-cluster-",
@@ -25,15 +25,15 @@ var (
 	nameForm = cloud.NewForm(`\S(.{0,253}\S)?`, "a name of at most 255 characters")
 )
 
-func checkWorker(config WorkerConfig, _ string, path *field.Path) field.ErrorList {
-	errs := checkSettings(config.Settings, path)
+func checkWorker(config workerConfig, _ string, path *field.Path) field.ErrorList {
+	errs := checkSettings(config.sharedConfig, path)
 	if _, err := netip.ParsePrefix(config.PodNetworkCIDR); err != nil {
 		errs = append(errs, field.Invalid(path.Child("podNetworkCIDR"), config.PodNetworkCIDR, "must be the cluster's pod range, such as 10.244.0.0/16"))
 	}
 	return errs
 }
 
-func checkSettings(settings Settings, path *field.Path) field.ErrorList {
+func checkSettings(settings sharedConfig, path *field.Path) field.ErrorList {
 	errs := cloud.Join(
 		idForm.IfSet(settings.NetworkID, path.Child("networkID")),
 		idForm.Each(settings.SubnetIDs, path.Child("subnetIDs")),
@@ -58,7 +58,7 @@ func checkPool(pool configuredPool) field.ErrorList {
 	settings, path, image := settingsOf(pool), pool.ConfigPath, pool.MachineImage
 	const needsNetworkID = "the driver uses subnets only together with networkID, not with networks"
 	errs := cloud.Join(
-		checkSettings(pool.Config.Settings, path),
+		checkSettings(pool.Config.sharedConfig, path),
 		cloud.RequireInEither(settings.NetworkID == "" && len(settings.Networks) == 0, path.Child("networkID")),
 		cloud.Forbid(len(settings.Networks) > 0 && len(settings.SubnetIDs) > 0, path.Child("subnetIDs"), needsNetworkID),
 		cloud.Forbid(len(settings.Networks) > 0 && len(settings.Subnets) > 0, path.Child("subnets"), needsNetworkID),
