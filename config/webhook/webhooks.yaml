@@ -37,4 +37,6 @@ webhooks:
   - {apiGroups: [apiextensions.k8s.io], apiVersions: [v1], resources: [customresourcedefinitions], operations: [DELETE]}
   matchConditions:
   - name: holds-machines
-    expression: oldObject.metadata.name == 'workers.furrow.dev' || oldObject.metadata.name.endsWith('.machine.sapcloud.io')
+    expression: >-
+      oldObject.spec.group == 'machine.sapcloud.io' || oldObject.metadata.name in ['workers.furrow.dev',
+      'furrowclusters.infrastructure.cluster.x-k8s.io', 'furrowmachinepools.infrastructure.cluster.x-k8s.io']

@@ -14,7 +14,7 @@ import (
 )
 
 // readTimeout is below the API server's timeout for any of the webhooks, so that a slow read still gets an answer out.
-const readTimeout = 4 * time.Second
+var readTimeout = 4 * time.Second
 
 // Options configure the webhooks.
 type Options struct {

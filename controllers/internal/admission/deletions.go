@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
@@ -48,13 +50,18 @@ func holdsNamespace(worker *v1alpha1.Worker) string {
 }
 
 func (d deletions) ofCRD(ctx context.Context, request admission.Request) admission.Response {
-	return review(request, func(string) (string, error) {
+	return review(request, func(crd string) (string, error) {
+		options := []client.ListOption{client.InNamespace(d.namespace), client.Limit(1)}
+		objection := "Worker %s needs this CRD, and MCM deletes the VMs of Machines that vanish: delete every Worker first"
+		if strings.HasSuffix(crd, "."+infrav1.GroupVersion.Group) {
+			options = append(options, client.HasLabels{infrav1.LabelCluster})
+			objection = "Worker %s belongs to a Cluster, whose machines would be deleted with this CRD: delete every FurrowMachinePool and FurrowCluster first"
+		}
 		var list v1alpha1.WorkerList
-		if err := d.reader.List(ctx, &list, client.InNamespace(d.namespace), client.Limit(1)); err != nil || len(list.Items) == 0 {
+		if err := d.reader.List(ctx, &list, options...); err != nil || len(list.Items) == 0 {
 			return "", err
 		}
-		return fmt.Sprintf("Worker %s needs this CRD, and MCM deletes the VMs of Machines that vanish: delete every Worker first",
-			client.ObjectKeyFromObject(&list.Items[0])), nil
+		return fmt.Sprintf(objection, client.ObjectKeyFromObject(&list.Items[0])), nil
 	})
 }
 

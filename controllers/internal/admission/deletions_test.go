@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
@@ -71,6 +72,20 @@ var _ = Describe("Deleting", func() {
 		Entry("for Workers", "workers.furrow.dev"),
 		Entry("for Machines", "machines.machine.sapcloud.io"),
 	)
+
+	It("a CRD of Cluster API's kinds is refused only while a Cluster has a Worker", func(ctx context.Context) {
+		remove := func(plural string) error {
+			crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: plural + "." + infrav1.GroupVersion.Group}}
+			return u.Delete(ctx, crd, client.DryRunAll)
+		}
+		Expect(u.Create(ctx, worker)).To(Succeed())
+		Expect(remove("furrowmachinepools")).To(Succeed())
+		worker.Labels = map[string]string{infrav1.LabelCluster: "shop"}
+		Expect(u.Update(ctx, worker)).To(Succeed())
+		Expect(remove("furrowmachinepools")).To(MatchError(ContainSubstring("belongs to a Cluster")))
+		Expect(remove("furrowclusters")).To(MatchError(ContainSubstring("belongs to a Cluster")))
+		Expect(remove("furrowmachinepooltemplates")).To(Succeed())
+	})
 
 	Describe("a Worker with deletionPolicy Forbid", func() {
 		forbidden := MatchError(ContainSubstring("spec.deletionPolicy is Forbid"))

@@ -3,6 +3,8 @@ package admission
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -41,7 +43,7 @@ func (v workers) ValidateUpdate(ctx context.Context, old, worker *v1alpha1.Worke
 	}
 	if faults := actuator.Validate(worker, v.backends); len(faults) > 0 {
 		// A fault that is already stored must not stand in the way of an emergency stop, or of mending another.
-		if added := without(faults, actuator.Validate(old, v.backends)); len(added) > 0 {
+		if added := v.added(faults, old, worker); len(added) > 0 {
 			return nil, refusal(worker, added)
 		}
 		return admission.Warnings{"the Worker is still invalid: " + faults[0].Error()}, nil
@@ -70,16 +72,22 @@ func refusal(worker *v1alpha1.Worker, faults field.ErrorList) error {
 	return apierrors.NewInvalid(kind, worker.Name, faults[:min(len(faults), maxFaults)])
 }
 
-func without(faults, known field.ErrorList) field.ErrorList {
-	seen := map[string]bool{}
-	for _, fault := range known {
-		seen[fault.Error()] = true
+// added returns the faults of a Worker that its old version did not have.
+func (v workers) added(faults field.ErrorList, old, worker *v1alpha1.Worker) field.ErrorList {
+	known := map[string]bool{}
+	for _, fault := range actuator.Validate(old, v.backends) {
+		known[identity(fault, old)] = true
 	}
-	var rest field.ErrorList
-	for _, fault := range faults {
-		if !seen[fault.Error()] {
-			rest = append(rest, fault)
-		}
+	return slices.DeleteFunc(slices.Clone(faults), func(fault *field.Error) bool { return known[identity(fault, worker)] })
+}
+
+// identity has a pool's name in place of its index, which shifts when another pool comes or goes.
+func identity(fault *field.Error, worker *v1alpha1.Worker) string {
+	text := fault.Error()
+	var i int
+	if _, err := fmt.Sscanf(fault.Field, "spec.pools[%d]", &i); err == nil && i < len(worker.Spec.Pools) {
+		_, rest, _ := strings.Cut(text, "]")
+		return "pool " + worker.Spec.Pools[i].Name + rest
 	}
-	return rest
+	return text
 }

@@ -16,6 +16,8 @@ import (
 
 	"github.com/furrow-dev/furrow/actuator"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/providers"
+	"github.com/furrow-dev/furrow/providers/sim"
 )
 
 const (
@@ -75,6 +77,18 @@ var _ = Describe("The Worker's webhook", func() {
 		Expect(u.patch(ctx, worker, suspend)).To(Succeed())
 		Expect(u.warnings).To(ConsistOf(ContainSubstring("still invalid: spec.providerConfig")))
 		Expect(u.patch(ctx, worker, addPoolKey)).To(beInvalidAt("spec.pools[0].providerConfig"))
+	})
+
+	It("knows a pool's stored fault again when the pools shift", func(ctx context.Context) {
+		worker.Default()
+		broken := *worker.Spec.Pools[0].DeepCopy()
+		broken.Name, broken.ProviderConfig = "broken", &runtime.RawExtension{Raw: []byte(`{"typo": 1}`)}
+		edited := worker.DeepCopy()
+		worker.Spec.Pools, edited.Spec.Pools = append(worker.Spec.Pools, broken), []v1alpha1.Pool{broken}
+		validator := workers{backends: providers.NewRegistry(sim.Backend{})}
+		Expect(validator.ValidateUpdate(ctx, worker, edited)).To(ConsistOf(ContainSubstring("still invalid")))
+		edited.Spec.Pools[0].Name = "another"
+		Expect(validator.ValidateUpdate(ctx, worker, edited)).Error().To(MatchError(ContainSubstring("spec.pools[0].providerConfig")))
 	})
 
 	It("is not needed for status, metadata, or a Worker that is being deleted", func(ctx context.Context) {
