@@ -3,6 +3,7 @@ package guard
 import (
 	"context"
 	"slices"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -10,8 +11,10 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apitypes "k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -87,7 +90,47 @@ func (a *app) deploy(nodes ...*corev1.Node) []*corev1.Pod {
 	for _, node := range nodes {
 		pods = append(pods, a.startOn(node))
 	}
+	a.awaitView(pods[0])
 	return pods
+}
+
+// awaitView waits until each replica knows all that a decision about the pod depends on. Each kind has a watch of its own.
+func (a *app) awaitView(pod *corev1.Pod) {
+	GinkgoHelper()
+	var namespace corev1.Namespace
+	Expect(env.Client.Get(a.ctx, client.ObjectKey{Name: a.namespace}, &namespace)).To(Succeed())
+	count := func(list client.ObjectList, opts ...client.ListOption) int {
+		Expect(env.Client.List(a.ctx, list, opts...)).To(Succeed())
+		return meta.LenList(list)
+	}
+	here := client.InNamespace(a.namespace)
+	complete := And(
+		HaveField("Deployment", Not(BeNil())), HaveField("Node", Not(BeNil())),
+		HaveField("Namespace", And(Not(BeNil()), HaveField("Annotations", HaveLen(len(namespace.Annotations))))),
+		HaveField("Claims", HaveLen(count(&corev1.PersistentVolumeClaimList{}, here))),
+		HaveField("Budgets", HaveLen(count(&policyv1.PodDisruptionBudgetList{}, here))),
+		HaveField("Services", HaveLen(count(&corev1.ServiceList{}, here))),
+		HaveField("Policies", HaveLen(count(&networkingv1.NetworkPolicyList{}))),
+	)
+	marked := pod.DeepCopy() // For any other pod on a node that is not cordoned, the view gathers little.
+	marked.Annotations[decide.AnnotationHold] = ""
+	for _, r := range replicas {
+		Eventually(r.view.Observe).WithArguments(a.ctx, marked).Should(complete)
+	}
+}
+
+// skip moves the clock once each replica has seen the pod's latest record. A view that lags
+// by a moment would otherwise lag by the whole skip, and take a drainer for silent.
+func (a *app) skip(pod *corev1.Pod, d time.Duration) {
+	GinkgoHelper()
+	Eventually(func(g Gomega) {
+		live, err := a.get(pod)
+		g.Expect(err).NotTo(HaveOccurred())
+		for _, r := range replicas {
+			g.Expect(r.view.Pod(client.ObjectKeyFromObject(pod))).To(HaveField("ResourceVersion", live.ResourceVersion))
+		}
+	}).Should(Succeed())
+	testTime.skip(d)
 }
 
 // held deploys one replica and has its eviction refused.
@@ -132,10 +175,12 @@ func (a *app) startOn(node *corev1.Node) *corev1.Pod {
 	pod := a.bind(node)
 	running := client.RawPatch(apitypes.MergePatchType, []byte(`{"status":{"phase":"Running","conditions":[{"type":"Ready","status":"True"}]}}`))
 	Expect(env.Client.Status().Patch(a.ctx, pod, running)).To(Succeed())
-	Eventually(func() bool {
-		seen := replicas[0].view.Pod(client.ObjectKeyFromObject(pod))
-		return seen != nil && decide.Ready(seen)
-	}).Should(BeTrue())
+	for _, r := range replicas {
+		Eventually(func() bool {
+			seen := r.view.Pod(client.ObjectKeyFromObject(pod))
+			return seen != nil && decide.Ready(seen)
+		}).Should(BeTrue())
+	}
 	return pod
 }
 

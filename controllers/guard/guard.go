@@ -30,6 +30,7 @@ import (
 )
 
 const (
+	// name is also that of the chart's objects. A cluster has one guard, so it is fixed.
 	name        = "furrow-guard"
 	webhookPath = "/evictions"
 	workers     = 4
@@ -70,19 +71,7 @@ type guard struct {
 	patience time.Duration
 }
 
-// setup adds the guard to a manager, with its webhook at /evictions and a readiness check.
-func setup(mgr manager.Manager, opts options) error {
-	g, err := newGuard(mgr, opts)
-	if err != nil {
-		return err
-	}
-	return g.addTo(mgr)
-}
-
 func newGuard(mgr manager.Manager, opts options) (*guard, error) {
-	if err := opts.validate(); err != nil {
-		return nil, err
-	}
 	config := rest.CopyConfig(mgr.GetConfig())
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.QPS = -1 // A drain asks for all pods at once, and a throttled hold is no hold.
@@ -100,6 +89,7 @@ func newGuard(mgr manager.Manager, opts options) (*guard, error) {
 	}, nil
 }
 
+// addTo adds the webhook, the controller and a readiness check to a manager.
 func (g *guard) addTo(mgr manager.Manager) error {
 	// A recovered panic would be a denial. A broken connection fails open.
 	mgr.GetWebhookServer().Register(webhookPath, &admission.Webhook{Handler: g, RecoverPanic: ptr.To(false)})

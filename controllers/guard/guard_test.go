@@ -250,7 +250,7 @@ func (a *app) retryFor(pod *corev1.Pod, total time.Duration) {
 	const pause = 30 * time.Second
 	for range total / pause {
 		Expect(a.evict(pod)).To(beHeld())
-		testTime.skip(pause)
+		a.skip(pod, pause)
 	}
 }
 

@@ -22,7 +22,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
-	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/yaml"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -48,7 +47,14 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	log.SetLogger(logr.Discard())
 	hooks, err := manifest.Decode[admissionregistrationv1.ValidatingWebhookConfiguration](config.Webhooks())
 	Expect(err).NotTo(HaveOccurred())
-	env, err = testenv.Start(testenv.Options{Webhooks: envtest.WebhookInstallOptions{ValidatingWebhooks: hooks}})
+	// Two of the webhooks fail open, which a slow machine must not bring about.
+	readTimeout = 25 * time.Second
+	for i := range hooks[0].Webhooks {
+		hooks[0].Webhooks[i].TimeoutSeconds = new(int32(30))
+	}
+	env, err = testenv.Start(testenv.Options{
+		CRDPaths: []string{"../../../config/clusterapi/crd"}, Webhooks: envtest.WebhookInstallOptions{ValidatingWebhooks: hooks},
+	})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(env.Stop)
 	policy, err := manifest.Decode[unstructured.Unstructured](config.Policy())
@@ -62,11 +68,11 @@ var _ = BeforeSuite(func(ctx context.Context) {
 func serve(wrap transport.WrapperFunc) (stop func()) {
 	GinkgoHelper()
 	serving := env.WebhookInstallOptions
-	server, err := webhookcert.ServerOptions(process.Address(serving.LocalServingPort), serving.LocalServingCertDir)
+	server, err := webhookcert.NewServer(env.Config, webhookcert.ServerOptions{Address: process.Address(serving.LocalServingPort), CertDir: serving.LocalServingCertDir})
 	Expect(err).NotTo(HaveOccurred())
 	reads := rest.CopyConfig(env.Config)
 	reads.Wrap(wrap)
-	mgr, err := manager.New(reads, manager.Options{Scheme: env.Scheme, WebhookServer: webhook.NewServer(server), Metrics: metricsserver.Options{BindAddress: "0"}})
+	mgr, err := manager.New(reads, manager.Options{Scheme: env.Scheme, WebhookServer: server, Metrics: metricsserver.Options{BindAddress: "0"}})
 	Expect(err).NotTo(HaveOccurred())
 	Setup(mgr, Options{Backends: providers.NewRegistry(sim.Backend{})})
 	ctx, cancel := context.WithCancel(context.Background())

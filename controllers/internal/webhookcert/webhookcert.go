@@ -1,9 +1,5 @@
 // Package webhookcert gives a validating webhook a serving certificate that renews itself.
 //
-//	rotator := webhookcert.New(uncachedClient, webhookcert.Options{...})
-//	server := webhook.NewServer(webhook.Options{TLSOpts: []func(*tls.Config){rotator.Configure}})
-//	err := errors.Join(mgr.Add(rotator), mgr.AddReadyzCheck("certificate", rotator.Ready))
-//
 // The certificates come from cert-controller. Its own controller is not used, because that caches
 // every Secret of the namespace and waits for a kubelet to mount the result. This one needs get and
 // update on one Secret and one ValidatingWebhookConfiguration, and serves from memory.

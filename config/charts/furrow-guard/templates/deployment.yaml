@@ -56,7 +56,7 @@ spec:
             - --room-timeout={{ .Values.roomTimeout }}
             - --linger={{ .Values.linger }}
             {{- if .Values.certManager.enabled }}
-            - --cert-dir=/etc/furrow/tls
+            - --webhook-cert-dir=/etc/furrow/tls
             {{- end }}
           ports:
             - name: webhook
