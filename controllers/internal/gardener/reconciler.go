@@ -82,7 +82,8 @@ func (r *reconciler) observe(ctx context.Context, key client.ObjectKey) (*pass, 
 		return nil, client.IgnoreNotFound(err)
 	}
 	p := &pass{reconciler: r, cloud: r.clouds[cached.Spec.Type], worker: &extensionsv1alpha1.Worker{}}
-	if err := r.live.Get(ctx, key, p.worker); err != nil {
+	// Another UID is another Worker, perhaps of another type or share. The cache will tell of it.
+	if err := r.live.Get(ctx, key, p.worker); err != nil || p.worker.UID != cached.UID {
 		return nil, client.IgnoreNotFound(err)
 	}
 	if p.operation = operationOf(p.worker); p.ignored() {
