@@ -162,15 +162,26 @@ func workerNames(workers []v1alpha1.Worker) string {
 	return strings.Join(names, ", ")
 }
 
-// nameIn returns the first argument, or nothing. It takes what `kubectl get -o name` prints too.
+// nameIn returns the name in the first argument, or nothing.
 func nameIn(args []string) string {
 	if len(args) == 0 {
 		return ""
 	}
-	kind, name, qualified := strings.Cut(args[0], "/")
-	kind, _, _ = strings.Cut(strings.ToLower(kind), ".")
-	if qualified && name != "" && slices.Contains([]string{"worker", "fw", "machine", "node"}, strings.TrimSuffix(kind, "s")) {
-		return name
-	}
-	return args[0]
+	return parseReference(args[0]).name
 }
+
+// reference is an argument that names an object. Its kind is worker, machine, node, or empty for any.
+type reference struct{ kind, name string }
+
+// parseReference takes what `kubectl get -o name` prints too.
+func parseReference(arg string) reference {
+	prefix, name, _ := strings.Cut(arg, "/")
+	prefix, _, _ = strings.Cut(strings.ToLower(prefix), ".")
+	kinds := map[string]string{"worker": "worker", "fw": "worker", "machine": "machine", "node": "node"}
+	if kind := kinds[strings.TrimSuffix(prefix, "s")]; kind != "" && name != "" {
+		return reference{kind, name}
+	}
+	return reference{name: arg}
+}
+
+func (r reference) mayBe(kind string) bool { return r.kind == "" || r.kind == kind }

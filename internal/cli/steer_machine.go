@@ -27,8 +27,8 @@ func newReplaceCommand() *cobra.Command {
 		Short:   "Replace a machine, the new one first",
 		Example: "  furrow replace ip-10-0-3-17.ec2.internal -n shop\n  furrow replace node/ip-10-0-3-17.ec2.internal -A",
 	}
-	return machineCommand(cmd, v1alpha1.AnnotationReplace, func(ctx context.Context, c *cluster, name string) (request, error) {
-		machine, err := c.machine(ctx, name)
+	return machineCommand(cmd, v1alpha1.AnnotationReplace, func(ctx context.Context, c *cluster, ref reference) (request, error) {
+		machine, err := c.machine(ctx, ref)
 		if err != nil {
 			return request{}, err
 		}
@@ -47,10 +47,10 @@ func newForceDrainCommand() *cobra.Command {
 			"Given a Worker that is being deleted, it ends every drain.",
 		Example: "  furrow force-drain shop-general-north-a-5d8f7-x2k4q -n shop\n  furrow force-drain worker/shop -n shop",
 	}
-	return machineCommand(cmd, v1alpha1.AnnotationForceDrain, func(ctx context.Context, c *cluster, name string) (request, error) {
-		machine, err := c.machine(ctx, name)
-		if errors.Is(err, errNoMachine) {
-			if worker, notWorker := c.worker(ctx, name); notWorker == nil && worker.DeletionTimestamp != nil {
+	return machineCommand(cmd, v1alpha1.AnnotationForceDrain, func(ctx context.Context, c *cluster, ref reference) (request, error) {
+		machine, err := c.machine(ctx, ref)
+		if errors.Is(err, errNoMachine) && ref.mayBe("worker") {
+			if worker, notWorker := c.worker(ctx, ref.name); notWorker == nil && worker.DeletionTimestamp != nil {
 				return request{worker, fmt.Sprintf("Worker %s/%s has every drain forced", worker.Namespace, worker.Name)}, nil
 			} else if notWorker == nil {
 				err = fmt.Errorf("the Worker %s is not being deleted: name one of its terminating machines", worker.Name)
@@ -68,7 +68,7 @@ func newForceDrainCommand() *cobra.Command {
 }
 
 // machineCommand checks every name before it annotates any object.
-func machineCommand(cmd *cobra.Command, annotation string, resolve func(context.Context, *cluster, string) (request, error)) *cobra.Command {
+func machineCommand(cmd *cobra.Command, annotation string, resolve func(context.Context, *cluster, reference) (request, error)) *cobra.Command {
 	t := newTarget(cmd)
 	t.addAllNamespacesFlag(cmd)
 	cmd.ValidArgsFunction = t.completeMachines
@@ -85,7 +85,7 @@ func machineCommand(cmd *cobra.Command, annotation string, resolve func(context.
 		}
 		requests := make([]request, len(args))
 		for i := range args {
-			if requests[i], err = resolve(cmd.Context(), c, nameIn(args[i:])); err != nil {
+			if requests[i], err = resolve(cmd.Context(), c, parseReference(args[i])); err != nil {
 				return err
 			}
 		}
@@ -105,24 +105,28 @@ func machineCommand(cmd *cobra.Command, annotation string, resolve func(context.
 var errNoMachine = errors.New("no machine or node")
 
 // machine finds a Worker's machine by its name or its node's.
-func (c *cluster) machine(ctx context.Context, name string) (*machinev1.Machine, error) {
+func (c *cluster) machine(ctx context.Context, ref reference) (*machinev1.Machine, error) {
 	var machines machinev1.MachineList
 	if err := c.List(ctx, &machines, client.InNamespace(c.namespace)); err != nil {
 		return nil, fmt.Errorf("reading the machines: %w", err)
 	}
-	found := slices.DeleteFunc(machines.Items, func(m machinev1.Machine) bool { return m.Name != name && m.Labels[machinev1.NodeLabelKey] != name })
+	found := slices.DeleteFunc(machines.Items, func(m machinev1.Machine) bool { return !ref.fits(&m) })
 	if len(found) == 0 {
-		return nil, fmt.Errorf("%w %q found in %s", errNoMachine, name, c.where())
+		return nil, fmt.Errorf("%w %q found in %s", errNoMachine, ref.name, c.where())
 	}
 	if len(found) > 1 {
 		names := make([]string, len(found))
 		for i, machine := range found {
 			names[i] = machine.Name + " -n " + machine.Namespace
 		}
-		return nil, fmt.Errorf("%q fits several machines; name one of: %s", name, strings.Join(names, ", "))
+		return nil, fmt.Errorf("%q fits several machines; name one of: %s", ref.name, strings.Join(names, ", "))
 	}
 	machine := &found[0]
 	return machine, c.in(machine.Namespace).checkOwned(ctx, machine)
+}
+
+func (r reference) fits(machine *machinev1.Machine) bool {
+	return r.mayBe("machine") && machine.Name == r.name || r.mayBe("node") && machine.Labels[machinev1.NodeLabelKey] == r.name
 }
 
 // checkOwned goes by the class, which outlasts the MachineDeployment of a terminating machine.

@@ -173,7 +173,7 @@ func (r poolRequest) setRollout(field string, value any) error {
 	if value == nil {
 		change.Op = "remove"
 	}
-	patch, err := json.Marshal([]patchOperation{{"test", at + "/name", r.pool.Name}, change})
+	patch, err := json.Marshal([]patchOperation{{"test", "/metadata/uid", r.worker.UID}, {"test", at + "/name", r.pool.Name}, change})
 	if err != nil {
 		return err
 	}
