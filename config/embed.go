@@ -1,5 +1,7 @@
 // Package config holds Furrow's manifests, so that a binary built outside the
-// checkout installs exactly what the checkout ships.
+// checkout installs exactly what the checkout ships. Its functions serve Furrow's
+// own programs and tests, and may change in any release. It is not under
+// internal/ only because a package can embed nothing from above its directory.
 package config
 
 import (
@@ -7,7 +9,7 @@ import (
 	"io/fs"
 )
 
-//go:embed crd/bases/*.yaml rbac/*.yaml target-rbac/*.yaml samples/sim.yaml
+//go:embed crd/bases/*.yaml rbac/*.yaml target-rbac/*.yaml samples/sim.yaml webhook/*.yaml policy/*.yaml
 var files embed.FS
 
 // CRDs returns Furrow's CustomResourceDefinitions as one YAML stream.
@@ -21,6 +23,15 @@ func RBAC() []byte {
 // TargetRBAC returns the ServiceAccount and roles that MCM and Furrow need in
 // the cluster that the nodes join, as one YAML stream.
 func TargetRBAC() []byte { return stream("target-rbac/rbac.yaml") }
+
+// Webhooks returns the manager's ValidatingWebhookConfiguration.
+func Webhooks() []byte { return stream("webhook/webhooks.yaml") }
+
+// WebhookCertificate returns the Secret and the roles with which the manager keeps its own certificate, as one YAML stream.
+func WebhookCertificate() []byte { return stream("webhook/certificate.yaml") }
+
+// Policy returns the admission policy that enforces deletionPolicy Forbid, and its binding, as one YAML stream.
+func Policy() []byte { return stream("policy/forbid-deletion.yaml") }
 
 // Sample returns the Worker that runs in the sandbox.
 func Sample() []byte { return stream("samples/sim.yaml") }

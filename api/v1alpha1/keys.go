@@ -46,7 +46,7 @@ const (
 	AnnotationNoticeMaintenance = "notice.furrow.dev/maintenance"
 )
 
-// The annotations in which Furrow keeps its state.
+// The annotations in which Furrow keeps its state. Copy them as they are: the form of their values may change.
 const (
 	// AnnotationOwnerUID holds the UID of the Worker that owns a child.
 	AnnotationOwnerUID = "furrow.dev/owner-uid"
