@@ -15,6 +15,9 @@ import (
 	"github.com/furrow-dev/furrow/providers/sim"
 )
 
+// The tests' manager is this binary, so this shortens its pauses too.
+func init() { pauses.Duration, pauses.Cap = 100*time.Millisecond, time.Second }
+
 var _ = DescribeTable("The configuration is refused",
 	func(config, complaint string) {
 		var options Options

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -27,6 +28,9 @@ import (
 )
 
 const region = "eu-west-1"
+
+// waits finds how long a poll lasts and how long a message stays hidden. The proxy makes both one second.
+var waits = regexp.MustCompile(`("(?:WaitTimeSeconds|VisibilityTimeout)":)\d+`)
 
 // interceptor stands between the manager and moto for one queue. It passes a call on with moto.ServeHTTP.
 type interceptor func(action string, moto http.Handler, w http.ResponseWriter, r *http.Request)
@@ -63,7 +67,8 @@ func startSQS(ctx context.Context, dir string) *fakeSQS {
 	moto.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
 	fake.proxy = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		r.Body = io.NopCloser(bytes.NewReader(body))
+		body = waits.ReplaceAll(body, []byte("${1}1"))
+		r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 		var call struct{ QueueName, QueueURL string }
 		_ = json.Unmarshal(body, &call)
 		if intercept, ok := fake.interceptors.Load(path.Base(call.QueueName + call.QueueURL)); ok {
@@ -101,9 +106,16 @@ func (q *queue) inFlight(ctx context.Context) (int, error) {
 	return q.count(ctx, types.QueueAttributeNameApproximateNumberOfMessagesNotVisible)
 }
 
-// length counts the messages that have not been deleted.
+// length counts the messages that have not been deleted. moto counts the hidden and the visible ones
+// in turn, and so miscounts one that changes sides in between. It takes two counts that agree.
 func (q *queue) length(ctx context.Context) (int, error) {
-	return q.count(ctx, types.QueueAttributeNameApproximateNumberOfMessagesNotVisible, types.QueueAttributeNameApproximateNumberOfMessages)
+	for last := -1; ; {
+		total, err := q.count(ctx, types.QueueAttributeNameApproximateNumberOfMessagesNotVisible, types.QueueAttributeNameApproximateNumberOfMessages)
+		if err != nil || total == last {
+			return total, err
+		}
+		last = total
+	}
 }
 
 func (q *queue) count(ctx context.Context, names ...types.QueueAttributeName) (total int, err error) {

@@ -36,8 +36,8 @@ func TestNotices(t *testing.T) {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	RegisterFailHandler(Fail)
 	SetDefaultEventuallyTimeout(2 * time.Minute)
-	SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
-	SetDefaultConsistentlyDuration(2 * time.Second)
+	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
+	SetDefaultConsistentlyDuration(1500 * time.Millisecond) // Longer than a message stays hidden.
 	SetDefaultConsistentlyPollingInterval(200 * time.Millisecond)
 	EnforceDefaultTimeoutsWhenUsingContexts()
 	RunSpecs(t, "Notices")
