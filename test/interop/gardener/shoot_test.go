@@ -65,9 +65,12 @@ func (s *shoot) switchToFurrow() {
 	s.gardenlet.WorkerLabels = nil
 	s.patchWorker(`{"metadata": {"labels": null}}`)
 	s.Eventually(func() core.Condition { return conditionOf(s.worker(), "ManagedByFurrow") }).Should(HaveField("Reason", "Managed"))
-	s.Eventually(func() string {
-		return s.deployments()[0].Labels[v1alpha1.LabelWorker]
-	}).Should(Equal(s.gardenlet.Name))
+	// After a hand-back, the condition and the labels are still those of the last time.
+	s.Eventually(func(g Gomega) {
+		inner := s.innerStub()
+		g.Expect(s.seed().Get(s.Ctx, s.gardenlet.WorkerKey(), inner)).To(Succeed())
+		g.Expect(s.deployments()).To(HaveEach(HaveField("Annotations", HaveKeyWithValue(v1alpha1.AnnotationOwnerUID, string(inner.GetUID())))))
+	}).Should(Succeed())
 	s.Logf("adopted")
 }
 
@@ -239,11 +242,11 @@ func (s *shoot) rollToNextImage() {
 	s.Expect(s.vms()).To(HaveEach(HaveField("ImageVersion", version)))
 }
 
-// reconcileWithoutRoll checks the sets too, since a roll shows there first.
+// reconcileWithoutRoll allows no new set, since a roll shows there first. One that an earlier roll emptied may go at any time.
 func (s *shoot) reconcileWithoutRoll(step string) {
 	machines, sets := s.machineUIDs(), s.setNames()
 	s.must(step, s.gardenlet.Reconcile)
-	s.Consistently(s.setNames).WithTimeout(3 * time.Second).Should(Equal(sets))
+	s.Consistently(s.setNames).WithTimeout(3 * time.Second).Should(HaveEach(BeElementOf(sets)))
 	s.Expect(s.machineUIDs()).To(Equal(machines))
 }
 

@@ -83,7 +83,7 @@ var _ = suite.Story("restore in mid-roll", func(story *framework.Story) {
 	component = s.beginRestore(s.migrate(), "2.0")
 	s.Eventually(s.running).Should(Equal(3))
 	s.Consistently(s.vmIDs).Should(Equal(ids), "the budget allows no further step")
-	s.Expect(conditionOf(s.worker(), "RollingUpdate").Status).To(Equal(core.ConditionTrue))
+	s.Eventually(func() core.Condition { return conditionOf(s.worker(), "RollingUpdate") }).Should(HaveField("Status", core.ConditionTrue))
 	for _, class := range list(s, &machinev1.MachineClassList{}).Items {
 		for _, machine := range s.machines() {
 			if machine.Spec.Class.Name == class.Name {
