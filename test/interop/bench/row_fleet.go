@@ -103,7 +103,7 @@ func (g *rig) createFleet(ctx context.Context, count int) (usage, error) {
 		if err != nil {
 			return err
 		}
-		if _, err = g.seen.awaitReady(ctx, w.namespace, began); err == nil && (i+1)%50 == 0 {
+		if _, err = g.seen.awaitReady(ctx, w.namespace, began); err == nil && (i+1)%max(count/10, 10) == 0 {
 			g.logf("%d of %d Workers are ready", i+1, count)
 		}
 		return err

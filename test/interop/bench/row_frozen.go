@@ -104,7 +104,7 @@ func (g *rig) freeze(ctx context.Context, c contender, pods *deletions) (time.Du
 // own rate limit makes it slow on any hardware, and empty MDs cost no machines.
 func (g *rig) overload(ctx context.Context, c contender, pods *deletions) (busyFor time.Duration, restarts int, err error) {
 	w := newWorker(c, "busy")
-	w.pools, w.zones, w.mcmArgs = []int32{0, 0, 0}, 16, []string{"--kube-api-qps=3", "--kube-api-burst=3"}
+	w.pools, w.zones, w.mcmArgs = []int32{0, 0}, 16, []string{"--kube-api-qps=3", "--kube-api-burst=3"}
 	began, err := g.create(ctx, c, w)
 	if err != nil {
 		return 0, 0, err

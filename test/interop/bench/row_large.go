@@ -36,6 +36,7 @@ func measureLarge(ctx context.Context, r *run) (result, error) {
 		return result{}, err
 	}
 	r.logf("the roll took %s", summarize(figures.requests))
+	r.logf("lists without a limit: %s", summarize(filter(figures.requests, func(r request) bool { return r.verb == "list" && !r.paged })))
 	cells, err := judgeLarge(figures)
 	cells.size = fmt.Sprint(size, " machines")
 	return cells, err

@@ -36,6 +36,8 @@ type rollFigures struct {
 	mostSurging, mostSurge int
 	// gap is the longest time from one zone's end to the next one's start. It is negative if they all overlapped.
 	gap, took time.Duration
+	// ends are the zones', in order.
+	ends []time.Time
 }
 
 func newRollTrace() *rollTrace {
@@ -112,11 +114,15 @@ func (t *rollTrace) result(began time.Time) (rollFigures, bool) {
 	}
 	zones := slices.SortedFunc(maps.Keys(t.started), func(a, b string) int { return t.started[a].Compare(t.started[b]) })
 	var gaps []time.Duration
-	for i, zone := range zones[1:] {
-		gaps = append(gaps, t.started[zone].Sub(t.ended[zones[i]]))
+	end := t.ended[zones[0]]
+	for _, zone := range zones[1:] {
+		gaps = append(gaps, t.started[zone].Sub(end))
+		if t.ended[zone].After(end) {
+			end = t.ended[zone]
+		}
 	}
 	f := t.figures
-	f.gap, f.took = slices.Max(gaps), slices.MaxFunc(slices.Collect(maps.Values(t.ended)), time.Time.Compare).Sub(began)
+	f.gap, f.took, f.ends = slices.Max(gaps), end.Sub(began), slices.SortedFunc(maps.Values(t.ended), time.Time.Compare)
 	return f, true
 }
 
@@ -179,6 +185,11 @@ func roll(ctx context.Context, g *rig, c contender) (f rollFigures, err error) {
 		return f, err
 	}
 	g.logf("%s: %s", c, f)
+	for _, end := range f.ends[:rollZones-1] { // This tells the contender's part of a gap from MCM's.
+		if at, written := g.seen.writeAfter(w.namespace, end); written {
+			g.logf("%s wrote an MD %s after a zone's end", c, short(at.Sub(end)))
+		}
+	}
 	return f, nil
 }
 

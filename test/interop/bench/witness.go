@@ -91,17 +91,23 @@ func (w *witness) awaitReady(ctx context.Context, namespace string, since time.T
 	return at, err
 }
 
-// awaitWrite returns the time of the first write to an MD after since.
-func (w *witness) awaitWrite(ctx context.Context, namespace string, since time.Time) (at time.Time, err error) {
-	err = await(ctx, "a write to an MD in "+namespace, func() bool {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		for _, at = range w.written[namespace] {
-			if at.After(since) {
-				return true
-			}
+// writeAfter returns the time of the first write to an MD after since, if there is one.
+func (w *witness) writeAfter(namespace string, since time.Time) (time.Time, bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, at := range w.written[namespace] {
+		if at.After(since) {
+			return at, true
 		}
-		return false
+	}
+	return time.Time{}, false
+}
+
+// awaitWrite waits for what writeAfter returns.
+func (w *witness) awaitWrite(ctx context.Context, namespace string, since time.Time) (at time.Time, err error) {
+	err = await(ctx, "a write to an MD in "+namespace, func() (written bool) {
+		at, written = w.writeAfter(namespace, since)
+		return written
 	})
 	return at, err
 }
