@@ -14,7 +14,7 @@ import (
 	"github.com/furrow-dev/furrow/providers"
 )
 
-// maxMessage keeps status small: 100 pools of 10 blockers must fit in one object.
+// maxMessage bounds a text in status, which may quote a cloud or a spec.
 const maxMessage = 600
 
 // byPressure orders blockers: what needs a person comes before what passes by itself.

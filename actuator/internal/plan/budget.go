@@ -124,12 +124,27 @@ func (p *pool) budget() share {
 	return resolve(p.spec.MaxSurge, p.spec.MaxUnavailable, max(p.desired(), 1))
 }
 
+// leaving returns how many machines are terminating, or will be once MCM has seen the group's size.
+func (g *group) leaving() int32 { return g.terminating + max(g.total-g.size()-g.frozenSurge(), 0) }
+
+// vacancies returns the places that the group's delete-first moves have freed,
+// and keep for their new machines. It counts, since MCM may take any machine.
+func (g *group) vacancies() (owed int32) {
+	for _, m := range g.moves {
+		tally(&owed, m.from == g && m.Released && !m.raised)
+	}
+	if owed == 0 {
+		return 0
+	}
+	return max(owed-g.leaving(), 0)
+}
+
 // surgeLeft returns how many machines may still be added, leaving out what one group, which may be nil, holds.
 func (p *pool) surgeLeft(except *group) int32 {
 	left := p.budget().surge
 	for _, g := range p.groups {
 		if g != except {
-			left -= max(max(g.peakBefore, g.peak(g.md))-g.desired(), 0)
+			left -= max(max(g.peakBefore, g.peak(g.md))+g.vacancies()-g.desired(), 0)
 		}
 	}
 	for _, m := range p.moves {
@@ -146,7 +161,8 @@ func (p *pool) readyToSpare(except *group) int32 {
 	spare := p.budget().unavailable
 	for _, g := range p.groups {
 		if g != except {
-			spare += min(g.floorBefore, g.floor(g.md)) - g.desired()
+			// Machines that are on trial, as padding, may be dropped at any time.
+			spare += min(g.floorBefore, g.floor(g.md), g.size()-max(g.next.Padding, 0)) - g.desired()
 		}
 	}
 	for _, m := range p.moves {

@@ -28,23 +28,21 @@ type episode struct {
 	checked   int
 	disturbed time.Time
 	story     []string
-	states    []func() string
+	moments   []moment
 
 	// judging is false from a disturbance until Furrow and MCM have answered it. The
 	// promise is that Furrow starts nothing past the budget, not that nothing else does.
 	judging                   bool
 	committed, ready, desired int32
+	// shrunk is how far desired has fallen since MCM was last at rest. What Furrow had ordered before, MCM may still create.
+	shrunk int32
 }
 
 func newEpisode(t *rapid.T) *episode {
 	e := &episode{t: t, images: 1}
 	e.cluster = newCluster(NewGomega(func(message string, _ ...int) {
 		pool, _ := json.Marshal(e.pool())
-		report := fmt.Sprintf("%s\nThe pool: %s\nThe events: %q\nThe last states:\n", message, pool, e.story)
-		for _, state := range e.states {
-			report += state() + "\n"
-		}
-		t.Fatal(report)
+		t.Fatalf("%s\nThe pool: %s\nThe events: %q\nThe last changes:\n%s", message, pool, e.story, e.replay())
 	}), drawPool(t))
 	e.finish()
 	e.watch = e.checkBudget
@@ -81,13 +79,14 @@ func (e *episode) checkBudget() {
 		return
 	}
 	e.checked = e.Version
-	before := *e.cluster
-	before.Model = new(*e.Model)
-	e.states = append(e.states[max(len(e.states)-3, 0):], before.describe)
+	e.moments = append(e.moments, moment{e.snapshot(), len(e.story)})
 	committed, ready, desired := e.measure()
+	if desired < e.desired {
+		e.shrunk, e.disturbed = e.shrunk+e.desired-desired, e.Now
+	}
 	if e.judging {
 		if committed > e.committed {
-			e.require(committed-e.excused(committed, desired) <= desired+e.pool().MaxSurge.IntVal, "too many machines: %d for %d", committed, desired)
+			e.require(committed-e.excused(committed, desired) <= desired+e.shrunk+e.pool().MaxSurge.IntVal, "too many machines: %d for %d", committed, desired)
 		}
 		if ready < e.ready {
 			e.require(ready >= desired-e.pool().MaxUnavailable.IntVal, "too few ready: %d of %d", ready, desired)
@@ -105,21 +104,24 @@ func (e *episode) checkBudget() {
 	}
 }
 
-// excused counts what a disturbance left terminating, where the pool is only getting its size back.
-func (e *episode) excused(committed, desired int32) (count int32) {
-	var terminating int32
+// excused counts the terminating machines that the cloud is taking. Where the pool is
+// only getting its size back, it adds those that a disturbance or a scale-down left.
+func (e *episode) excused(committed, desired int32) int32 {
+	var terminating, taken, earlier int32
 	for _, machine := range e.Machines {
 		if machine.DeletionTimestamp != nil {
 			terminating++
-			if !machine.DeletionTimestamp.After(e.disturbed) {
-				count++
+			if metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.AnnotationNoticeInterruption) {
+				taken++
+			} else if !machine.DeletionTimestamp.After(e.disturbed) {
+				earlier++
 			}
 		}
 	}
 	if committed-terminating > desired {
-		return 0
+		return taken
 	}
-	return count
+	return taken + earlier
 }
 
 // checkVerdict holds a plan that rests on fresh reads to the first and the fourth promise.
@@ -180,7 +182,7 @@ func (e *episode) disturb(change func()) {
 	e.interleave()
 	e.react()
 	e.checkBudget()
-	e.judging = true
+	e.judging, e.shrunk = true, 0
 }
 
 func failed(machine machinev1.Machine) bool {
@@ -206,7 +208,7 @@ func (e *episode) advance() {
 	e.interleave()
 	e.react()
 	e.checkVerdict(e.plan)
-	e.judging = true
+	e.judging, e.shrunk = true, 0
 }
 
 func (e *episode) someMachine(act func(name string)) func() {
@@ -279,7 +281,7 @@ func (e *episode) play() {
 			requests[name]()
 			e.interleave()
 			e.react()
-			e.judging = true
+			e.judging, e.shrunk = true, 0
 		}
 		for range rapid.IntRange(0, 12).Draw(e.t, "machine steps") {
 			e.advance()
@@ -321,6 +323,6 @@ func (e *episode) advanceInOrder() {
 		}
 		e.react()
 		e.checkVerdict(e.plan)
-		e.judging = true
+		e.judging, e.shrunk = true, 0
 	}
 }

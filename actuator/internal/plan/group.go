@@ -155,13 +155,13 @@ func (g *group) each(visit func(*world.Set, world.Machine)) {
 }
 
 // those returns the items that fit, as a new list.
-func those[T any](items []T, fits func(T) bool) (fitting []T) {
+func those[T any](items []T, fits func(T) bool) (found []T) {
 	for _, item := range items {
 		if fits(item) {
-			fitting = append(fitting, item)
+			found = append(found, item)
 		}
 	}
-	return fitting
+	return found
 }
 
 // find returns a machine of the group by name.

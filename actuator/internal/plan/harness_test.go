@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -349,32 +348,4 @@ func (c *cluster) track() *extremes {
 		seen.most, seen.fewestReady = max(seen.most, len(c.Machines)), min(seen.fewestReady, len(c.names(running)))
 	}
 	return seen
-}
-
-func (c *cluster) describe() string {
-	var out strings.Builder
-	for _, g := range world.Link(c.worker, c.snapshot()).Groups {
-		md, progress := g.MD, g.Progress
-		progress.Selector, progress.Policy, progress.Zones = nil, world.Policy{}, nil
-		if progress.Roll != nil {
-			progress.Roll.Node = machinev1.NodeTemplateSpec{}
-		}
-		record, _ := json.Marshal(progress)
-		fmt.Fprintf(&out, "%s replicas=%d class=%s paused=%t share=%s/%s %s\n", md.Name, md.Spec.Replicas, md.Spec.Template.Spec.Class.Name,
-			md.Spec.Paused, md.Spec.Strategy.RollingUpdate.MaxSurge, md.Spec.Strategy.RollingUpdate.MaxUnavailable, record)
-		for _, set := range g.Sets {
-			fmt.Fprintf(&out, "    %s replicas=%d", set.Class(), set.Spec.Replicas)
-			for _, machine := range slices.Concat(set.Live, set.Terminating) {
-				fmt.Fprintf(&out, " %s:%s%s", machine.Name[len(machine.Name)-5:], machine.Phase(), machine.Annotations[v1alpha1.AnnotationLeaving])
-			}
-			out.WriteString("\n")
-		}
-	}
-	for _, pool := range c.plan.Pools {
-		fmt.Fprintf(&out, "pool %s: revision %s, %+v, %+v\n", pool.Status.Name, pool.Status.Revision, pool.Status.Counts, pool.State)
-		for _, blocker := range pool.Status.Blockers {
-			fmt.Fprintf(&out, "    %s %s: %s\n", blocker.Reason, blocker.Machine, blocker.Message)
-		}
-	}
-	return out.String()
 }

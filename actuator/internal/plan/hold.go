@@ -78,7 +78,7 @@ func (p *pool) hold(g *group, mode holdMode) {
 		p.rest(g)
 	case backwards && g.total > size && (mode == shed || othersReady == 0 || current.Ready() >= size):
 		g.release(share{surge: 1})
-	case backwards && (othersReady == 0 || mode == shed && othersReady < g.total-current.Size()), owesMachines:
+	case backwards && (othersReady == 0 || mode == shed && current.Size() > 0 && othersReady < g.total-current.Size()), owesMachines:
 		g.release(share{unavailable: 1})
 	case !g.md.Spec.Paused:
 		g.give(share{surge: max(g.total+starting-size, 0)}, true)

@@ -1,14 +1,18 @@
 package plan_test
 
 import (
+	"encoding/json"
+	"strings"
 	"time"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/providers/sim"
 )
 
 var _ = Describe("a drain", func() {
@@ -163,4 +167,30 @@ var _ = Describe("status", func() {
 		Expect(c.status().Status.Blockers).To(And(HaveLen(10), HaveEach(HaveField("Reason", v1alpha1.BlockerNoCapacity))))
 		Expect(c.status().Status.OmittedBlockers).To(BeEquivalentTo(20))
 	})
+})
+
+var _ = It("keeps the pools' status within its room when every pool has much to say", func() {
+	c := fleet(Default, 100, 1, 12)
+	for i := range c.Machines {
+		c.Machines[i].Status.CurrentStatus.Phase = machinev1.MachineCrashLoopBackOff
+		c.Machines[i].Status.LastOperation = machinev1.LastOperation{State: machinev1.MachineStateFailed, Description: strings.Repeat("no ", 500)}
+	}
+	tags := map[string]string{}
+	for i := range 20 {
+		tags[strings.Repeat("k", 200+i)] = strings.Repeat("v", 200)
+	}
+	config, err := json.Marshal(sim.Config{Tags: tags})
+	Expect(err).NotTo(HaveOccurred())
+	for i := range c.worker.Spec.Pools {
+		c.worker.Spec.Pools[i].ProviderConfig = raw(string(config))
+	}
+	var statuses []v1alpha1.PoolStatus
+	for _, pool := range plan.Make(c.input(c.snapshot())).Pools {
+		Expect(pool.Status).To(And(HaveField("Changes", Not(BeEmpty())), HaveField("Blockers", Not(BeEmpty()))))
+		Expect(len(pool.Status.Blockers) + int(pool.Status.OmittedBlockers)).To(BeNumerically(">=", 12))
+		statuses = append(statuses, pool.Status)
+	}
+	encoded, err := json.Marshal(statuses)
+	Expect(err).NotTo(HaveOccurred())
+	Expect(len(encoded)).To(BeNumerically("<", 300<<10))
 })

@@ -84,7 +84,7 @@ func newPool(w *planner, name string, spec *v1alpha1.Pool, found []*world.Group,
 }
 
 func (p *pool) fail(reason, message string) {
-	p.broken = cmp.Or(p.broken, &Problem{reason, message})
+	p.broken = cmp.Or(p.broken, &Problem{reason, shorten(message)})
 }
 
 // matchGroups gives each of the spec's groups its MD, or a new one.

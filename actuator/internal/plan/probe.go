@@ -30,7 +30,7 @@ func (p *pool) probe(g *group, surge int32) {
 		// An earlier revision holds the surge. MCM sheds it, and the MD is paused while that machine terminates.
 		p.advance(g)
 		g.release(share{surge: 1})
-	case g.total == size && g.next.Padding == 0 && count > 0 && (g.fresh == nil || g.fresh.DeletionTimestamp == nil):
+	case (g.total == size || g.stranded()) && g.next.Padding == 0 && count > 0 && (g.fresh == nil || g.fresh.DeletionTimestamp == nil):
 		p.advance(g)
 		g.give(share{surge: count}, true)
 		g.seed = count
@@ -38,6 +38,12 @@ func (p *pool) probe(g *group, surge int32) {
 		p.hold(g, stay)
 		p.blockBudget(g)
 	}
+}
+
+// stranded reports whether a paused group is short of machines that MCM cannot
+// add: it grows only the template's set, and a foreign annotation may leave it none.
+func (g *group) stranded() bool {
+	return g.md.Spec.Paused && g.total < g.size() && len(g.Active()) > 1 && g.current().Size() == 0
 }
 
 // pin holds a group on the wanted class. A paused MD whose new set has all its

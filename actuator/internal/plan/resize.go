@@ -12,6 +12,7 @@ import (
 // resize brings the zones to their targets. What one zone gives and another
 // takes is moved within the budget; the rest is grown at once, or shrunk in steps.
 func (p *pool) resize() {
+	p.splitBounds() // Moves have begun or ended since, and a remainder goes with them.
 	p.setTargets()
 	var need, surplus int32
 	for _, g := range p.groups {
@@ -76,7 +77,7 @@ func (p *pool) shrink(count int32) {
 	}
 	step := max(p.budget().unavailable, 1)
 	for _, g := range p.groups {
-		step -= g.terminating + max(g.total-g.size()-g.frozenSurge(), 0)
+		step -= g.leaving()
 	}
 	lower := func(g *group, by int32) {
 		g.md.Spec.Replicas -= by
@@ -111,7 +112,7 @@ func (p *pool) shrink(count int32) {
 
 // frozenSurge returns what a paused group keeps above its size.
 func (g *group) frozenSurge() int32 {
-	if g.steady() {
+	if g.steady() || g.size() == 0 {
 		return 0
 	}
 	return shareOf(g.md).surge

@@ -40,7 +40,7 @@ func (p *pool) eligible(waiting []*group) (groups []*group) {
 		switch {
 		case p.neverWorked(g):
 			p.vacate(g)
-		case len(p.holds) > 0, g.moving(), g.steady() && (g.surplus > 0 || g.total > g.size()):
+		case len(p.holds) > 0, g.moving(), g.changingSize():
 			p.hold(g, stay)
 		default:
 			groups = append(groups, g)
@@ -62,6 +62,13 @@ func (p *pool) eligible(waiting []*group) (groups []*group) {
 	}
 	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(order(a), order(b)) })
 	return groups
+}
+
+// changingSize reports whether a group has to reach its size before it begins to
+// roll. MCM would otherwise fill the whole surge, beside the terminating machines.
+func (g *group) changingSize() bool {
+	growing := g.total < g.size() && g.total > 0 && g.terminating > 0 && g.resized(g.size())
+	return g.steady() && (g.surplus > 0 || g.total > g.size() || growing)
 }
 
 // neverWorked reports whether a group has only outdated machines that never
@@ -88,6 +95,9 @@ func (p *pool) shareBudget(groups []*group) {
 		switch {
 		case probing:
 			p.probe(g, offer.surge)
+		case offer == share{} && g.class() == g.wantedClass && p.readyToSpare(g) < 0:
+			p.pin(g)
+			p.blockBudget(g)
 		case offer == share{}:
 			p.hold(g, stay)
 			p.blockBudget(g)
@@ -96,8 +106,11 @@ func (p *pool) shareBudget(groups []*group) {
 		}
 	}
 	for _, g := range groups {
-		if !probing && g.running() && g.next.Padding == 0 {
-			p.run(g, p.offer(g, 0))
+		if probing || !g.running() || g.next.Padding != 0 {
+			continue
+		}
+		if offer := p.offer(g, 0); offer != (share{}) {
+			p.run(g, offer)
 		}
 	}
 }
@@ -138,7 +151,7 @@ func (p *pool) offer(g *group, unserved int32) share {
 // run lets MCM roll the group.
 func (p *pool) run(g *group, s share) {
 	// If every set reaches zero at once, MCM creates all the machines without waiting for the old ones to go.
-	if g.fresh.Size() == 0 && s.surge <= g.terminating {
+	if g.fresh.Size() == 0 && s.surge <= g.terminating+max(g.total-g.size(), 0) {
 		s.unavailable = min(s.unavailable, g.size()-1)
 		if s == (share{}) {
 			p.vacate(g)

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,6 +18,9 @@ import (
 const (
 	maxChanges     = 16
 	maxChangeValue = 128
+	// statusRoom is for the blockers and changes of all pools. With 1,000 groups and
+	// the conditions, status then takes at most half of the 1.5 MiB that etcd stores.
+	statusRoom = 256 << 10
 )
 
 // finish renders the pool's writes, and says where it stands.
@@ -41,8 +45,28 @@ func (p *pool) finish() Pool {
 		before = p.Worker.Status.Pools[i].Blockers
 	}
 	out.Status.Blockers, out.Status.OmittedBlockers = p.rankBlockers(before)
+	p.fitStatus(&out.Status)
 	out.Groups = p.groupStatuses()
 	return out
+}
+
+// fitStatus keeps a pool within its part of the room.
+func (p *pool) fitStatus(status *v1alpha1.PoolStatus) {
+	room := statusRoom / len(p.pools)
+	shown := fitting(status.Blockers, room-room/4)
+	status.OmittedBlockers += int32(len(status.Blockers) - len(shown)) //nolint:gosec // At most ten.
+	status.Blockers, status.Changes = shown, fitting(status.Changes, room/4)
+}
+
+// fitting returns the first items whose JSON fits the room, and at least one.
+func fitting[T any](items []T, room int) []T {
+	for i := range items {
+		encoded, _ := json.Marshal(&items[i]) // They hold only plain values.
+		if room -= len(encoded); room < 0 && i > 0 {
+			return items[:i]
+		}
+	}
+	return items
 }
 
 func (p *pool) state() State {
@@ -163,6 +187,7 @@ func (p *pool) changes() (changes []v1alpha1.Change) {
 				found, compared = revision.Changes(inputs, wanted), append(compared, [2]revision.Inputs{inputs, wanted})
 			}
 			for _, change := range found {
+				change.Field = clip(change.Field, maxChangeValue)
 				change.From, change.To = clip(change.From, maxChangeValue), clip(change.To, maxChangeValue)
 				if !slices.Contains(changes, change) && len(changes) < maxChanges {
 					changes = append(changes, change)
