@@ -1,6 +1,8 @@
 package clusterapi_test
 
 import (
+	"iter"
+	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -35,16 +37,27 @@ func uninitialized(node corev1.Node) bool {
 	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&clusterv1.NodeUninitializedTaint) })
 }
 
-func inService(node corev1.Node) bool {
-	return !node.Spec.Unschedulable && !uninitialized(node) && slices.ContainsFunc(node.Status.Conditions,
-		func(c corev1.NodeCondition) bool {
-			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-		})
+func staying(node corev1.Node) bool {
+	return !node.Spec.Unschedulable && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+func inService(node corev1.Node) bool { return staying(node) && !uninitialized(node) }
+
+func count(nodes iter.Seq[corev1.Node], holds func(corev1.Node) bool) (n int) {
+	for node := range nodes {
+		if holds(node) {
+			n++
+		}
+	}
+	return n
 }
 
 // nodeWatch checks each of a pool's Nodes from its registration to its deletion.
 type nodeWatch struct {
-	// floor is how many Nodes must be in service whenever one is cordoned.
+	// floor is how many Nodes must be Ready whenever one is cordoned, and in service by the time it is gone.
+	// MCM does not wait for Cluster API's taint, so only speed would have that off by the cordon.
 	floor atomic.Int32
 	// drained counts the Nodes that were deleted after their drain.
 	drained atomic.Int32
@@ -67,17 +80,13 @@ func (p *pool) watchNodes() *nodeWatch {
 			// MCM cordons, drains, deletes the VM and only then the Node. Cluster API would just delete it.
 			p.Expect(node.Spec.Unschedulable).To(BeTrue(), "node %s was deleted without a drain", node.Name)
 			p.Expect(p.vms()).NotTo(ContainElement(node.Name), "node %s was deleted before its VM", node.Name)
+			p.Expect(count(maps.Values(nodes), inService)).To(BeNumerically(">=", w.floor.Load()), "node %s is gone before its replacement is in service", node.Name)
 			delete(nodes, node.Name)
 			w.drained.Add(1)
 		case node.Spec.Unschedulable && !before.Spec.Unschedulable:
-			serving := 0
-			for _, other := range nodes {
-				if inService(other) {
-					serving++
-				}
-			}
+			serving := count(maps.Values(nodes), inService)
 			p.Logf("%s is cordoned with %d in service, %.1f s after a node last lost the taint", node.Name, serving, time.Since(initializedAt).Seconds())
-			p.Expect(serving).To(BeNumerically(">=", w.floor.Load()), "node %s drains before its replacement is in service", node.Name)
+			p.Expect(count(maps.Values(nodes), staying)).To(BeNumerically(">=", w.floor.Load()), "node %s drains before its replacement is Ready", node.Name)
 		case uninitialized(before) && !uninitialized(*node):
 			initializedAt = time.Now()
 		}

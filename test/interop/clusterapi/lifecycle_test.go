@@ -21,7 +21,7 @@ var _ = suite.Story("lifecycle", func(s *framework.Story) {
 	c.generate("", "general", 2)
 	first := p.awaitRunning(2, oldVersion)
 	control := c.control()
-	s.Expect(c.get()).To(HaveField("Status.FailureDomains", HaveLen(2)))
+	s.Eventually(c.get).Should(HaveField("Status.FailureDomains", HaveLen(2)))
 
 	s.Logf("a new token reaches MCM's class and rolls nothing")
 	class, token := p.classAndToken(control)
@@ -76,7 +76,7 @@ var _ = suite.Story("pause-in-a-roll", func(s *framework.Story) {
 	nodes.floor.Store(2)
 
 	p.upgrade()
-	s.Eventually(p.nodes).Should(ContainElement(HaveField("Spec.Unschedulable", BeTrue())))
+	s.Eventually(p.nodes).Should(ConsistOf(HaveField("Spec.Unschedulable", BeTrue()), Satisfy(inService), Satisfy(inService)))
 	c.pause(true)
 	s.Eventually(nodes.drained.Load).Should(BeEquivalentTo(1))
 	s.Eventually(c.control().Machines).Should(HaveLen(2))
