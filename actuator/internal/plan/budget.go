@@ -155,14 +155,26 @@ func (p *pool) surgeLeft(except *group) int32 {
 	return left
 }
 
+// readyAboveDesired leaves out padding, whose machines are on trial and may be dropped at any time.
+func (g *group) readyAboveDesired() int32 {
+	return min(g.floorBefore, g.floor(g.md), g.size()-max(g.next.Padding, 0)) - g.desired()
+}
+
+// arrived returns how many ready machines have come for ones that are yet to go. Only those may use the room.
+func (p *pool) arrived() (count int32) {
+	for _, g := range p.groups {
+		count += max(g.readyAboveDesired(), 0)
+	}
+	return count
+}
+
 // readyToSpare returns how many ready machines may still be removed. One
 // group, which may be nil, counts as whole, since its share covers its own gaps.
 func (p *pool) readyToSpare(except *group) int32 {
 	spare := p.budget().unavailable
 	for _, g := range p.groups {
 		if g != except {
-			// Machines that are on trial, as padding, may be dropped at any time.
-			spare += min(g.floorBefore, g.floor(g.md), g.size()-max(g.next.Padding, 0)) - g.desired()
+			spare += min(g.readyAboveDesired(), 0)
 		}
 	}
 	for _, m := range p.moves {

@@ -86,7 +86,7 @@ func (e *episode) checkBudget() {
 	}
 	if e.judging {
 		if committed > e.committed {
-			e.require(committed-e.excused(committed, desired) <= desired+e.shrunk+e.pool().MaxSurge.IntVal, "too many machines: %d for %d", committed, desired)
+			e.require(committed-e.excused(committed, desired+e.shrunk) <= desired+e.shrunk+e.pool().MaxSurge.IntVal, "too many machines: %d for %d", committed, desired)
 		}
 		if ready < e.ready {
 			e.require(ready >= desired-e.pool().MaxUnavailable.IntVal, "too few ready: %d of %d", ready, desired)
@@ -101,6 +101,7 @@ func (e *episode) checkBudget() {
 	for _, md := range e.Deployments {
 		rolling := md.Spec.Strategy.RollingUpdate
 		e.require(rolling.MaxSurge.IntVal+rolling.MaxUnavailable.IntVal > 0, "MCM would delete first")
+		e.require(min(rolling.MaxSurge.IntVal, rolling.MaxUnavailable.IntVal, md.Spec.Replicas) >= 0, "MCM would refuse %s", md.Name)
 	}
 }
 

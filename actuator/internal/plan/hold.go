@@ -72,18 +72,33 @@ func (p *pool) hold(g *group, mode holdMode) {
 	}
 	current := g.current()
 	othersReady := g.readyOutside(current)
-	backwards := mode == shed || mode == retreat && current.Size() > 0
+	needed := g.ready > size && p.readyToSpare(g) < 0 // They stand in for another group's.
+	backwards := !needed && (mode == shed || mode == retreat && current.Size() > 0)
+	// Where the template has no set, MCM replaces the unready machines, which takes room.
+	shedsUnready := mode == shed && othersReady < g.total-current.Size() && (current.Size() > 0 || p.surgeLeft(nil) >= 0)
 	switch {
 	case g.steady():
 		p.rest(g)
 	case backwards && g.total > size && (mode == shed || othersReady == 0 || current.Ready() >= size):
 		g.release(share{surge: 1})
-	case backwards && (othersReady == 0 || mode == shed && current.Size() > 0 && othersReady < g.total-current.Size()), owesMachines:
+	case backwards && (othersReady == 0 || shedsUnready), owesMachines:
 		g.release(share{unavailable: 1})
 	case !g.md.Spec.Paused:
 		g.give(share{surge: max(g.total+starting-size, 0)}, true)
 	default:
 		g.give(had, true)
+	}
+	if needed && g.wanted() && !g.moving() {
+		g.pad()
+	}
+}
+
+// pad counts a paused group's surge as replicas. Once the template's set has all the replicas, MCM would drop the others.
+func (g *group) pad() {
+	if surge, current := shareOf(g.md).surge, g.current().Size(); g.md.Spec.Paused && g.total > current && current >= g.size() {
+		g.md.Spec.Replicas += surge
+		g.next.Padding += surge
+		g.give(share{}, true)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
@@ -123,24 +124,6 @@ var _ = Describe("changes that overlap", func() {
 		Expect(c.Machines).To(HaveLen(1))
 	})
 
-	It("lend no zone the ready machines that another has on trial", func() {
-		pool := withBudget(newPool("general", 6, "a", "b"), 6, 1)
-		pool.KubernetesVersion = "1.34.3"
-		c := settled(pool)
-		c.pool().MachineImage.Version = "2"
-		c.react()
-		c.watch = func() {
-			for _, md := range c.Deployments {
-				Expect(md.Spec.Strategy.RollingUpdate.MaxUnavailable.IntVal).To(BeNumerically("<=", 1))
-			}
-		}
-		for _, name := range c.names(c.inZone("b"), starting) {
-			c.StepMachine(name)
-			c.StepMachine(name)
-		}
-		c.finish()
-	})
-
 	It("do not empty a zone of one at once whose surge an earlier revision holds", func() {
 		pool := withBudget(newPool("general", 2, "a", "b"), 1, 1)
 		pool.Rollout.Canary = &v1alpha1.Canary{}
@@ -194,6 +177,36 @@ var _ = Describe("changes that overlap", func() {
 			c.finish()
 			Expect(seen.fewestReady).To(Equal(6))
 		}
+	})
+
+	It("give MCM no negative share for an outdated group that is scaled to nothing", func() {
+		c := settled(withBudget(newPool("general", 2, "a", "b"), 1, 0))
+		*c.pool() = autoscaled(*c.pool(), 1, 2)
+		c.pool().MachineImage.Version = "2"
+		c.react()
+		c.editMD(1, func(md *machinev1.MachineDeployment) { md.Spec.Replicas = 0 })
+		c.editMD(0, func(md *machinev1.MachineDeployment) { md.Spec.Replicas = 1 })
+		c.pool().MaxSurge = new(intstr.FromInt32(2))
+		c.pool().MaxUnavailable = new(intstr.FromInt32(1))
+		c.pass()
+		Expect(c.Deployments).To(HaveEach(HaveField("Spec.Strategy.RollingUpdate.MaxUnavailable.IntVal", BeNumerically(">=", 0))))
+		c.finish()
+	})
+
+	It("keep the ready machines above a zone's size while another zone is short", func() {
+		pool := withBudget(newPool("general", 4, "a", "b"), 4, 0)
+		c := settled(pool)
+		c.pool().MachineImage.Version = "2"
+		c.react()
+		c.SetPhase(c.names(c.inZone("a"), running)[0], machinev1.MachineUnknown)
+		c.react()
+		c.step(c.names(c.inZone("b"), starting)[0], 2)
+		kept := c.names(c.inZone("b"), running)
+		Expect(kept).To(HaveLen(3))
+		c.pool().MachineImage.Version = "3"
+		c.react()
+		Expect(c.names()).To(ContainElements(kept))
+		c.finish()
 	})
 
 	It("start a canary in a paused group that a foreign annotation keeps MCM from growing", func() {

@@ -30,6 +30,8 @@ func (p *pool) probe(g *group, surge int32) {
 		// An earlier revision holds the surge. MCM sheds it, and the MD is paused while that machine terminates.
 		p.advance(g)
 		g.release(share{surge: 1})
+	case g.next.Padding > 0 && g.stranded():
+		g.unpad()
 	case (g.total == size || g.stranded()) && g.next.Padding == 0 && count > 0 && (g.fresh == nil || g.fresh.DeletionTimestamp == nil):
 		p.advance(g)
 		g.give(share{surge: count}, true)
@@ -46,15 +48,12 @@ func (g *group) stranded() bool {
 	return g.md.Spec.Paused && g.total < g.size() && len(g.Active()) > 1 && g.current().Size() == 0
 }
 
-// pin holds a group on the wanted class. A paused MD whose new set has all its
-// replicas would still drop the old, so the surge is then counted as replicas.
+// pin holds a group on the wanted class, with its old machines.
 func (p *pool) pin(g *group) {
 	p.advance(g)
 	p.hold(g, stay)
-	if surge := shareOf(g.md).surge; g.md.Spec.Paused && g.old() > 0 && g.fresh.Size() >= g.size() {
-		g.md.Spec.Replicas += surge
-		g.next.Padding += surge
-		g.give(share{}, true)
+	if g.class() == g.wantedClass {
+		g.pad()
 	}
 }
 
