@@ -2,6 +2,7 @@ package clusterapi
 
 import (
 	"errors"
+	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -22,7 +23,10 @@ var _ = Describe("The door", func() {
 		var applied atomic.Bool
 		recovers := sabotage(func(request *http.Request) error {
 			if request.Method == http.MethodPatch && strings.Contains(request.URL.Path, m.control+"/workers/") {
-				applied.Store(true)
+				body, _ := request.GetBody()
+				if patch, _ := io.ReadAll(body); strings.Contains(string(patch), "tier") {
+					applied.Store(true)
+				}
 			}
 			if applied.Load() && strings.HasSuffix(request.URL.Path, m.namespace+"/furrowmachinepools/web-infra/status") {
 				return errors.New("connection reset")

@@ -232,6 +232,8 @@ func (m *member) newMachine(name string, phase machinev1.MachinePhase) *machinev
 	machine := &machinev1.Machine{ObjectMeta: named(m.control, name), Spec: machinev1.MachineSpec{ProviderID: "machine:///" + name}}
 	machine.Labels = map[string]string{labelGroup: m.pool.Name, machinev1.NodeLabelKey: m.namespace + name}
 	create(machine)
+	// One that never gets its Node would keep the door polling through all later specs.
+	DeferCleanup(func() error { return client.IgnoreNotFound(api.Delete(ctx, machine)) })
 	machine.Status.CurrentStatus = machinev1.CurrentStatus{Phase: phase, LastUpdateTime: metav1.NewTime(time.Now().Add(-time.Hour))}
 	Expect(api.Status().Update(ctx, machine)).To(Succeed())
 	return machine
