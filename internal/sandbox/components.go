@@ -36,7 +36,9 @@ var components = []component{
 
 // managerFlags comes last among the manager's steps, so that a person's flags win.
 func managerFlags(_ context.Context, s *Sandbox) ([]string, error) {
-	return slices.Concat([]string{"--kubeconfig", s.Path(ManagerKubeconfig)}, s.opts.ManagerArgs), nil
+	port, err := process.FreePort()
+	s.ManagerMetrics = process.Address(port)
+	return slices.Concat([]string{"--kubeconfig", s.Path(ManagerKubeconfig), "--metrics-bind-address", s.ManagerMetrics}, s.opts.ManagerArgs), err
 }
 
 // Component returns a component's service, with which a test can stop and start it, or nil if it is left out.

@@ -31,6 +31,8 @@ type Options struct {
 	NoManager, NoGuard bool
 	// ManagerArgs are added to the command line of `furrow manager`.
 	ManagerArgs []string
+	// APIServerArgs are added to the command line of each API server.
+	APIServerArgs []string
 	// ControlPlaneDir holds etcd and the Kubernetes programs. By default they are looked for in
 	// KUBEBUILDER_ASSETS, beside Executable, and on PATH.
 	ControlPlaneDir string
@@ -46,9 +48,13 @@ type Sandbox struct {
 	Control, Target *controlplane.Cluster
 	// NodeKubeconfig reaches the target with no more rights than Furrow and MCM need there.
 	NodeKubeconfig []byte
+	// EtcdURL is where the API servers store their objects, each under the prefix /control or /target.
+	EtcdURL string
 	// GuardMetrics is the host and port of the guard's /metrics.
 	GuardMetrics string
 	guardProbes  string
+	// ManagerMetrics is the same for the manager.
+	ManagerMetrics string
 	// managerWebhook is the host and port of the manager's webhooks.
 	managerWebhook string
 
@@ -134,12 +140,15 @@ func (s *Sandbox) startControlPlanes(ctx context.Context, programs controlplane.
 	if err != nil {
 		return err
 	}
-	host := controlplane.Host{Programs: programs, StateDir: s.Path(stateDir), LogDir: s.Path(LogDir), Scheme: scheme, OnCrash: s.fail}
+	host := controlplane.Host{
+		Programs: programs, APIServerArgs: s.opts.APIServerArgs, StateDir: s.Path(stateDir), LogDir: s.Path(LogDir), Scheme: scheme, OnCrash: s.fail,
+	}
 	etcd, err := controlplane.StartEtcd(host)
 	if err != nil {
 		return err
 	}
 	s.onStop(etcd.Stop)
+	s.EtcdURL = etcd.URL
 
 	if s.Control, err = controlplane.NewCluster(host, etcd, "control"); err != nil {
 		return err

@@ -24,6 +24,8 @@ import (
 // Host is what the control planes of one sandbox have in common.
 type Host struct {
 	Programs Programs
+	// APIServerArgs are added to the command line of each API server.
+	APIServerArgs []string
 	// StateDir receives keys and data, LogDir one log per process.
 	StateDir, LogDir string
 	// Scheme is the scheme of each Cluster's Client.
@@ -73,7 +75,7 @@ func NewCluster(host Host, etcd *Etcd, name string) (*Cluster, error) {
 	if c.Client, err = client.NewWithWatch(c.Config, client.Options{Scheme: host.Scheme}); err != nil {
 		return nil, err
 	}
-	c.apiServer = host.service(name+"-kube-apiserver", host.Programs.APIServer, c.apiServerArgs(etcd, port)...)
+	c.apiServer = host.service(name+"-kube-apiserver", host.Programs.APIServer, append(c.apiServerArgs(etcd, port), host.APIServerArgs...)...)
 	c.controllers = []*process.Service{
 		host.service(name+"-kube-controller-manager", host.Programs.ControllerManager, c.controllerManagerArgs()...),
 		host.service(name+"-kube-scheduler", host.Programs.Scheduler, c.clientArgs()...),
@@ -123,7 +125,7 @@ func (c *Cluster) apiServerArgs(etcd *Etcd, port int) []string {
 		"--advertise-address=" + process.Loopback,
 		"--endpoint-reconciler-type=none", // An endpoint may not be a loopback address.
 		"--secure-port=" + strconv.Itoa(port),
-		"--etcd-servers=" + etcd.url,
+		"--etcd-servers=" + etcd.URL,
 		"--etcd-prefix=/" + c.name,
 		"--cert-dir=" + c.dir,
 		"--tls-cert-file=" + c.path("serving.crt"),

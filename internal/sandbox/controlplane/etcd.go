@@ -8,7 +8,8 @@ import (
 
 // Etcd is the store that all API servers of a sandbox share, each under its own prefix.
 type Etcd struct {
-	url     string
+	// URL serves its clients.
+	URL     string
 	service *process.Service
 }
 
@@ -23,7 +24,7 @@ func StartEtcd(host Host) (*Etcd, error) {
 		return nil, err
 	}
 	url, peerURL := "http://"+process.Address(clientPort), "http://"+process.Address(peerPort)
-	e := &Etcd{url: url, service: host.service("etcd", host.Programs.Etcd,
+	e := &Etcd{URL: url, service: host.service("etcd", host.Programs.Etcd,
 		"--data-dir="+filepath.Join(host.StateDir, "etcd"),
 		"--listen-client-urls="+url,
 		"--advertise-client-urls="+url,

@@ -1,8 +1,6 @@
 package stories_test
 
 import (
-	"time"
-
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
@@ -13,8 +11,6 @@ import (
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/sandbox"
-	"github.com/furrow-dev/furrow/internal/sandbox/cloud"
-	"github.com/furrow-dev/furrow/providers/sim"
 	"github.com/furrow-dev/furrow/test/e2e/framework"
 )
 
@@ -120,11 +116,7 @@ var _ = suite.Story("the namespace is deleted first", func(s *framework.Story) {
 
 var _ = suite.Story("twins", func(s *framework.Story) {
 	plant := func(name, role string) {
-		vm := cloud.VM{
-			Name: s.Namespace + "-" + name, Namespace: s.Namespace, ProviderID: "sim:///" + s.Namespace + "-" + name, Created: time.Now(),
-			Region: "north", Zone: "north-a", Type: "small", Tags: map[string]string{sim.ClusterTagPrefix + s.Namespace: "1", sim.RoleTagPrefix + role: "1"},
-		}
-		stored, err := vm.ConfigMap()
+		stored, err := framework.ForeignVM(s.Namespace+"-"+name, s.Namespace, s.Namespace, role)
 		s.Expect(err).NotTo(HaveOccurred())
 		s.Create(stored)
 	}

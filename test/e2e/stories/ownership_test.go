@@ -2,7 +2,6 @@ package stories_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -12,16 +11,12 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/sandbox/mcmpod"
-	"github.com/furrow-dev/furrow/providers/sim"
 	"github.com/furrow-dev/furrow/test/e2e/framework"
 )
 
@@ -33,33 +28,9 @@ func confirmAdoption(s *framework.Story, w *v1alpha1.Worker) {
 
 // handWritten returns a Secret, a class and an MD like those of the pool "general", as a person would write them.
 func handWritten(s *framework.Story, name string, replicas int32) (*corev1.Secret, *machinev1.MachineClass, *machinev1.MachineDeployment) {
-	spec, err := json.Marshal(sim.ProviderSpec{
-		Region: "north", Zone: "north-a", MachineType: "small", Image: v1alpha1.MachineImage{Name: "linux", Version: "1.0"},
-		Tags: map[string]string{sim.ClusterTagPrefix + s.Namespace: "1", sim.RoleTagPrefix + name: "1"},
-	})
+	secret, class, md, err := framework.HandWritten(s.Namespace, name, replicas)
 	s.Expect(err).NotTo(HaveOccurred())
-	zero, labels := resource.MustParse("0"), map[string]string{"group": name}
-	return &corev1.Secret{ObjectMeta: objectIn(s, name), StringData: map[string]string{"userData": "kubelet"}},
-		&machinev1.MachineClass{
-			ObjectMeta: objectIn(s, name), Provider: sim.Provider, ProviderSpec: runtime.RawExtension{Raw: spec},
-			SecretRef: &corev1.SecretReference{Namespace: s.Namespace, Name: name},
-			NodeTemplate: &machinev1.NodeTemplate{
-				InstanceType: "small", Region: "north", Zone: "north-a", Capacity: corev1.ResourceList{"cpu": zero, "memory": zero, "gpu": zero},
-			},
-		},
-		&machinev1.MachineDeployment{ObjectMeta: objectIn(s, name), Spec: machinev1.MachineDeploymentSpec{
-			Replicas: replicas, Selector: &metav1.LabelSelector{MatchLabels: labels},
-			Strategy: machinev1.MachineDeploymentStrategy{
-				Type: machinev1.RollingUpdateMachineDeploymentStrategyType,
-				RollingUpdate: &machinev1.RollingUpdateMachineDeployment{UpdateConfiguration: machinev1.UpdateConfiguration{
-					MaxSurge: new(intstr.FromInt32(1)), MaxUnavailable: new(intstr.FromInt32(0)),
-				}},
-			},
-			Template: machinev1.MachineTemplateSpec{
-				ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: map[string]string{"team": "shop"}},
-				Spec:       machinev1.MachineSpec{Class: machinev1.ClassSpec{Kind: "MachineClass", Name: name}},
-			},
-		}}
+	return secret, class, md
 }
 
 // runOwnMCM deploys the MCM of an External Worker.

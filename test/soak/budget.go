@@ -1,0 +1,193 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// machine is a Machine with its past.
+type machine struct {
+	*machinev1.Machine
+	pool, zone, image string
+	// ran and failed say whether it has ever had that phase.
+	ran, failed bool
+	// doomed is true if a spec has had no place for it, since its pool was last Ready.
+	doomed bool
+	// overshot is true if MCM has created it past its orders.
+	overshot bool
+}
+
+func (m *machine) leaving() bool { return m.DeletionTimestamp != nil }
+
+func (m *machine) ready() bool {
+	return !m.leaving() && m.Status.CurrentStatus.Phase == machinev1.MachineRunning
+}
+
+func (m *machine) fits(pool *v1alpha1.Pool) bool {
+	return pool != nil && m.image == pool.MachineImage.Version && slices.Contains(pool.Zones, m.zone)
+}
+
+// ledger is what a pool has been asked for since it was last Ready. MCM carries out an order long after
+// it was given, so an edit counts until then. Every pool here has a fixed size and keeps its budget.
+type ledger struct {
+	surge, unavailable int
+	zones              []string
+	// size is the one wanted now: zero for a pool that is removed, hibernated or being deleted.
+	size int
+	// least is the smallest size asked for, and most is the size when Ready plus every growth since.
+	// Without an edit of the size, both equal it.
+	least, most int
+	// spare is how many machines the edits of size and zones leave without a place.
+	spare int
+	// emptied is true if hibernation or deletion has asked for all machines to go at once.
+	emptied bool
+}
+
+func (s *site) seeSpec(spec *v1alpha1.WorkerSpec) {
+	for _, pool := range spec.Pools {
+		if s.pools[pool.Name] == nil {
+			s.pools[pool.Name] = &ledger{surge: pool.MaxSurge.IntValue(), unavailable: pool.MaxUnavailable.IntValue()}
+		}
+	}
+	for name, l := range s.pools {
+		var size int
+		if pool := wanted(spec, name); pool != nil {
+			if size = int(pool.Minimum); !slices.Equal(l.zones, pool.Zones) {
+				l.spare += min(l.size, size)
+			}
+			l.zones = pool.Zones
+		}
+		l.spare += max(l.size-size, 0)
+		l.most += max(size-l.size, 0)
+		l.size, l.least, l.emptied = size, min(l.least, size), l.emptied || spec.Hibernated
+	}
+	for _, m := range s.machines {
+		m.doomed = m.doomed || !m.fits(wanted(spec, m.pool))
+	}
+}
+
+func (s *site) closeLedger(pool string) {
+	l := s.pools[pool]
+	l.least, l.most, l.spare, l.emptied = l.size, l.size, 0, false
+	for _, m := range s.machinesOf(pool) {
+		m.doomed = false
+	}
+}
+
+func (s *site) machinesOf(pool string) (machines []*machine) {
+	for _, m := range s.machines {
+		if m.pool == pool {
+			machines = append(machines, m)
+		}
+	}
+	return machines
+}
+
+func (s *site) countOf(pool string, counts func(*machine) bool) int {
+	return len(slices.DeleteFunc(s.machinesOf(pool), func(m *machine) bool { return !counts(m) }))
+}
+
+func (s *site) seeMachine(stored *machinev1.Machine, c change) {
+	m := s.machines[stored.Name]
+	if m == nil {
+		class := s.classes[stored.Spec.Class.Name]
+		m = &machine{Machine: stored, pool: stored.Spec.NodeTemplateSpec.Labels[v1alpha1.LabelPool], zone: class.Zone, image: class.Image.Version}
+		s.machines[m.Name] = m
+		s.note(s.name, "machine %s is created with image %s", m.Name, m.image)
+		s.judgeArrival(m)
+	}
+	before, phase := *m, stored.Status.CurrentStatus.Phase
+	m.Machine, m.ran, m.failed = stored, m.ran || phase == machinev1.MachineRunning, m.failed || phase == machinev1.MachineFailed
+	keep(s.machines, m.Name, m, c.gone)
+	if c.gone || m.leaving() != before.leaving() || phase != before.Status.CurrentStatus.Phase {
+		s.note(s.name, "machine %s %s leaving=%t gone=%t", m.Name, phase, m.leaving(), c.gone)
+		s.stir(c.at.Add(-watchLag))
+	}
+	if l := s.pools[m.pool]; l != nil && !before.leaving() && (m.leaving() || c.gone) {
+		s.judgeCause(m, l)
+		if before.ready() {
+			s.judgeRemoval(m, l)
+		}
+	}
+}
+
+// judgeArrival holds a new machine to the pool's surge, terminating machines included. A failed one does
+// not count, since its repair is MCM's own doing.
+func (s *site) judgeArrival(m *machine) {
+	l := s.pools[m.pool]
+	if l == nil {
+		s.check(oneBudget, false, s.name, "%s is created for a pool that nobody has asked for", m.Name)
+		return
+	}
+	m.doomed = !m.fits(wanted(s.specs[s.worker.Generation], m.pool))
+	total, limit := s.countOf(m.pool, func(m *machine) bool { return !m.failed }), l.most+l.surge
+	s.count(alsoSeen, "machines created", 1)
+	if total == limit {
+		s.count(alsoSeen, "machines created with the last of the surge", 1)
+	}
+	if md := s.groups[m.Labels["name"]]; md != nil {
+		m.overshot = s.overshoots(md, m)
+	}
+	overshot := s.overshot(m.pool)
+	if m.overshot {
+		s.count(alsoSeen, fmt.Sprintf("overshoots by MCM, %d past a group's share", s.pastShare(s.groups[m.Labels["name"]])), 1)
+	}
+	s.check(oneBudget, total-overshot <= limit, s.name, "%s makes %d machines in pool %s, %d of them MCM's overshoot, for a size of %d and a surge of %d",
+		m.Name, total, m.pool, overshot, l.most, l.surge)
+}
+
+func (s *site) countIn(md *machinev1.MachineDeployment, counts func(*machine) bool) int {
+	return s.countOf(md.Labels[v1alpha1.LabelPool], func(m *machine) bool { return m.Labels["name"] == md.Name && counts(m) })
+}
+
+// pastShare returns how many machines a group has beyond the replicas and the surge that Furrow gave it.
+func (s *site) pastShare(md *machinev1.MachineDeployment) int {
+	return s.countIn(md, func(m *machine) bool { return !m.failed }) - int(md.Spec.Replicas) - md.Spec.Strategy.RollingUpdate.MaxSurge.IntValue()
+}
+
+// overshoots reports whether MCM has gone past its orders by raising a new set again before it has counted
+// the last machine. That takes an unpaused roll, and is never so for the first machine of a set.
+func (s *site) overshoots(md *machinev1.MachineDeployment, m *machine) bool {
+	old := s.countIn(md, func(other *machine) bool { return other.Spec.Class.Name != m.Spec.Class.Name })
+	fresh := s.countIn(md, func(other *machine) bool { return other.Spec.Class.Name == m.Spec.Class.Name })
+	return !md.Spec.Paused && old > 0 && fresh > 1 && s.pastShare(md) > 0
+}
+
+// overshot returns how many such machines still keep their groups past their shares.
+func (s *site) overshot(pool string) (count int) {
+	for _, md := range s.groups {
+		if md.Labels[v1alpha1.LabelPool] == pool {
+			count += min(max(s.pastShare(md), 0), s.countIn(md, func(m *machine) bool { return m.overshot }))
+		}
+	}
+	return count
+}
+
+// judgeCause lets a machine go that a spec had no place for, that a person named, that failed or never ran.
+func (s *site) judgeCause(m *machine, l *ledger) {
+	hasCause := m.doomed || m.Annotations[v1alpha1.AnnotationReplace] != "" || m.failed || !m.ran
+	if !hasCause && l.spare > 0 {
+		l.spare--
+		hasCause = true
+	}
+	s.check(noSurprise, hasCause, s.name, "%s is deleted, though it has the wanted image %s in %s", m.Name, m.image, m.zone)
+}
+
+// judgeRemoval holds the deletion of a ready machine to the pool's maxUnavailable. One that turned unready
+// by itself still counts, since that may have come after Furrow's decision.
+func (s *site) judgeRemoval(m *machine, l *ledger) {
+	if l.emptied {
+		return
+	}
+	left := s.countOf(m.pool, func(m *machine) bool { return m.ran && !m.leaving() })
+	s.check(oneBudget, left >= l.least-l.unavailable, s.name,
+		"deleting %s leaves %d ready in pool %s, for a size of %d with %d unavailable", m.Name, left, m.pool, l.least, l.unavailable)
+	if l.size == 0 { // The surge is that of a roll that was under way.
+		draining := s.countOf(m.pool, func(m *machine) bool { return m.ran && m.leaving() })
+		s.check(oneBudget, draining <= max(l.unavailable, 1)+l.surge, s.name, "%d machines of the removed pool %s drain at once", draining, m.pool)
+	}
+}

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/utils/ptr"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+const (
+	// stillness is how long a Ready Worker's objects stand still, under one manager, before it counts as settled.
+	stillness = 15 * time.Second
+	// watchLag is how much sooner than the judge a manager may learn of a change.
+	watchLag = 5 * time.Second
+	// leaseGap between two renewals means that the manager or the API server was away.
+	leaseGap = 5 * time.Second
+)
+
+// rest is when a Worker was settled. It stays so through faults, until a person edits it or one of its
+// machines or MCM's pod changes.
+type rest struct {
+	changed, since time.Time
+	periods        [][2]time.Time
+}
+
+func (r *rest) settled() bool { return !r.since.IsZero() }
+
+func (r *rest) stir(at time.Time) {
+	if r.settled() && at.After(r.since) {
+		r.periods = append(r.periods, [2]time.Time{r.since, at})
+	}
+	r.since, r.changed = time.Time{}, time.Now()
+}
+
+func (r *rest) settledAt(at time.Time) bool {
+	return slices.ContainsFunc(r.periods, func(p [2]time.Time) bool { return at.After(p[0]) && at.Before(p[1]) })
+}
+
+func (j *judge) stir(namespace string) {
+	j.ask(namespace, func(s *site) bool { s.stir(time.Now()); return true })
+}
+
+// seeLease is also the judge's clock, since the manager renews its lease every second.
+func (j *judge) seeLease(lease *coordinationv1.Lease, at time.Time) {
+	if holder := ptr.Deref(lease.Spec.HolderIdentity, ""); holder != j.leader || at.Sub(j.renewed) > leaseGap {
+		j.leader, j.leadsSince = holder, at
+		j.note("", "the manager %s leads", holder)
+	}
+	j.renewed = at
+	for _, s := range j.sites {
+		if !s.settled() && s.ready() && s.tidy() && at.Sub(s.changed) > stillness && at.Sub(j.leadsSince) > stillness {
+			s.since = at
+			s.note(s.name, "the Worker is settled")
+			gaps := s.gaps(s.specs[s.worker.Generation])
+			s.check(doneMeansDone, len(gaps) == 0, s.name, "the Worker stays Ready, but %q", gaps)
+		}
+	}
+}
+
+func (s *site) ready() bool {
+	return s.worker != nil && s.worker.Status.ObservedGeneration == s.worker.Generation &&
+		meta.IsStatusConditionTrue(s.worker.Status.Conditions, v1alpha1.ConditionReady)
+}
+
+// tidy reports whether the old classes are gone, which they need not be for Ready. A stopped MCM keeps them.
+func (s *site) tidy() bool { return s.worker.Spec.Hibernated || len(s.classes) == len(s.groups) }
+
+// restartQuietly shows the settled Workers to a new manager, which has nothing to write either.
+func (s *soak) restartQuietly(ctx context.Context) error {
+	killed := time.Now()
+	if err := s.killManager(ctx, 0); err != nil {
+		return err
+	}
+	leads := waitFor(ctx, settleLimit, func() bool {
+		return s.judge.ask("", func(*site) bool {
+			return s.judge.leadsSince.After(killed) && s.judge.renewed.Sub(s.judge.leadsSince) > stillness
+		})
+	})
+	s.record.check(converges, leads, "", "no manager takes the lease")
+	for _, u := range s.users {
+		s.judge.stir(u.namespace)
+	}
+	return nil
+}
