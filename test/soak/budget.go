@@ -1,10 +1,11 @@
-package main
+hasCause := m.doomed || m.late ||package main
 
 import (
 	"fmt"
 	"slices"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
@@ -17,6 +18,8 @@ type machine struct {
 	ran, failed bool
 	// doomed is true if a spec has had no place for it, since its pool was last Ready.
 	doomed bool
+	// late is true if it first ran after its pool had missed the progress deadline, which drops every machine that is still booting.
+	late bool
 	// overshot is true if MCM has created it past its orders.
 	overshot bool
 }
@@ -74,7 +77,7 @@ func (s *site) closeLedger(pool string) {
 	l := s.pools[pool]
 	l.least, l.most, l.spare, l.emptied = l.size, l.size, 0, false
 	for _, m := range s.machinesOf(pool) {
-		m.doomed = false
+		m.doomed, m.late = false, false
 	}
 }
 
@@ -101,6 +104,9 @@ func (s *site) seeMachine(stored *machinev1.Machine, c change) {
 		s.judgeArrival(m)
 	}
 	before, phase := *m, stored.Status.CurrentStatus.Phase
+	if !m.ran && phase == machinev1.MachineRunning {
+		m.late = s.countOf(m.pool, func(m *machine) bool { return !m.ran && c.at.Sub(m.CreationTimestamp.Time) > progressDeadline }) > 0
+	}
 	m.Machine, m.ran, m.failed = stored, m.ran || phase == machinev1.MachineRunning, m.failed || phase == machinev1.MachineFailed
 	keep(s.machines, m.Name, m, c.gone)
 	if c.gone || m.leaving() != before.leaving() || phase != before.Status.CurrentStatus.Phase {
@@ -109,7 +115,7 @@ func (s *site) seeMachine(stored *machinev1.Machine, c change) {
 	}
 	if l := s.pools[m.pool]; l != nil && !before.leaving() && (m.leaving() || c.gone) {
 		s.judgeCause(m, l)
-		if before.ready() {
+		if before.ready() && !m.late {
 			s.judgeRemoval(m, l)
 		}
 	}
@@ -124,6 +130,11 @@ func (s *site) judgeArrival(m *machine) {
 		return
 	}
 	m.doomed = !m.fits(wanted(s.specs[s.worker.Generation], m.pool))
+	if s.duplicates(m) {
+		s.count(alsoSeen, "machines that MCM made past a set's replicas", 1)
+		l.most++
+		l.spare++ // MCM takes it back, or another in its place.
+	}
 	total, limit := s.countOf(m.pool, func(m *machine) bool { return !m.failed }), l.most+l.surge
 	s.count(alsoSeen, "machines created", 1)
 	if total == limit {
@@ -138,6 +149,16 @@ func (s *site) judgeArrival(m *machine) {
 	}
 	s.check(oneBudget, total-overshot <= limit, s.name, "%s makes %d machines in pool %s, %d of them MCM's overshoot, for a size of %d and a surge of %d",
 		m.Name, total, m.pool, overshot, l.most, l.surge)
+}
+
+// duplicates reports whether a machine is one more than its own set has ordered. MCM makes such when its cache lags.
+func (s *site) duplicates(m *machine) bool {
+	owner := metav1.GetControllerOf(m)
+	if owner == nil || s.sets[owner.Name] == nil {
+		return false
+	}
+	set := s.sets[owner.Name]
+	return s.countOf(m.pool, func(other *machine) bool { return metav1.IsControlledBy(other, set) && !other.leaving() && !other.failed }) > int(set.Spec.Replicas)
 }
 
 func (s *site) countIn(md *machinev1.MachineDeployment, counts func(*machine) bool) int {
@@ -167,7 +188,7 @@ func (s *site) overshot(pool string) (count int) {
 	return count
 }
 
-// judgeCause lets a machine go that a spec had no place for, that a person named, that failed or never ran.
+// judgeCause lets a machine go that a spec had no place for, that a person named, that failed, ran late or never.
 func (s *site) judgeCause(m *machine, l *ledger) {
 	hasCause := m.doomed || m.Annotations[v1alpha1.AnnotationReplace] != "" || m.failed || !m.ran
 	if !hasCause && l.spare > 0 {

@@ -21,6 +21,8 @@ const (
 	editedLabel = "example.com/edit"
 	maxSize     = 4
 	maxPools    = 2
+	// progressDeadline is short, so that a bad image halts soon. A fault can make a good one miss it too.
+	progressDeadline = 45 * time.Second
 )
 
 var (
@@ -57,7 +59,7 @@ func (u *user) newPool(kind int) v1alpha1.Pool {
 		PoolSettings: v1alpha1.PoolSettings{
 			MachineType: "small", MachineImage: v1alpha1.MachineImage{Name: "linux", Version: u.next()},
 			MaxSurge: new(intstr.FromInt32(k.surge)), MaxUnavailable: new(intstr.FromInt32(k.unavailable)),
-			ProgressDeadline: v1alpha1.NewDuration(45 * time.Second),
+			ProgressDeadline: v1alpha1.NewDuration(progressDeadline),
 		},
 	}
 }
