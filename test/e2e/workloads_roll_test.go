@@ -11,6 +11,7 @@ import (
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/sandbox"
+	"github.com/furrow-dev/furrow/internal/sandbox/mcmpod"
 	"github.com/furrow-dev/furrow/test/e2e/framework"
 )
 
@@ -45,8 +46,7 @@ var _ = suite.Story("lone-replica and same-node", func(s *framework.Story) {
 	s.Eventually(s.VMs).Should(ConsistOf(HaveField("ImageVersion", "2.0")))
 })
 
-// MCM asks every 20 s, so a guard that is back sooner misses no eviction. In a cluster, the second
-// replica answers meanwhile.
+// An eviction passes while no guard answers. In a cluster the second replica does; here MCM stands still meanwhile.
 var _ = suite.StoryAlone("lone-replica with the guard killed midway", func(s *framework.Story) {
 	worker := startWorkloadWorker(s)
 	apps := []*servedApp{
@@ -59,8 +59,12 @@ var _ = suite.StoryAlone("lone-replica with the guard killed midway", func(s *fr
 	for _, app := range apps {
 		app.expectHeld()
 	}
+	pods, err := s.MCMPods()
+	s.Expect(pods, err).To(HaveLen(1))
+	s.Freeze(&pods[0])
 	s.Sandbox.Component(sandbox.GuardComponent).Stop(0)
 	restartGuard(s)
+	s.Annotate(s.Control, &pods[0], mcmpod.FrozenAnnotation, "false")
 	for _, app := range apps {
 		app.expectNoOutage()
 	}

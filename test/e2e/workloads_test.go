@@ -2,8 +2,6 @@ package e2e_test
 
 import (
 	"context"
-	"io"
-	"net/http"
 	"os/exec"
 	"time"
 
@@ -45,12 +43,12 @@ var _ = suite.Story("kubectl drain works through the guard", func(s *framework.S
 	lone.expectNoOutage()
 	slow.expectNoOutage()
 	plain.expectOutage()
-	s.Expect(guardMetrics(s)).To(ContainSubstring(`furrow_guard_evictions_total{reason="Lingering",verdict="held"}`))
+	s.Expect(framework.Scrape(s.Ctx, s.Sandbox.GuardMetrics)).To(ContainSubstring(`furrow_guard_evictions_total{reason="Lingering",verdict="held"}`))
 })
 
 var _ = suite.StoryAlone("kubectl drain finishes with the guard down", func(s *framework.Story) {
 	old := bootWorkloadNode(s, "old")
-	lone := &servedApp{name: "lone", replicas: 1, startTime: 4 * time.Second}
+	lone := &servedApp{name: "lone", replicas: 1, startTime: 10 * time.Second}
 	serveApps(s, lone)
 	bootWorkloadNode(s, "new")
 
@@ -89,13 +87,4 @@ func drainNode(s *framework.Story, node string) string {
 func restartGuard(s *framework.Story) {
 	s.Expect(s.Sandbox.Component(sandbox.GuardComponent).Start()).To(Succeed())
 	s.Eventually(s.Sandbox.GuardReady).Should(Succeed())
-}
-
-func guardMetrics(s *framework.Story) string {
-	response, err := http.Get("http://" + s.Sandbox.GuardMetrics + "/metrics")
-	s.Expect(err).NotTo(HaveOccurred())
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	s.Expect(err).NotTo(HaveOccurred())
-	return string(body)
 }

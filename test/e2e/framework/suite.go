@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"testing"
@@ -19,22 +20,26 @@ import (
 // defaultConcurrency suits two cores, because stories mostly wait for MCM.
 const defaultConcurrency = 12
 
-// selected holds the full texts of the specs that Ginkgo's filters leave. Run fills it.
-var selected map[string]bool
+// description is that of the package's Ginkgo suite. Run sets it.
+var description string
 
-// Run stands in for Ginkgo's RunSpecs in a package with suites. A suite starts its stories before Ginkgo
-// reaches their Its, so it has to know in advance which of them will run.
-func Run(t *testing.T, description string) {
+// Run stands in for Ginkgo's RunSpecs in a package with suites.
+func Run(t *testing.T, name string) {
 	gomega.RegisterFailHandler(ginkgo.Fail)
-	selected = map[string]bool{}
-	for _, spec := range ginkgo.PreviewSpecs(description).SpecReports {
-		selected[spec.FullText()] = spec.State == types.SpecStatePassed
-	}
-	ginkgo.RunSpecs(t, description)
+	description = name
+	ginkgo.RunSpecs(t, name)
+}
+
+// selected reports whether Ginkgo's focus and skip leave a spec, since a suite starts its stories before Ginkgo
+// reaches their Its. PreviewSpecs would tell, but makes the run that follows lose every top-level It and hook.
+func selected(spec string) bool {
+	config, _ := ginkgo.GinkgoConfiguration()
+	matches := func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(description + " " + spec) }
+	return (len(config.FocusStrings) == 0 || slices.ContainsFunc(config.FocusStrings, matches)) && !slices.ContainsFunc(config.SkipStrings, matches)
 }
 
 // Suite is a set of stories that share a sandbox and run at once. Each story also is an It that waits
-// for its result, so reports and filters work as usual. The suites of a package run one after the other.
+// for its result, so reports, focus and skip work as usual. The suites of a package run one after the other.
 type Suite struct {
 	// Setup is optional. It runs once the sandbox is ready, before any story.
 	Setup func(context.Context, *Sandbox) error
@@ -45,10 +50,10 @@ type Suite struct {
 }
 
 type entry struct {
-	name       string
-	body       func(*Story)
-	alone      bool
-	decorators []any
+	name     string
+	body     func(*Story)
+	alone    bool
+	location types.CodeLocation
 
 	result outcome // written before done is closed
 	done   chan struct{}
@@ -61,33 +66,33 @@ func NewSuite(name string, opts sandbox.Options) *Suite {
 	ginkgo.Describe(name, ginkgo.Offset(1), ginkgo.Ordered, ginkgo.ContinueOnFailure, func() {
 		ginkgo.BeforeAll(s.start)
 		for _, e := range s.entries {
-			ginkgo.It(e.name, append(slices.Clone(e.decorators), e.await)...)
+			ginkgo.It(e.name, e.location, e.await)
 		}
 	})
 	return s
 }
 
 // Story adds a story, at the top level of a test file. Stories start in the order in which they are added,
-// so add long ones first. The name also names the story's namespace. Decorators, such as Label, go to its It.
-func (s *Suite) Story(name string, body func(*Story), decorators ...any) bool {
-	return s.add(&entry{name: name, body: body, decorators: decorators})
+// so add long ones first. The name also names the story's namespace.
+func (s *Suite) Story(name string, body func(*Story)) bool {
+	return s.add(&entry{name: name, body: body})
 }
 
 // StoryAlone adds a story that has the sandbox to itself, after the others: one that stops the manager
 // or an API server. It must leave them running.
-func (s *Suite) StoryAlone(name string, body func(*Story), decorators ...any) bool {
-	return s.add(&entry{name: name, body: body, decorators: decorators, alone: true})
+func (s *Suite) StoryAlone(name string, body func(*Story)) bool {
+	return s.add(&entry{name: name, body: body, alone: true})
 }
 
 func (s *Suite) add(e *entry) bool {
 	e.done = make(chan struct{})
-	e.decorators = append(e.decorators, types.NewCodeLocation(2))
+	e.location = types.NewCodeLocation(2)
 	s.entries = append(s.entries, e)
 	return true
 }
 
 func (s *Suite) start(ctx ginkgo.SpecContext) {
-	gomega.Expect(selected).NotTo(gomega.BeNil(), "call framework.Run in place of RunSpecs")
+	gomega.Expect(description).NotTo(gomega.BeEmpty(), "call framework.Run in place of RunSpecs")
 	slots, err := concurrency()
 	gomega.Expect(err).NotTo(gomega.HaveOccurred())
 	box, err := Start(ctx, s.opts)
@@ -96,7 +101,7 @@ func (s *Suite) start(ctx ginkgo.SpecContext) {
 	var queue []*entry
 	for _, alone := range []bool{false, true} {
 		for _, e := range s.entries {
-			if e.alone == alone && selected[s.name+" "+e.name] {
+			if e.alone == alone && selected(s.name+" "+e.name) {
 				queue = append(queue, e)
 			}
 		}

@@ -54,14 +54,14 @@ var _ = Describe("furrow-sandbox up", func() {
 		kubectl(frozenMCM, "create", "-f", "-")
 		kubectl("", "wait", "--for=condition=Ready", "pod/mcm", "--timeout", patience.String())
 		// The sandbox, etcd, three of Kubernetes and two of MCM.
-		Expect(processes(dir)).To(HaveLen(7))
+		Expect(framework.Processes(dir)).To(HaveLen(7))
 		return session
 	}
 
 	It("leaves no process behind, however it ends, and takes its directory again", func() {
 		if runtime.GOOS == "linux" { // Only Linux has a parent-death signal.
 			upWithMCM().Kill().Wait(patience)
-			Eventually(processes, patience, time.Second).WithArguments(dir).Should(BeEmpty())
+			Eventually(framework.Processes, patience, time.Second).WithArguments(dir).Should(BeEmpty())
 		}
 
 		session := upWithMCM()
@@ -71,22 +71,22 @@ var _ = Describe("furrow-sandbox up", func() {
 		Expect(filepath.Join(dir, "target-kubeconfig")).To(BeARegularFile())
 
 		Eventually(session.Signal(syscall.SIGINT), patience).Should(gexec.Exit(0))
-		Expect(processes(dir)).To(BeEmpty())
+		Expect(framework.Processes(dir)).To(BeEmpty())
 		Expect(filepath.Join(dir, "kubeconfig")).NotTo(BeAnExistingFile())
 	})
 
 	It("ends with the log of a control plane process that dies", func() {
 		session := up()
-		var etcd []child
-		Eventually(func() ([]child, error) {
+		var etcd []framework.Process
+		Eventually(func() ([]framework.Process, error) {
 			var err error
-			etcd, err = processes(dir, "--data-dir")
+			etcd, err = framework.Processes(dir, "--data-dir")
 			return etcd, err
 		}, patience, 200*time.Millisecond).Should(HaveLen(1))
 		Expect(syscall.Kill(etcd[0].PID, syscall.SIGKILL)).To(Succeed())
 		Eventually(session, patience).Should(gexec.Exit(1))
 		Expect(session.Err).To(gbytes.Say(`etcd ended \(signal: killed\).*etcd\.log`))
-		Expect(processes(dir)).To(BeEmpty())
+		Expect(framework.Processes(dir)).To(BeEmpty())
 	})
 
 	It("never gets ready with a manager that refuses its flags", func() {
@@ -94,7 +94,7 @@ var _ = Describe("furrow-sandbox up", func() {
 		Eventually(session, patience).Should(gexec.Exit(1))
 		Expect(session.Err).To(gbytes.Say(`furrow ended \(exit status 1\).*manager\.log`))
 		Expect(session.Out.Contents()).To(BeEmpty())
-		Expect(processes(dir)).To(BeEmpty())
+		Expect(framework.Processes(dir)).To(BeEmpty())
 	})
 
 	It("keeps a kubeconfig that is not its own", func() {

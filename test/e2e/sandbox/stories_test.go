@@ -67,12 +67,12 @@ var _ = suite.Story("a machine joins, is drained and goes", func(s *framework.St
 })
 
 var _ = suite.Story("a pod is frozen, thawed and replaced", func(s *framework.Story) {
-	manager, driver := mcmProcesses(s, mcmpod.Manager.Command()), mcmProcesses(s, mcmpod.Driver.Command())
+	manager, driver := s.MCMProcesses(mcmpod.Manager.Command()), s.MCMProcesses(mcmpod.Driver.Command())
 	mcm := fullMCM(s.Namespace)
 	mcm.Spec.Template.Annotations = map[string]string{mcmpod.FrozenAnnotation: "true"}
 	startPool(s, mcm)
 	s.Eventually(s.MCMPods).Should(ConsistOf(And(haveReady(corev1.ConditionTrue), HaveField("Spec.NodeSelector", HaveKey(kubelet.SystemLabel)))))
-	s.Eventually(mcmProcesses(s, "mcm-")).Should(HaveExactElements(HaveField("Suspended", true), HaveField("Suspended", true)))
+	s.Eventually(s.MCMProcesses("mcm-")).Should(HaveExactElements(HaveField("Suspended", true), HaveField("Suspended", true)))
 	s.Consistently(s.Machines, 5*time.Second).Should(BeEmpty())
 
 	pod := must(s, s.MCMPods)[0]
@@ -91,8 +91,8 @@ var _ = suite.Story("a pod is frozen, thawed and replaced", func(s *framework.St
 
 	s.Expect(s.Control.Delete(s.Ctx, &pod)).To(Succeed())
 	s.Eventually(s.MCMPods).Should(ConsistOf(And(haveReady(corev1.ConditionTrue), HaveField("UID", Not(Equal(pod.UID))))))
-	s.Expect(processes(s.Sandbox.Path(), pod.Name)).To(BeEmpty())
-	s.Expect(mcmProcesses(s, "mcm-")()).To(HaveLen(2))
+	s.Expect(framework.Processes(s.Sandbox.Path(), pod.Name)).To(BeEmpty())
+	s.Expect(s.MCMProcesses("mcm-")()).To(HaveLen(2))
 })
 
 var _ = suite.Story("orphans with both tags are collected", func(s *framework.Story) {
@@ -113,7 +113,7 @@ var _ = suite.Story("a VM boots without MCM", func(s *framework.Story) {
 	startPool(s, mcm)
 	s.Eventually(s.VMs).Should(HaveLen(1))
 	s.Expect(s.Control.Delete(s.Ctx, mcm)).To(Succeed())
-	s.Eventually(mcmProcesses(s, "mcm-")).Should(BeEmpty())
+	s.Eventually(s.MCMProcesses("mcm-")).Should(BeEmpty())
 	s.Consistently(s.Nodes, 5*time.Second).Should(BeEmpty())
 
 	s.SetSim("kubeletVersion", "1.30.0")

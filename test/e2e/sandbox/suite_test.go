@@ -3,9 +3,6 @@ package sandbox_test
 
 import (
 	"encoding/json"
-	"os/exec"
-	"strconv"
-	"strings"
 	"testing"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
@@ -136,41 +133,6 @@ func beRunning() OmegaMatcher {
 
 func haveReady(status corev1.ConditionStatus) OmegaMatcher {
 	return HaveField("Status.Conditions", ContainElement(And(HaveField("Type", BeEquivalentTo("Ready")), HaveField("Status", status))))
-}
-
-// child is a running process.
-type child struct {
-	PID       int
-	Suspended bool
-	Command   string
-}
-
-// processes returns the live processes whose command line holds all of the words.
-func processes(words ...string) ([]child, error) {
-	out, err := exec.Command("ps", "-A", "-ww", "-o", "pid=,stat=,args=").Output()
-	if err != nil {
-		return nil, err
-	}
-	var found []child
-	for line := range strings.Lines(string(out)) {
-		matches := true
-		for _, word := range words {
-			matches = matches && strings.Contains(line, word)
-		}
-		if fields := strings.Fields(line); matches && fields[1][0] != 'Z' {
-			pid, err := strconv.Atoi(fields[0])
-			if err != nil {
-				return nil, err
-			}
-			found = append(found, child{PID: pid, Suspended: fields[1][0] == 'T', Command: strings.Join(fields[2:], " ")})
-		}
-	}
-	return found, nil
-}
-
-// mcmProcesses returns a function that lists the story's MCM processes whose subcommand starts with command.
-func mcmProcesses(s *framework.Story, command string) func() ([]child, error) {
-	return func() ([]child, error) { return processes(s.Sandbox.Path(), " "+command, "--pod="+s.Namespace+"/") }
 }
 
 // must fails the story on an error, and otherwise returns the list.

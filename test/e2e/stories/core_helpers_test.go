@@ -3,6 +3,7 @@ package stories_test
 import (
 	"slices"
 
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
 	appsv1 "k8s.io/api/apps/v1"
@@ -100,4 +101,31 @@ func forbidRoll(s *framework.Story) (stop func()) {
 	return watchWorker(s, func(w *v1alpha1.Worker) {
 		s.Expect(meta.IsStatusConditionTrue(w.Status.Conditions, v1alpha1.ConditionRollingUpdate)).To(BeFalse(), "%+v", w.Status)
 	})
+}
+
+// awaitObserved waits until MCM's manager has acted on every group's latest spec.
+func awaitObserved(s *framework.Story) {
+	s.Eventually(s.MachineDeployments).Should(HaveEach(Satisfy(func(md machinev1.MachineDeployment) bool {
+		return md.Status.ObservedGeneration == md.Generation
+	})))
+}
+
+// awaitIdleMCM waits until MCM has carried out every order, and its counters say so. Only then is a list of
+// machines a baseline.
+func awaitIdleMCM(s *framework.Story) {
+	s.Eventually(func(g Gomega) {
+		ordered := map[string]int32{}
+		groups := listOf(s, s.MachineDeployments)
+		for _, set := range objectsOf(s, &machinev1.MachineSetList{}) {
+			ordered[set.GetLabels()["name"]] += set.(*machinev1.MachineSet).Spec.Replicas
+		}
+		all, total := machines(s), 0
+		for _, md := range groups {
+			g.Expect(md.Status).To(And(
+				HaveField("ObservedGeneration", md.Generation), HaveField("Replicas", ordered[md.Name]), HaveField("AvailableReplicas", ordered[md.Name])))
+			total += int(ordered[md.Name])
+		}
+		g.Expect(all).To(And(HaveLen(total), HaveEach(And(
+			HaveField("DeletionTimestamp", BeNil()), HaveField("Status.CurrentStatus.Phase", machinev1.MachineRunning)))))
+	}).Should(Succeed())
 }

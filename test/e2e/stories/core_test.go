@@ -4,7 +4,6 @@ import (
 	"os/exec"
 	"time"
 
-	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -69,7 +68,7 @@ var _ = suite.Story("rotate", func(s *framework.Story) {
 	mergePatch(s, credentials, `{"stringData":{"token":"new"}}`)
 	awaitReady(s, w)
 	s.Expect(s.VMs()).To(ConsistOf(runImage("2.0")))
-	s.Expect(mcmPod(s).UID).NotTo(Equal(pod.UID))
+	s.Eventually(s.MCMPods).Should(ConsistOf(HaveField("UID", Not(Equal(pod.UID)))))
 })
 
 // revocableKubeconfig has the rights of the sandbox's own, for as long as its account exists.
@@ -107,7 +106,7 @@ var _ = suite.Story("slow-goodbye", func(s *framework.Story) {
 	awaitReady(s, w)
 	s.Expect(s.VMs()).To(ConsistOf(runImage("2.0")))
 	s.Eventually(workerEvents(s, "RollFinished")).Should(HaveLen(1))
-	s.Eventually(func() ([]machinev1.MachineClass, error) { return machineClasses(s) }).Should(HaveLen(1))
+	s.Eventually(polled(s, machineClasses)).Should(HaveLen(1))
 })
 
 var _ = suite.Story("first-boot", func(s *framework.Story) {

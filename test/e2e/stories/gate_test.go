@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/sandbox/kubelet"
 	"github.com/furrow-dev/furrow/test/e2e/framework"
 )
 
@@ -46,7 +47,9 @@ var _ = suite.Story("slow-network", func(s *framework.Story) {
 	awaitReady(s, w)
 	old := machines(s)[0].Name
 
-	editCNI(func(pod *corev1.PodTemplateSpec) { pod.Annotations = map[string]string{startTimeAnnotation: "90s"} })
+	editCNI(func(pod *corev1.PodTemplateSpec) {
+		pod.Annotations = map[string]string{kubelet.StartTimeAnnotation: "90s"}
+	})
 	watchBudget(s, "general", 2, 1)
 	edit(s, w, withImage("2.0"))
 	await(s, w, haveBlocker("general", v1alpha1.BlockerStartupGate, s.Namespace+"/cni"))

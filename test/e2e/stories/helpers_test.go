@@ -150,11 +150,7 @@ func poolStatus(w *v1alpha1.Worker, name string) v1alpha1.PoolStatus {
 }
 
 // machines lists the namespace's Machines, terminating ones included.
-func machines(s *framework.Story) []machinev1.Machine {
-	list, err := s.Machines()
-	s.Expect(err).NotTo(HaveOccurred())
-	return list
-}
+func machines(s *framework.Story) []machinev1.Machine { return listOf(s, s.Machines) }
 
 // machineUIDs returns the sorted UIDs of the namespace's Machines, terminating ones included.
 func machineUIDs(s *framework.Story) (uids []k8stypes.UID) {

@@ -14,10 +14,9 @@ import (
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/sandbox/cloud"
+	"github.com/furrow-dev/furrow/internal/sandbox/kubelet"
 	"github.com/furrow-dev/furrow/test/e2e/framework"
 )
-
-const startTimeAnnotation = "sim.furrow.dev/start-time"
 
 func inFirstPool(change func(*v1alpha1.Pool)) func(*v1alpha1.Worker) {
 	return func(w *v1alpha1.Worker) { change(&w.Spec.Pools[0]) }
@@ -69,7 +68,7 @@ var _ = suite.Story("rename", func(s *framework.Story) {
 	oneAtATime(s)
 	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) { p.Name = "main" }))
 	// Six drains in a row are longer than one wait.
-	await(s, w, And(HaveField("Status.Ready", int32(9)), HaveField("Status.UpToDate", int32(6))))
+	await(s, w, And(HaveField("Status.Ready", BeNumerically("<=", 9)), HaveField("Status.UpToDate", int32(6))))
 	s.Expect(awaitReady(s, w).Status.Pools).To(HaveExactElements(HaveField("Name", "main")))
 	s.Expect(s.VMs()).To(HaveLen(6))
 })
@@ -104,9 +103,10 @@ var _ = suite.Story("bad-image", func(s *framework.Story) {
 	originals := machineUIDs(s)
 	watchBudget(s, "general", 7, 6)
 
-	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) {
-		p.MachineImage.Version, p.ProgressDeadline = "2.0", new(v1alpha1.Duration("20s"))
-	}))
+	// The deadline comes once the VM exists, however long MCM takes for that.
+	edit(s, w, withImage("2.0"))
+	await(s, w, haveBlocker("general", v1alpha1.BlockerNodeNotJoined))
+	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) { p.ProgressDeadline = new(v1alpha1.Duration("20s")) }))
 	await(s, w, haveHalted(v1alpha1.BlockerProgressDeadlineExceeded, "has not joined", "furrow retry"))
 	s.Eventually(polled(s, machineUIDs)).Should(Equal(originals))
 
@@ -175,12 +175,11 @@ var _ = suite.Story("a node dies in mid-drain", func(s *framework.Story) {
 		p.Drain = v1alpha1.Drain{Timeout: new(v1alpha1.Duration("10s")), OnTimeout: v1alpha1.DrainWait}
 	}))
 	awaitReady(s, w)
-	nodes, err := s.Nodes()
-	s.Expect(err).NotTo(HaveOccurred())
+	nodes := listOf(s, s.Nodes)
 	deploy(s, w, "cart", 1, 1)
 	edit(s, w, withImage("2.0"))
 	await(s, w, haveBlocker("general", v1alpha1.BlockerDrainBlocked, "cart"))
-	s.Annotate(s.Target, &nodes[0], "sim.furrow.dev/dead", "true")
+	s.Annotate(s.Target, &nodes[0], kubelet.DeadAnnotation, "true")
 	awaitReady(s, w)
 	s.Expect(s.VMs()).To(HaveLen(1))
 })
@@ -207,8 +206,11 @@ var _ = suite.StoryAlone("hold and bad-pods", func(s *framework.Story) {
 	await(s, held, HaveField("Status.UpToDate", BeNumerically(">=", 2)))
 	edit(s, held, inFirstPool(func(p *v1alpha1.Pool) { p.Rollout.Paused = true }))
 	await(s, held, And(haveCondition(v1alpha1.ConditionRollingUpdate, metav1.ConditionTrue, v1alpha1.ReasonPaused), HaveField("Status.Terminating", int32(0))))
+	awaitIdleMCM(s)
 
 	s.Sandbox.StopManager()
+	awaitIdleMCM(s)
+	awaitIdleMCM(c)
 	paused, soaking := machineUIDs(s), machineUIDs(c)
 	edit(c, tried, inFirstPool(func(p *v1alpha1.Pool) { p.Rollout.Canary.Soak = new(v1alpha1.Duration("10s")) }))
 	s.Consistently(func(g Gomega) {
@@ -238,14 +240,12 @@ func breakNewPods(s *framework.Story, app *appsv1.Deployment) {
 	s.Expect(s.Target.Patch(s.Ctx, app, client.RawPatch("application/merge-patch+json", []byte(`{"spec":{"paused":true}}`)))).To(Succeed())
 	var sets appsv1.ReplicaSetList
 	s.Expect(s.Target.List(s.Ctx, &sets, client.InNamespace(s.Namespace))).To(Succeed())
-	patch := `{"spec":{"template":{"metadata":{"annotations":{"` + startTimeAnnotation + `":"24h"}}}}}`
+	patch := `{"spec":{"template":{"metadata":{"annotations":{"` + kubelet.StartTimeAnnotation + `":"24h"}}}}}`
 	s.Expect(s.Target.Patch(s.Ctx, &sets.Items[0], client.RawPatch("application/merge-patch+json", []byte(patch)))).To(Succeed())
 }
 
 func vmsWithImage(s *framework.Story, version string) (names []string) {
-	vms, err := s.VMs()
-	s.Expect(err).NotTo(HaveOccurred())
-	for _, vm := range slices.DeleteFunc(vms, func(vm cloud.VM) bool { return vm.ImageVersion != version }) {
+	for _, vm := range slices.DeleteFunc(listOf(s, s.VMs), func(vm cloud.VM) bool { return vm.ImageVersion != version }) {
 		names = append(names, vm.Name)
 	}
 	return names

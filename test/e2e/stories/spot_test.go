@@ -7,6 +7,7 @@ import (
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -20,15 +21,13 @@ func spotPool(name string, policy v1alpha1.RebalancePolicy, fallbacks ...v1alpha
 }
 
 func nodesOfPool(s *framework.Story, name string) []corev1.Node {
-	nodes, err := s.Nodes()
-	s.Expect(err).NotTo(HaveOccurred())
+	nodes := listOf(s, s.Nodes)
 	return slices.DeleteFunc(nodes, func(node corev1.Node) bool { return node.Labels[v1alpha1.LabelPool] != name })
 }
 
 // hintEveryNode taints, as aws-node-termination-handler does, each spot node of the type small that it finds.
 func hintEveryNode(s *framework.Story) {
-	nodes, err := s.Nodes()
-	s.Expect(err).NotTo(HaveOccurred())
+	nodes := listOf(s, s.Nodes)
 	hint := corev1.Taint{Key: "aws-node-termination-handler/rebalance-recommendation", Value: "event", Effect: corev1.TaintEffectNoSchedule}
 	for _, node := range nodes {
 		doomed := node.Labels[corev1.LabelInstanceTypeStable] == "small" && node.Labels[v1alpha1.LabelCapacityType] == string(v1alpha1.CapacitySpot)
@@ -57,7 +56,8 @@ var _ = suite.Story("hint-storm and false-alarm", func(s *framework.Story) {
 		return nodesOfPool(s, "replaces")
 	}).WithPolling(time.Second).Should(HaveExactElements(HaveField("Labels", HaveKeyWithValue(v1alpha1.LabelCapacityType, "OnDemand"))))
 	s.Eventually(s.Machines).Should(And(HaveLen(3), ContainElement(HaveField("Annotations", HaveKey(v1alpha1.AnnotationHintDeclined)))))
-	s.Expect(poolStatus(awaitReady(s, w), "replaces").OnFallback).To(BeEquivalentTo(1))
+	await(s, w, And(haveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue, ""),
+		HaveField("Status.Pools", ContainElement(And(HaveField("Name", "replaces"), HaveField("OnFallback", int32(1)))))))
 
 	settled := machineUIDs(s)
 	s.Consistently(polled(s, machineUIDs)).Should(Equal(settled))

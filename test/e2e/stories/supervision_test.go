@@ -2,6 +2,7 @@ package stories_test
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
@@ -30,14 +31,9 @@ var _ = suite.Story("frozen-mcm", func(s *framework.Story) {
 // rollWithFrozenMCM expects one restart, and the roll's end.
 func rollWithFrozenMCM(s *framework.Story, w *v1alpha1.Worker) {
 	frozen := mcmPod(s)
-	s.Annotate(s.Control, frozen, mcmpod.FrozenAnnotation, "true")
-	// The signal follows the annotation, so edits are made until one goes unobserved.
-	md := &listOf(s, s.MachineDeployments)[0]
-	s.Eventually(func() bool {
-		mergePatch(s, md, fmt.Sprintf(`{"spec":{"minReadySeconds":%d}}`, md.Spec.MinReadySeconds+1))
-		time.Sleep(5 * time.Second)
-		return listOf(s, s.MachineDeployments)[0].Status.ObservedGeneration < md.Generation
-	}).Should(BeTrue())
+	awaitIdleMCM(s)
+	s.Freeze(frozen)
+	md := listOf(s, s.MachineDeployments)[0]
 	edit(s, w, func(w *v1alpha1.Worker) {
 		withStuckAfter("25s")(w)
 		withImage("2.0")(w)
@@ -46,9 +42,13 @@ func rollWithFrozenMCM(s *framework.Story, w *v1alpha1.Worker) {
 	s.Logf("MCM was restarted")
 	ready := awaitReady(s, w)
 	s.Expect(ready).To(haveCondition(v1alpha1.ConditionMachineControllerHealthy, metav1.ConditionTrue, v1alpha1.ReasonResponsive))
-	s.Expect(ready.Annotations).NotTo(HaveKey(v1alpha1.AnnotationRestarts))
+	await(s, w, haveNoRestartsOnRecord())
 	s.Expect(workerEvents(s, restartEvent)()).To(HaveLen(1))
 	s.Expect(mcmPod(s).UID).NotTo(Equal(frozen.UID))
+}
+
+func haveNoRestartsOnRecord() OmegaMatcher {
+	return HaveField("Annotations", Not(HaveKey(v1alpha1.AnnotationRestarts)))
 }
 
 var _ = suite.Story("silent-driver", func(s *framework.Story) {
@@ -59,9 +59,11 @@ var _ = suite.Story("silent-driver", func(s *framework.Story) {
 		s.Eventually(s.MCMPods).Should(ConsistOf(HaveField("Annotations", HaveKeyWithValue(mcmpod.FrozenAnnotation, value))))
 	}
 	freeze("driver")
+	s.Eventually(s.MCMProcesses(mcmpod.Driver.Command())).Should(ConsistOf(HaveField("Suspended", true)))
 	edit(s, w, withSize(2))
 	var waiting machinev1.Machine
 	s.Eventually(s.Machines).Should(ContainElement(HaveField("Finalizers", BeEmpty()), &waiting))
+	awaitObserved(s) // Or a slow manager would count as stuck too.
 	edit(s, w, withStuckAfter("6s"))
 
 	stalled := await(s, w, beStalled(v1alpha1.ReasonRestartLimitReached, waiting.Name, "driver"))
@@ -73,7 +75,8 @@ var _ = suite.Story("silent-driver", func(s *framework.Story) {
 
 	edit(s, w, withStuckAfter("1m"))
 	freeze("false")
-	s.Expect(awaitReady(s, w).Annotations).NotTo(HaveKey(v1alpha1.AnnotationRestarts))
+	awaitReady(s, w)
+	await(s, w, haveNoRestartsOnRecord())
 })
 
 var _ = suite.Story("busy-mcm", func(s *framework.Story) {
@@ -107,11 +110,11 @@ var _ = suite.StoryAlone("outage, and then a quiet restart of the manager", func
 	awaitReady(s, w)
 	pod, old := mcmPod(s), vmNames(s)
 	s.SetSim("neverJoin", "2.0")
-	edit(s, w, func(w *v1alpha1.Worker) {
-		w.Spec.MachineController.StuckAfter = v1alpha1.NewDuration(stuckAfter)
-		withImage("2.0")(w)
-	})
+	edit(s, w, withImage("2.0"))
 	s.Eventually(s.VMs).Should(HaveLen(2))
+	awaitObserved(s)
+	edit(s, w, withStuckAfter(*v1alpha1.NewDuration(stuckAfter)))
+	await(s, w, haveCondition(v1alpha1.ConditionRollingUpdate, metav1.ConditionTrue, v1alpha1.ReasonRolling))
 	both := vmNames(s)
 
 	s.Sandbox.Control.Stop()
@@ -129,9 +132,9 @@ var _ = suite.StoryAlone("outage, and then a quiet restart of the manager", func
 	s.Expect(workerEvents(s, restartEvent)()).To(BeEmpty())
 	s.Expect(mcmPod(s).UID).To(Equal(pod.UID))
 
-	s.Eventually(func() ([]machinev1.MachineClass, error) { return machineClasses(s) }).Should(HaveLen(2))
+	awaitTidy(s, 2)
 	var settled map[string]string
-	s.Eventually(func() bool { // MCM's own counters and finalizers trail behind.
+	s.Eventually(func() bool { // MCM's conditions may trail even its counters.
 		settled = versions(s)
 		time.Sleep(3 * time.Second)
 		return fmt.Sprint(settled) == fmt.Sprint(versions(s))
@@ -166,8 +169,26 @@ func objectsOf(s *framework.Story, list client.ObjectList) (objects []client.Obj
 	return objects
 }
 
-func machineClasses(s *framework.Story) ([]machinev1.MachineClass, error) {
-	var list machinev1.MachineClassList
-	err := s.Control.List(s.Ctx, &list, client.InNamespace(s.Namespace))
-	return list.Items, err
+func machineClasses(s *framework.Story) []client.Object {
+	return objectsOf(s, &machinev1.MachineClassList{})
+}
+
+// awaitTidy waits for what may follow Ready: old sets, classes and copies go, and MCM puts its finalizers on the new ones.
+func awaitTidy(s *framework.Story, groups int) {
+	awaitIdleMCM(s)
+	s.Eventually(func(g Gomega) {
+		g.Expect(objectsOf(s, &machinev1.MachineSetList{})).To(HaveLen(groups))
+		classes := machineClasses(s)
+		g.Expect(classes).To(And(HaveLen(groups), HaveEach(HaveField("Finalizers", Not(BeEmpty())))))
+		used := map[string]bool{}
+		for _, class := range classes {
+			used[class.(*machinev1.MachineClass).SecretRef.Name] = true
+		}
+		for _, secret := range objectsOf(s, &corev1.SecretList{}) {
+			if name := secret.GetName(); !strings.HasSuffix(name, "kubeconfig") {
+				g.Expect(used).To(HaveKey(name))
+				g.Expect(secret.GetFinalizers()).To(ContainElement(HavePrefix("machine.sapcloud.io/")), name)
+			}
+		}
+	}).Should(Succeed())
 }
