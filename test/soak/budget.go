@@ -1,4 +1,4 @@
-hasCause := m.doomed || m.late ||package main
+package main
 
 import (
 	"fmt"
@@ -158,7 +158,9 @@ func (s *site) duplicates(m *machine) bool {
 		return false
 	}
 	set := s.sets[owner.Name]
-	return s.countOf(m.pool, func(other *machine) bool { return metav1.IsControlledBy(other, set) && !other.leaving() && !other.failed }) > int(set.Spec.Replicas)
+	return s.countOf(m.pool, func(other *machine) bool {
+		return metav1.IsControlledBy(other, set) && !other.leaving() && !other.failed
+	}) > int(set.Spec.Replicas)
 }
 
 func (s *site) countIn(md *machinev1.MachineDeployment, counts func(*machine) bool) int {
@@ -190,7 +192,7 @@ func (s *site) overshot(pool string) (count int) {
 
 // judgeCause lets a machine go that a spec had no place for, that a person named, that failed, ran late or never.
 func (s *site) judgeCause(m *machine, l *ledger) {
-	hasCause := m.doomed || m.Annotations[v1alpha1.AnnotationReplace] != "" || m.failed || !m.ran
+	hasCause := m.doomed || m.late || m.Annotations[v1alpha1.AnnotationReplace] != "" || m.failed || !m.ran
 	if !hasCause && l.spare > 0 {
 		l.spare--
 		hasCause = true
