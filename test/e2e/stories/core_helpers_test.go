@@ -117,7 +117,7 @@ func awaitIdleMCM(s *framework.Story) {
 		ordered := map[string]int32{}
 		groups := listOf(s, s.MachineDeployments)
 		for _, set := range objectsOf(s, &machinev1.MachineSetList{}) {
-			ordered[set.GetLabels()["name"]] += set.(*machinev1.MachineSet).Spec.Replicas
+			ordered[metav1.GetControllerOf(set).Name] += set.(*machinev1.MachineSet).Spec.Replicas
 		}
 		all, total := machines(s), 0
 		for _, md := range groups {
