@@ -106,7 +106,7 @@ var _ = DescribeTable("The judge", func(broken promise, play func(*scene)) {
 	Entry("lets a frozen MCM be restarted", promise(""), func(s *scene) { s.request("pods", "frozen") }),
 	Entry("sees an early Ready", doneMeansDone, func(s *scene) { s.edit("2"); s.report(metav1.ConditionTrue) }),
 	Entry("sees a needless replacement", noSurprise, func(s *scene) { s.put(s.machine("c", "1")); s.drain("a") }),
-	Entry("sees a removal before the new machine", oneBudget, func(s *scene) { s.edit("2"); s.drain("a") }),
+	Entry("sees a removal before the new machine", oneBudget, func(s *scene) { s.edit("2"); s.drain("b") }),
 	Entry("counts a terminating machine against the surge", oneBudget, func(s *scene) {
 		s.edit("2")
 		s.put(s.machine("c", "2"))

@@ -27,7 +27,7 @@ var _ = It("finds a marker however it is spelt, and nothing else", func() {
 	const marker = framework.Marker("marker-0123456789")
 	for lead := range 3 {
 		text := []byte(strings.Repeat("x", lead) + string(marker) + " and more")
-		for _, spelt := range []string{string(text), base64.StdEncoding.EncodeToString(text), fmt.Sprint(text), fmt.Sprintf("%x", text)} {
+		for _, spelt := range []string{string(text), base64.StdEncoding.EncodeToString(text), fmt.Sprintf("%d", text), fmt.Sprintf("%x", text)} {
 			Expect(marker.Find([]byte("error: "+spelt))).NotTo(BeEmpty(), spelt)
 		}
 	}
