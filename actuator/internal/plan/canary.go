@@ -51,6 +51,10 @@ func (p *pool) tryCanary(groups []*group) {
 	chosen := p.canaryGroup()
 	// While machines are missing, only a group that misses some may go on.
 	needy := slices.IndexFunc(groups, func(g *group) bool { return g.gaps() > 0 })
+	if needy < 0 {
+		// Or the group in which an earlier revision holds the surge.
+		needy = slices.IndexFunc(groups, func(g *group) bool { return g.total > g.desired() })
+	}
 	unstarted := chosen != nil && chosen.fresh.Size() == 0 && chosen.total == chosen.desired() && chosen.class() != chosen.wantedClass
 	if unstarted && (!slices.Contains(groups, chosen) || needy >= 0 && chosen.gaps() == 0) {
 		chosen.next.Canary, chosen = nil, nil

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"cmp"
-
 	"github.com/furrow-dev/furrow/actuator/internal/world"
 )
 
@@ -68,7 +66,12 @@ func (p *pool) hold(g *group, mode holdMode) {
 
 	// MCM grows only the template's set, and only if that has machines.
 	if mode != stay || g.current().Size() == 0 && !owesMachines {
-		g.use(cmp.Or(g.bestOldSet(), g.fresh))
+		best := g.bestOldSet()
+		// A group that leaves has no way back to keep open, only machines to keep ready.
+		if best == nil || g.choice == nil && best.Ready() == 0 && g.fresh.Ready() > 0 {
+			best = g.fresh
+		}
+		g.use(best)
 	}
 	current := g.current()
 	othersReady := g.readyOutside(current)
