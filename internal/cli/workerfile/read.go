@@ -102,15 +102,18 @@ func splitJSON(content []byte) (documents []document, _ error) {
 // tells a duplicate key from one that overrides a merged anchor.
 func splitYAML(content []byte) (documents []document, _ error) {
 	values, trees := yamlv2.NewDecoder(bytes.NewReader(content)), yamlv3.NewDecoder(bytes.NewReader(content))
-	for {
+	for room := MaxBytes; ; {
 		var value any
 		var tree yamlv3.Node
-		if err := values.Decode(&value); errors.Is(err, io.EOF) {
+		if err := trees.Decode(&tree); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
 			return nil, err
 		}
-		if err := trees.Decode(&tree); err != nil {
+		if room = roomAfter(&tree, room); room < 0 {
+			return nil, fmt.Errorf("with its aliases written out, the file is larger than %d MiB", MaxBytes>>20)
+		}
+		if err := values.Decode(&value); err != nil {
 			return nil, err
 		}
 		text, err := yamlv2.Marshal(value)
@@ -124,6 +127,20 @@ func splitYAML(content []byte) (documents []document, _ error) {
 		}
 		documents = append(documents, d)
 	}
+}
+
+// roomAfter takes a node's size, aliases written out, from room, and stops below zero. The
+// parsers limit the number of aliases, but not their text, nor their sum over many documents.
+func roomAfter(node *yamlv3.Node, room int) int {
+	for pending := []*yamlv3.Node{node}; len(pending) > 0 && room >= 0; {
+		node, pending = pending[len(pending)-1], pending[:len(pending)-1]
+		if node.Alias != nil {
+			node = node.Alias
+		}
+		room -= len(node.Value) + len(node.Content)
+		pending = append(pending, node.Content...)
+	}
+	return room
 }
 
 type finding struct {
