@@ -22,6 +22,8 @@ func TestAWS(t *testing.T) {
 
 func FuzzProviderConfig(f *testing.F) { cloudtest.FuzzConfig(f, backend) }
 
+func FuzzReadClass(f *testing.F) { cloudtest.FuzzClass(f, backend) }
+
 var _ = Describe("The AWS backend", func() {
 	cloudtest.ItBehavesLikeACloud(backend, aws.Configs...)
 

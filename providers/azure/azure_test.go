@@ -22,6 +22,8 @@ func TestAzure(t *testing.T) {
 
 func FuzzProviderConfig(f *testing.F) { cloudtest.FuzzConfig(f, backend) }
 
+func FuzzReadClass(f *testing.F) { cloudtest.FuzzClass(f, backend) }
+
 var _ = Describe("The Azure backend", func() {
 	cloudtest.ItBehavesLikeACloud(backend, azure.Configs...)
 

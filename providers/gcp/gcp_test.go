@@ -22,6 +22,8 @@ func TestGCP(t *testing.T) {
 
 func FuzzProviderConfig(f *testing.F) { cloudtest.FuzzConfig(f, backend) }
 
+func FuzzReadClass(f *testing.F) { cloudtest.FuzzClass(f, backend) }
+
 var _ = Describe("The GCP backend", func() {
 	cloudtest.ItBehavesLikeACloud(backend, gcp.Configs...)
 

@@ -22,6 +22,8 @@ func TestOpenStack(t *testing.T) {
 
 func FuzzProviderConfig(f *testing.F) { cloudtest.FuzzConfig(f, backend) }
 
+func FuzzReadClass(f *testing.F) { cloudtest.FuzzClass(f, backend) }
+
 var _ = Describe("The OpenStack backend", func() {
 	cloudtest.ItBehavesLikeACloud(backend, openstack.Configs...)
 

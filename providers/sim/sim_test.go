@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/furrow-dev/furrow/providers"
+	"github.com/furrow-dev/furrow/providers/internal/cloudtest"
 	"github.com/furrow-dev/furrow/providers/sim"
 )
 
@@ -16,6 +17,10 @@ func TestSim(t *testing.T) {
 	RegisterFailHandler(Fail)
 	RunSpecs(t, "Sim backend")
 }
+
+func FuzzProviderConfig(f *testing.F) { cloudtest.FuzzConfig(f, sim.Backend{}) }
+
+func FuzzReadClass(f *testing.F) { cloudtest.FuzzClass(f, sim.Backend{}) }
 
 // The conformance suite's own tests hold sim to the rest.
 var _ = Describe("The sim backend", func() {

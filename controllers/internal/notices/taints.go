@@ -100,15 +100,20 @@ func (w *taintWatcher) deliver(ctx context.Context, node *corev1.Node) bool {
 	machine, err := w.machineOf(limited, node.Name)
 	if machine != nil {
 		for _, taint := range node.Spec.Taints {
-			meaning, added := w.meanings[taint.Key], time.Now()
-			if taint.TimeAdded != nil {
-				added = taint.TimeAdded.Time
-			}
-			err = errors.Join(err, w.record(limited, machine, providers.Notice{Kind: meaning.Kind, Time: added.Add(meaning.warning())}, never))
+			err = errors.Join(err, w.record(limited, machine, w.noticeOf(taint, time.Now()), never))
 		}
 	}
 	logFailure(ctx, err, "Cannot record a Node's taint", "node", node.Name)
 	return machine != nil && err == nil
+}
+
+// noticeOf reads a taint that trim has kept. It cannot have been added later than now.
+func (w *taintWatcher) noticeOf(taint corev1.Taint, now time.Time) providers.Notice {
+	meaning, added := w.meanings[taint.Key], now
+	if !taint.TimeAdded.IsZero() && taint.TimeAdded.Time.Before(now) {
+		added = taint.TimeAdded.Time
+	}
+	return providers.Notice{Kind: meaning.Kind, Time: added.Add(meaning.warning())}
 }
 
 // machineOf returns nil if the Node is none of the Worker's.

@@ -7,11 +7,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
-	"testing"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	. "github.com/onsi/gomega"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -90,36 +88,6 @@ func Secret(text string) map[string][]byte {
 		data[key] = []byte(value)
 	}
 	return data
-}
-
-// FuzzConfig checks that no pair of providerConfigs makes a backend panic, and
-// that every pair that it accepts can be described and read back.
-func FuzzConfig(f *testing.F, backend providers.Backend) {
-	seed, err := ReadWorker("testdata/worker.yaml")
-	if err != nil {
-		f.Fatal(err)
-	}
-	for i, pool := range seed.Spec.Pools {
-		config := []byte("null")
-		if pool.ProviderConfig != nil {
-			config = pool.ProviderConfig.Raw
-		}
-		f.Add(uint8(i), seed.Spec.ProviderConfig.Raw, config)
-	}
-	f.Fuzz(func(t *testing.T, index uint8, workerConfig, poolConfig []byte) {
-		g, worker := NewWithT(t), seed.DeepCopy()
-		pool := worker.Spec.Pools[int(index)%len(worker.Spec.Pools)]
-		worker.Spec.ProviderConfig, pool.ProviderConfig = &runtime.RawExtension{Raw: workerConfig}, &runtime.RawExtension{Raw: poolConfig}
-		worker.Spec.Pools = []v1alpha1.Pool{pool}
-		valid := len(backend.Validate(worker)) == 0
-		for _, request := range cloud.Requests(worker, pool) {
-			class, err := backend.Describe(request)
-			if valid {
-				g.Expect(err).NotTo(HaveOccurred())
-				g.Expect(backend.(providers.ClassReader).ReadClass(class.ProviderSpec)).To(HaveField("MachineType", Not(BeEmpty())))
-			}
-		}
-	})
 }
 
 // Failure returns a driver's message inside MCM's words.
