@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/paged"
 )
 
 // fieldManager must not start with "kubectl": Flux takes the fields of such managers away.
@@ -51,6 +52,11 @@ func (t *target) addAllNamespacesFlag(cmd *cobra.Command) {
 type cluster struct {
 	client.WithWatch
 	namespace string
+}
+
+// List reads in pages.
+func (c *cluster) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	return paged.Reader(c.WithWatch).List(ctx, list, options...)
 }
 
 func (t *target) connect(cmd *cobra.Command) (*cluster, error) {

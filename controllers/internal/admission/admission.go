@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/paged"
 	"github.com/furrow-dev/furrow/providers"
 )
 
@@ -26,7 +27,7 @@ type Options struct {
 // Setup adds the webhooks to a manager's server. They read past the cache: only
 // the leader has one, and it stops before the last requests are answered.
 func Setup(mgr manager.Manager, options Options) {
-	reader := mgr.GetAPIReader()
+	reader := paged.Reader(mgr.GetAPIReader())
 	deletions := deletions{reader: reader, namespace: options.Namespace}
 	for path, hook := range map[string]*admission.Webhook{
 		"/workers":    admission.WithValidator[*v1alpha1.Worker](mgr.GetScheme(), workers{reader: reader, backends: options.Backends}),

@@ -25,6 +25,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator"
 	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
 	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/paged"
 )
 
 // Options configure the door.
@@ -47,7 +48,7 @@ func Setup(mgr manager.Manager, options Options) error {
 	if options.targetConfig == nil {
 		options.targetConfig = actuator.TargetConfig
 	}
-	d := door{client: mgr.GetClient(), live: mgr.GetAPIReader()}
+	d := door{client: mgr.GetClient(), live: paged.Reader(mgr.GetAPIReader())}
 	clusters := &clusterReconciler{door: d, inheritedLabels: options.InheritedLabels}
 	pools := &poolReconciler{door: d, nodes: &nodeReader{
 		door: d, targetConfig: options.targetConfig, seen: map[types.UID]map[types.UID]sighting{},

@@ -26,6 +26,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/paged"
 	"github.com/furrow-dev/furrow/providers"
 )
 
@@ -74,7 +75,7 @@ func Add(mgr manager.Manager, opts Options) error {
 	if opts.HeartbeatNamespace == "" {
 		return errors.New("the heartbeat for Gardener needs a namespace")
 	}
-	r := &reconciler{client: mgr.GetClient(), live: mgr.GetAPIReader(), clock: clock.RealClock{}, clouds: clouds}
+	r := &reconciler{client: mgr.GetClient(), live: paged.Reader(mgr.GetAPIReader()), clock: clock.RealClock{}, clouds: clouds}
 	if err := mgr.Add(heartbeat{client: r.client, namespace: opts.HeartbeatNamespace}); err != nil {
 		return err
 	}

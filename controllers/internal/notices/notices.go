@@ -25,6 +25,7 @@ import (
 
 	"github.com/furrow-dev/furrow/actuator"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/paged"
 	"github.com/furrow-dev/furrow/providers"
 )
 
@@ -49,7 +50,7 @@ func Setup(ctx context.Context, mgr manager.Manager, backends providers.Registry
 		return err
 	}
 	startSeries()
-	r := &reconciler{mgr.GetClient(), mgr.GetAPIReader(), backends, options, newTasks(), newTasks()}
+	r := &reconciler{mgr.GetClient(), paged.Reader(mgr.GetAPIReader()), backends, options, newTasks(), newTasks()}
 	return errors.Join(
 		mgr.GetFieldIndexer().IndexField(ctx, &machinev1.Machine{}, instanceIndex, instanceOf),
 		mgr.Add(r.pollers),
