@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
+	"k8s.io/utils/clock"
 	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -16,6 +17,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator/internal/mcm"
 	"github.com/furrow-dev/furrow/actuator/internal/secrets"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
+	"github.com/furrow-dev/furrow/internal/paged"
 	"github.com/furrow-dev/furrow/providers"
 )
 
@@ -39,6 +41,8 @@ type Options struct {
 	RecoveredAt func() time.Time
 	// MachineController shapes the pods of Managed MCMs.
 	MachineController MachineControllerOptions
+	// Clock keeps the deadlines. Nil stands for the real one.
+	Clock clock.PassiveClock
 }
 
 // MachineControllerOptions shape the pods of Managed MCMs.
@@ -75,6 +79,10 @@ type memory struct {
 
 // New returns an Actuator.
 func New(options Options) *Actuator {
+	if options.Clock == nil {
+		options.Clock = clock.RealClock{}
+	}
+	options.Fresh = paged.Reader(options.Fresh)
 	return &Actuator{
 		options: options, targets: target.Observer{Wake: options.Wake},
 		namespaces: keymutex.NewHashed(namespaceLocks), memories: map[types.NamespacedName]*memory{},
@@ -88,7 +96,7 @@ func (a *Actuator) Reconcile(ctx context.Context, key types.NamespacedName) (tim
 	a.namespaces.LockKey(key.Namespace)
 	defer a.namespaces.UnlockKey(key.Namespace) //nolint:errcheck // It always returns nil.
 	p, err := a.prepare(ctx, key, false)
-	if err == nil && p != nil && p.needsConfirmation() {
+	if err == nil && p != nil && p.needsConfirmation(ctx) {
 		p, err = a.prepare(ctx, key, true)
 	}
 	if err != nil || p == nil {

@@ -6,21 +6,16 @@ import (
 	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
-	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
 // carryOut applies the pass and reports on it, also if applying fails.
 func (p *pass) carryOut(ctx context.Context) error {
-	if p.worker.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(p.worker, v1alpha1.Finalizer) {
-		return nil
-	}
 	if p.claim {
 		if err := p.editWorker(ctx, func(w *v1alpha1.Worker) { controllerutil.AddFinalizer(w, v1alpha1.Finalizer) }); err != nil {
 			return err
@@ -28,8 +23,8 @@ func (p *pass) carryOut(ctx context.Context) error {
 	}
 	// A pipeline must never see a roll that has begun and a status that denies it,
 	// nor a Ready that outlasts a long pass, or passes that keep being overtaken.
-	if status := p.status(nil); announcesRoll(&p.worker.Status, status) || !p.release && endsReadiness(&p.worker.Status, status) {
-		if err := p.report(ctx, status); err != nil {
+	if announcesRoll(&p.worker.Status, p.planned) || !p.release && endsReadiness(&p.worker.Status, p.planned) {
+		if err := p.report(ctx, p.planned); err != nil {
 			return err
 		}
 	}
@@ -39,10 +34,14 @@ func (p *pass) carryOut(ctx context.Context) error {
 	}
 	err = firstReal(err, p.supervise(ctx))
 	p.askTarget(ctx)
-	if overtaken(err) {
+	switch {
+	case err == nil:
+		return p.report(ctx, p.planned)
+	case overtaken(err):
 		return err // The plan's status assumed its writes. The next pass reports.
+	default:
+		return firstReal(err, p.report(ctx, p.status(err)))
 	}
-	return firstReal(err, p.report(ctx, p.status(err)))
 }
 
 // firstReal prefers an error that needs attention to one that only calls for another pass.
@@ -66,7 +65,7 @@ func (p *pass) apply(ctx context.Context) error {
 		for i := range p.plan.Pools {
 			pool := &p.plan.Pools[i]
 			if poolErr := p.applyPool(ctx, pool); poolErr != nil {
-				pool.State.Done = false
+				pool.Fail(poolErr, p.worker.Status.Pools, p.now)
 				err = firstReal(err, poolErr)
 			}
 		}
@@ -151,18 +150,4 @@ func (p *pass) event(ctx context.Context, event plan.Event) {
 	}
 	p.options.Recorder.Event(p.worker, kind, event.Reason, event.Message)
 	log.FromContext(ctx).Info("Event", "type", kind, "reason", event.Reason, "message", event.Message)
-}
-
-// askTarget hands the plan's questions to the background, which wakes the Worker with the answers.
-func (p *pass) askTarget(ctx context.Context) {
-	var query target.Query
-	if p.plan != nil && p.sources.KubeconfigDigest != "" {
-		query = p.plan.Query
-		query.Version = query.Version || p.verdict.Suspicious
-	}
-	worker, reader := p.worker.DeepCopy(), p.options.Fresh
-	p.recheckIn(p.targets.Ask(ctx, p.key, target.Connection{
-		Digest: p.sources.KubeconfigDigest,
-		Config: func(ctx context.Context) (*rest.Config, error) { return TargetConfig(ctx, reader, worker) },
-	}, query))
 }

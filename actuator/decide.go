@@ -56,6 +56,8 @@ type pass struct {
 	// stall needs a person. Wait keeps the Worker from being Ready, whatever its pools say.
 	stall, wait *plan.Problem
 	recheck     time.Duration
+	// planned is the status if every write succeeds.
+	planned *v1alpha1.WorkerStatus
 }
 
 func (p *pass) recheckIn(wait time.Duration) {
@@ -66,7 +68,7 @@ func (p *pass) recheckIn(wait time.Duration) {
 
 func (p *pass) recheckAt(at time.Time) {
 	if !at.IsZero() {
-		p.recheckIn(max(time.Until(at), time.Millisecond))
+		p.recheckIn(max(-p.options.Clock.Since(at), time.Millisecond))
 	}
 }
 
@@ -75,9 +77,8 @@ func (p *pass) managed() bool {
 }
 
 func (p *pass) decide(ctx context.Context) error {
-	claimed := controllerutil.ContainsFinalizer(p.worker, v1alpha1.Finalizer)
 	if p.worker.DeletionTimestamp != nil {
-		return p.decideDeletion(ctx, claimed)
+		return p.decideDeletion(ctx)
 	}
 	holder, err := p.holder(ctx)
 	if err != nil {
@@ -90,7 +91,7 @@ func (p *pass) decide(ctx context.Context) error {
 		p.recheckIn(time.Minute) // The other Worker may belong to another manager, whose events do not come here.
 		return nil
 	}
-	p.claim = !claimed && !p.worker.Spec.Suspend
+	p.claim = !controllerutil.ContainsFinalizer(p.worker, v1alpha1.Finalizer) && !p.worker.Spec.Suspend
 	if p.decideOwnership() {
 		return p.decidePools(ctx)
 	}
@@ -261,8 +262,14 @@ func (p *pass) awaitShutdown(ctx context.Context) error {
 }
 
 // needsConfirmation reports whether the pass would do anything that a stale cache could make wrong.
-func (p *pass) needsConfirmation() bool {
+func (p *pass) needsConfirmation(ctx context.Context) bool {
 	return p.claim || p.release || len(p.before)+len(p.after)+len(p.surplus) > 0 || p.copies && p.sources.Pending() ||
 		p.plan != nil && p.plan.NeedsConfirmation() ||
-		p.verdict.Culprit != nil || p.ledgerChanges() || verdictsDiffer(&p.worker.Status, p.status(nil))
+		p.verdict.Culprit != nil || p.ledgerChanges() || verdictsDiffer(&p.worker.Status, p.planned) || p.userDataDue(ctx)
+}
+
+func (p *pass) userDataDue(ctx context.Context) bool {
+	return p.plan != nil && slices.ContainsFunc(p.plan.Pools, func(pool plan.Pool) bool {
+		return slices.ContainsFunc(pool.UserData, func(data plan.UserData) bool { return p.keeper.UserDataDue(ctx, data) })
+	})
 }

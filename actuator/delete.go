@@ -22,10 +22,7 @@ import (
 const maxListedVMs = 100
 
 // decideDeletion removes the machines, then what they needed, then MCM, and only then lets the Worker go.
-func (p *pass) decideDeletion(ctx context.Context, claimed bool) error {
-	if !claimed {
-		return nil
-	}
+func (p *pass) decideDeletion(ctx context.Context) error {
 	p.wait = &plan.Problem{Reason: v1alpha1.ReasonDeleting}
 	p.judge(false)
 	doomed, err := p.namespaceTerminating(ctx)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,15 +18,14 @@ import (
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
-const pageSize = 500
-
-// prepare observes and decides, and writes nothing. It returns nil for a Worker that is gone.
+// prepare observes and decides, and writes nothing. It returns nil for a Worker that is gone, or that only others still hold.
 func (a *Actuator) prepare(ctx context.Context, key types.NamespacedName, fresh bool) (*pass, error) {
-	p := &pass{Actuator: a, key: key, reader: a.options.Client, fresh: fresh, worker: &v1alpha1.Worker{}, now: time.Now()}
+	p := &pass{Actuator: a, key: key, reader: a.options.Client, fresh: fresh, worker: &v1alpha1.Worker{}, now: a.options.Clock.Now()}
 	if fresh {
 		p.reader = a.options.Fresh
 	}
-	if err := p.reader.Get(ctx, key, p.worker); apierrors.IsNotFound(err) {
+	err := p.reader.Get(ctx, key, p.worker)
+	if apierrors.IsNotFound(err) || p.worker.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(p.worker, v1alpha1.Finalizer) {
 		a.forget(key)
 		return nil, nil
 	} else if err != nil {
@@ -39,7 +37,7 @@ func (a *Actuator) prepare(ctx context.Context, key types.NamespacedName, fresh 
 		Client: a.options.Client, Fresh: a.options.Fresh, Worker: p.worker, Backend: p.backend,
 		Memory: &p.memory.secrets, Wake: func() { a.options.Wake(key) },
 	}
-	objects, err := listObjects(ctx, p.reader, key.Namespace, fresh)
+	objects, err := listObjects(ctx, p.reader, key.Namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -47,53 +45,34 @@ func (a *Actuator) prepare(ctx context.Context, key types.NamespacedName, fresh 
 	if p.installation, err = mcm.Observe(ctx, p.reader, p.worker); err != nil {
 		return nil, err
 	}
-	return p, p.decide(ctx)
+	if err := p.decide(ctx); err != nil {
+		return nil, err
+	}
+	p.planned = p.status(nil)
+	return p, nil
 }
 
 // listObjects reads causes before their effects. So whatever MCM does in
 // between shows as work that is still to come, never as work that is done.
-func listObjects(ctx context.Context, reader client.Reader, namespace string, paged bool) (objects world.Objects, err error) {
-	from := source{reader, namespace, paged}
-	if objects.Deployments, err = list(ctx, from, func(l *machinev1.MachineDeploymentList) []machinev1.MachineDeployment { return l.Items }); err != nil {
-		return objects, err
-	}
-	if objects.Sets, err = list(ctx, from, func(l *machinev1.MachineSetList) []machinev1.MachineSet { return l.Items }); err != nil {
-		return objects, err
-	}
-	if objects.Machines, err = list(ctx, from, func(l *machinev1.MachineList) []machinev1.Machine { return l.Items }); err != nil {
-		return objects, err
-	}
-	objects.Classes, err = list(ctx, from, func(l *machinev1.MachineClassList) []machinev1.MachineClass { return l.Items })
-	return objects, err
+func listObjects(ctx context.Context, reader client.Reader, namespace string) (world.Objects, error) {
+	var (
+		deployments machinev1.MachineDeploymentList
+		sets        machinev1.MachineSetList
+		machines    machinev1.MachineList
+		classes     machinev1.MachineClassList
+	)
+	err := list(ctx, reader, namespace, &deployments, &sets, &machines, &classes)
+	return world.Objects{Deployments: deployments.Items, Sets: sets.Items, Machines: machines.Items, Classes: classes.Items}, err
 }
 
-type source struct {
-	reader    client.Reader
-	namespace string
-	// paged is false for a cache, which would cut the list short.
-	paged bool
-}
-
-func list[L, T any, P interface {
-	*L
-	client.ObjectList
-}](ctx context.Context, from source, items func(P) []T) (all []T, _ error) {
-	options := &client.ListOptions{Namespace: from.namespace, UnsafeDisableDeepCopy: new(true)}
-	if from.paged {
-		options.Limit = pageSize
-	}
-	for {
-		page := P(new(L))
-		if err := from.reader.List(ctx, page, options); err != nil {
-			return nil, fmt.Errorf("reading the %T: %w", page, err)
-		}
-		if !from.paged {
-			return items(page), nil
-		}
-		if all, options.Continue = append(all, items(page)...), page.GetContinue(); options.Continue == "" {
-			return all, nil
+// list fills lists in order. Their items may be a cache's own.
+func list(ctx context.Context, reader client.Reader, namespace string, lists ...client.ObjectList) error {
+	for _, into := range lists {
+		if err := reader.List(ctx, into, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+			return fmt.Errorf("reading the %T: %w", into, err)
 		}
 	}
+	return nil
 }
 
 // holder returns the Worker that the namespace belongs to: the one with
@@ -102,8 +81,8 @@ func (p *pass) holder(ctx context.Context) (*v1alpha1.Worker, error) {
 	if len(p.world.Groups) > 0 {
 		return p.worker, nil
 	}
-	workers, err := list(ctx, source{p.reader, p.key.Namespace, p.fresh}, func(l *v1alpha1.WorkerList) []v1alpha1.Worker { return l.Items })
-	if err != nil || len(workers) == 0 {
+	var workers v1alpha1.WorkerList
+	if err := list(ctx, p.reader, p.key.Namespace, &workers); err != nil || len(workers.Items) == 0 {
 		return p.worker, err
 	}
 	rank := func(w *v1alpha1.Worker) int {
@@ -111,7 +90,7 @@ func (p *pass) holder(ctx context.Context) (*v1alpha1.Worker, error) {
 			p.installation.Deployment != nil && world.Owns(w, p.installation.Deployment)
 		return slices.Index([]bool{hasChildren, controllerutil.ContainsFinalizer(w, v1alpha1.Finalizer), true}, true)
 	}
-	first := slices.MinFunc(workers, func(a, b v1alpha1.Worker) int {
+	first := slices.MinFunc(workers.Items, func(a, b v1alpha1.Worker) int {
 		return cmp.Or(cmp.Compare(rank(&a), rank(&b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
 	return &first, nil

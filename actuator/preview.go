@@ -110,7 +110,7 @@ func inputFor(worker *v1alpha1.Worker, backends providers.Registry) plan.Input {
 func startingPoint(ctx context.Context, reader client.Reader, worker *v1alpha1.Worker, before plan.Input) (world.Objects, error) {
 	switch {
 	case reader != nil:
-		return listObjects(ctx, reader, worker.Namespace, false)
+		return listObjects(ctx, reader, worker.Namespace)
 	case before.Worker == nil:
 		return world.Objects{}, nil
 	}

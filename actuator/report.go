@@ -23,7 +23,7 @@ func (p *pass) report(ctx context.Context, status *v1alpha1.WorkerStatus) error 
 	if equality.Semantic.DeepEqual(&before, status) {
 		return nil
 	}
-	if wait := statusInterval - time.Since(p.memory.statusWritten); wait > 0 && !verdictsDiffer(&before, status) {
+	if wait := statusInterval - p.options.Clock.Since(p.memory.statusWritten); wait > 0 && !verdictsDiffer(&before, status) {
 		p.recheckIn(wait)
 		return nil
 	}
@@ -32,7 +32,7 @@ func (p *pass) report(ctx context.Context, status *v1alpha1.WorkerStatus) error 
 	if err := p.options.Client.Status().Update(ctx, updated); err != nil {
 		return fmt.Errorf("writing status: %w", err)
 	}
-	p.worker.ResourceVersion, p.worker.Status, p.memory.statusWritten = updated.ResourceVersion, *status, time.Now()
+	p.worker.ResourceVersion, p.worker.Status, p.memory.statusWritten = updated.ResourceVersion, *status, p.options.Clock.Now()
 	observeRolls(before.Pools, status.Pools, p.now)
 	for _, event := range transitions(before.Conditions, status.Conditions) {
 		p.event(ctx, event)

@@ -117,5 +117,6 @@ const (
 	BlockerTargetUnreachable           BlockerReason = "TargetUnreachable"
 	BlockerInvalidSpec                 BlockerReason = "InvalidSpec"
 	BlockerSecretUnusable              BlockerReason = "SecretUnusable"
+	BlockerWriteFailed                 BlockerReason = "WriteFailed"
 	BlockerSuspended                   BlockerReason = "Suspended"
 )

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	mcmcrds "github.com/gardener/machine-controller-manager/kubernetes"
@@ -50,6 +51,8 @@ type Options struct {
 	ControllerManager bool
 	// Scheduler runs kube-scheduler.
 	Scheduler bool
+	// NoWatchCache spares the API server some work on each write, for tests that watch nothing.
+	NoWatchCache bool
 }
 
 // Env is a running API server. Config, KubeConfig, Scheme and AddUser come from the embedded Environment.
@@ -96,7 +99,8 @@ func Start(opts Options) (*Env, error) {
 	env.ControlPlane.GetAPIServer().Configure().
 		Set("feature-gates", "WatchList=false"). // Streaming lists need a newer etcd than 3.4.
 		Set("advertise-address", "127.0.0.1").
-		Set("endpoint-reconciler-type", "none")
+		Set("endpoint-reconciler-type", "none").
+		Set("watch-cache", strconv.FormatBool(!opts.NoWatchCache))
 	for _, plugin := range opts.AdmissionPlugins {
 		env.ControlPlane.GetAPIServer().Configure().Append("enable-admission-plugins", plugin)
 	}

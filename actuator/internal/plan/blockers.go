@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/actuator/internal/world"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -172,8 +173,7 @@ func (p *pool) blockCooling(g *group) {
 }
 
 // rankBlockers returns the most pressing blockers and the number of the rest.
-// One that has no time of its own keeps the time at which status first showed it.
-func (p *pool) rankBlockers(before []v1alpha1.Blocker) ([]v1alpha1.Blocker, int32) {
+func (p *pool) rankBlockers() ([]v1alpha1.Blocker, int32) {
 	blockers := p.blockers
 	slices.SortFunc(blockers, func(a, b v1alpha1.Blocker) int {
 		if a.Reason != b.Reason {
@@ -187,11 +187,20 @@ func (p *pool) rankBlockers(before []v1alpha1.Blocker) ([]v1alpha1.Blocker, int3
 		blocker := &shown[i]
 		blocker.Message = shorten(blocker.Message)
 		if blocker.Since.IsZero() {
-			blocker.Since = stamp(p.Now)
-			if j := slices.IndexFunc(before, func(b v1alpha1.Blocker) bool { return b.Reason == blocker.Reason && b.Machine == blocker.Machine }); j >= 0 {
-				blocker.Since = before[j].Since
-			}
+			blocker.Since = firstShown(*blocker, p.name, p.Worker.Status.Pools, p.Now)
 		}
 	}
 	return shown, int32(len(blockers) - len(shown)) //nolint:gosec // A few for each machine at most.
+}
+
+// firstShown dates a blocker that has no time of its own by when the pool's status first showed it.
+func firstShown(blocker v1alpha1.Blocker, pool string, reported []v1alpha1.PoolStatus, now time.Time) metav1.Time {
+	for i := range reported {
+		for _, shown := range reported[i].Blockers {
+			if reported[i].Name == pool && shown.Reason == blocker.Reason && shown.Machine == blocker.Machine {
+				return shown.Since
+			}
+		}
+	}
+	return stamp(now)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
@@ -40,14 +41,22 @@ func (p *pool) finish() Pool {
 	}
 	out.Status = v1alpha1.PoolStatus{Name: p.name, Revision: p.revision, Changes: p.changes()}
 	p.count(&out.Status)
-	var before []v1alpha1.Blocker
-	if i := slices.IndexFunc(p.Worker.Status.Pools, func(s v1alpha1.PoolStatus) bool { return s.Name == p.name }); i >= 0 {
-		before = p.Worker.Status.Pools[i].Blockers
-	}
-	out.Status.Blockers, out.Status.OmittedBlockers = p.rankBlockers(before)
+	out.Status.Blockers, out.Status.OmittedBlockers = p.rankBlockers()
 	p.fitStatus(&out.Status)
 	out.Groups = p.groupStatuses()
 	return out
+}
+
+// Fail records that the pool's writes ended early.
+func (p *Pool) Fail(err error, reported []v1alpha1.PoolStatus, now time.Time) {
+	blocker := v1alpha1.Blocker{Reason: v1alpha1.BlockerWriteFailed, Message: shorten(err.Error()), Remedy: "Furrow tries again; if this lasts, remove the cause"}
+	blocker.Since = firstShown(blocker, p.Status.Name, reported, now)
+	p.State.Done = false
+	p.Status.Blockers = slices.Insert(p.Status.Blockers, 0, blocker)
+	if len(p.Status.Blockers) > v1alpha1.MaxBlockers {
+		p.Status.Blockers = p.Status.Blockers[:v1alpha1.MaxBlockers]
+		p.Status.OmittedBlockers++
+	}
 }
 
 // fitStatus keeps a pool within its part of the room.

@@ -110,11 +110,9 @@ func (c change) needed() bool {
 
 // write stores a copy. One that hangs is let go and made again.
 func (k *Keeper) write(ctx context.Context, c change) (err error) {
-	switch {
-	case !c.needed():
-	case c.have != nil && !c.hanging():
+	if c.have != nil && !c.hanging() {
 		err = k.Client.Update(ctx, c.want)
-	default:
+	} else {
 		if c.have != nil {
 			err = k.release(ctx, c.have)
 		}

@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,8 +22,19 @@ func (k *Keeper) state(data plan.UserData, sourceVersion, copyVersion string) st
 	return digest(fmt.Appendln(nil, k.Worker.DeletionTimestamp == nil, data, sourceVersion, "/", copyVersion))
 }
 
+// UserDataDue reports whether SyncUserData has something to write, or cannot tell.
+func (k *Keeper) UserDataDue(ctx context.Context, data plan.UserData) bool {
+	return k.syncUserData(ctx, data, func(context.Context, change) error { return errDue }) != nil
+}
+
+var errDue = errors.New("the copy has to be written")
+
 // SyncUserData keeps one class's copy current. Without its source, the copy stays as it is.
 func (k *Keeper) SyncUserData(ctx context.Context, data plan.UserData) error {
+	return k.syncUserData(ctx, data, k.write)
+}
+
+func (k *Keeper) syncUserData(ctx context.Context, data plan.UserData, write func(context.Context, change) error) error {
 	if k.Memory.verified[data.Name] == k.state(data, k.version(ctx, string(data.Source.Name)), k.version(ctx, data.Name)) {
 		return nil
 	}
@@ -43,8 +55,10 @@ func (k *Keeper) SyncUserData(ctx context.Context, data plan.UserData) error {
 			return err
 		}
 		relabel(want, data.Labels)
-		if err := k.write(ctx, change{have, want}); err != nil {
-			return err
+		if c := (change{have, want}); c.needed() {
+			if err := write(ctx, c); err != nil {
+				return err
+			}
 		}
 		have = want
 	}

@@ -25,6 +25,8 @@ type Connection struct {
 	// Digest changes with the kubeconfig.
 	Digest string
 	Config func(context.Context) (*rest.Config, error)
+	// MayChange is asked just before a node or its pods are changed.
+	MayChange func(ctx context.Context, node string) (bool, error)
 }
 
 // Observer answers the queries of all Workers. It keeps a client only while a Worker has a question.
@@ -81,7 +83,7 @@ func (o *Observer) Ask(ctx context.Context, worker types.NamespacedName, connect
 	if !s.busy && (wait <= 0 || isNew) {
 		s.busy, s.asked = true, query
 		// The reading outlives the reconcile, whose context ends when it returns.
-		go o.run(context.WithoutCancel(ctx), worker, s, connection, reading{client: s.client, query: query, before: s.view})
+		go o.run(context.WithoutCancel(ctx), worker, s, connection, reading{client: s.client, mayChange: connection.MayChange, query: query, before: s.view})
 	}
 	if s.busy {
 		return pause

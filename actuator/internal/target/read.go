@@ -27,9 +27,10 @@ const nodesAtOnce = 8
 
 // reading is one round of questions.
 type reading struct {
-	client kubernetes.Interface
-	query  Query
-	before View
+	client    kubernetes.Interface
+	mayChange func(ctx context.Context, node string) (bool, error)
+	query     Query
+	before    View
 	// budgets holds the PodDisruptionBudgets of the namespaces that were looked at.
 	budgets *lazy[string, []policyv1.PodDisruptionBudget]
 }
@@ -103,6 +104,12 @@ func (r *reading) node(ctx context.Context, name string, query NodeQuery) (Node,
 	}
 	movable := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return !drained(&pod) })
 	if query.DeletePods {
+		if len(movable) == 0 {
+			return node, nil
+		}
+		if allowed, err := r.mayChange(ctx, name); !allowed {
+			return node, err
+		}
 		return node, r.deletePods(ctx, movable, node.Ready)
 	}
 	if query.Pods {
@@ -127,6 +134,9 @@ func (r *reading) adjustNode(ctx context.Context, name string, query NodeQuery) 
 		}
 		if len(want.Spec.Taints) == len(node.Spec.Taints) && maps.Equal(want.Annotations, node.Annotations) {
 			return nil
+		}
+		if allowed, err := r.mayChange(ctx, name); !allowed {
+			return err
 		}
 		patch, err := client.MergeFromWithOptions(node, client.MergeFromWithOptimisticLock{}).Data(want)
 		if err == nil {

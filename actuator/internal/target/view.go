@@ -39,6 +39,9 @@ type NodeQuery struct {
 	Deadline time.Time
 }
 
+// Changes reports whether the node or its pods are to be changed.
+func (q NodeQuery) Changes() bool { return q.LiftGate || q.DeletePods || !q.Deadline.IsZero() }
+
 // Empty reports whether there is nothing to ask.
 func (q *Query) Empty() bool { return !q.Version && len(q.Nodes) == 0 && len(q.Workloads) == 0 }
 
