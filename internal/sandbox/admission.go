@@ -37,7 +37,7 @@ func installAdmission(ctx context.Context, s *Sandbox) ([]string, error) {
 		url := fmt.Sprintf("https://%s:%d%s", webhookHost, port, *hook.ClientConfig.Service.Path)
 		hook.ClientConfig, hook.FailurePolicy = admissionregistrationv1.WebhookClientConfig{URL: &url}, new(admissionregistrationv1.Ignore)
 	}
-	if err := apply(ctx, s.Control, config.Policy(), config.WebhookCertificate()); err != nil {
+	if err := Apply(ctx, s.Control, config.Policy(), config.WebhookCertificate()); err != nil {
 		return nil, err
 	}
 	return []string{"--webhook-bind-address", s.managerWebhook, "--webhook-dns-name", webhookHost}, s.Control.Client.Create(ctx, &hooks)

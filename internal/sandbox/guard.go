@@ -43,7 +43,7 @@ func installGuard(ctx context.Context, s *Sandbox) ([]string, error) {
 	if err := s.Target.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: guardName}}); err != nil {
 		return nil, err
 	}
-	if err := apply(ctx, s.Target, manifests); err != nil {
+	if err := Apply(ctx, s.Target, manifests); err != nil {
 		return nil, err
 	}
 	kubeconfig, err := s.Target.ServiceAccountKubeconfig(ctx, guardName, guardName)

@@ -48,14 +48,14 @@ func (s *Sandbox) install(ctx context.Context, cluster *controlplane.Cluster) er
 		return err
 	}
 	if cluster == s.Target {
-		if err := apply(ctx, cluster, config.TargetRBAC()); err != nil {
+		if err := Apply(ctx, cluster, config.TargetRBAC()); err != nil {
 			return err
 		}
 	}
 	if cluster != s.Control {
 		return nil
 	}
-	if err := apply(ctx, cluster, mcmcrds.MachineClassCRD, mcmcrds.MachineDeploymentCRD, mcmcrds.MachineSetCRD, mcmcrds.MachineCRD,
+	if err := Apply(ctx, cluster, mcmcrds.MachineClassCRD, mcmcrds.MachineDeploymentCRD, mcmcrds.MachineSetCRD, mcmcrds.MachineCRD,
 		config.CRDs(), config.RBAC()); err != nil {
 		return err
 	}
@@ -65,9 +65,9 @@ func (s *Sandbox) install(ctx context.Context, cluster *controlplane.Cluster) er
 	return waitFor(ctx, "the CRDs to be served", func(ctx context.Context) bool { return crdsEstablished(ctx, cluster) })
 }
 
-// apply creates the objects of YAML streams, in order. One that exists already, such as a namespace that
+// Apply creates the objects of YAML streams, in order. One that exists already, such as a namespace that
 // two manifests share, is left as it is.
-func apply(ctx context.Context, cluster *controlplane.Cluster, streams ...[]byte) error {
+func Apply(ctx context.Context, cluster *controlplane.Cluster, streams ...[]byte) error {
 	objects, err := manifest.Decode[unstructured.Unstructured](bytes.Join(streams, []byte("\n---\n")))
 	if err != nil {
 		return err
