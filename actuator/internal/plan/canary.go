@@ -108,8 +108,7 @@ func (p *pool) startCanaryWithoutSurge(g *group, canary *world.Canary) {
 	case g.gaps() > 0, p.readyToSpare(g) >= 1 && p.chooseCanaryVictim(g, canary):
 		p.run(g, share{unavailable: 1})
 	default:
-		p.hold(g, stay)
-		p.blockBudget(g)
+		p.awaitBudget(g)
 	}
 }
 

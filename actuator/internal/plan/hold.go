@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/furrow-dev/furrow/actuator/internal/world"
 )
 
@@ -53,6 +55,18 @@ func (g *group) unpad() {
 	g.next.Padding = 0
 }
 
+// awaitBudget holds a group until it can have a share. If an abandoned revision has left it machines that never
+// come up, it goes back to the class that works: those gaps may be what keeps the budget from coming free.
+func (p *pool) awaitBudget(g *group) {
+	best, mode := g.bestOldSet(), stay
+	if g.fresh.Size() == 0 && best.Ready() > 0 && g.readyOutside(best) == 0 &&
+		slices.ContainsFunc(g.Active(), func(set *world.Set) bool { return set != best && p.anyFailed(g, set.Live) }) {
+		mode = retreat
+	}
+	p.hold(g, mode)
+	p.blockBudget(g)
+}
+
 // hold keeps a group from starting another replacement, while scaling and repair go on.
 func (p *pool) hold(g *group, mode holdMode) {
 	if _, ours := g.classes[g.class()]; !ours {
@@ -76,7 +90,9 @@ func (p *pool) hold(g *group, mode holdMode) {
 	current := g.current()
 	othersReady := g.readyOutside(current)
 	needed := g.ready > size && p.readyToSpare(g) < 0 // They stand in for another group's.
-	backwards := !needed && (mode == shed || mode == retreat && current.Size() > 0)
+	// Sets that differ only by a foreign annotation of the template leave no way back.
+	noWayBack := g.wanted() && current == g.fresh && g.bestOldSet() != nil
+	backwards := !needed && !noWayBack && (mode == shed || mode == retreat && current.Size() > 0)
 	// Where the template has no set, MCM replaces the unready machines, which takes room.
 	shedsUnready := mode == shed && othersReady < g.total-current.Size() && (current.Size() > 0 || p.surgeLeft(nil) >= 0)
 	switch {

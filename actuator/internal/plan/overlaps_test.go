@@ -222,3 +222,36 @@ var _ = Describe("changes that overlap", func() {
 		Expect(c.names(c.onImage("3"))).To(HaveLen(5))
 	})
 })
+
+var _ = Describe("a roll with no share to give", func() {
+	It("refills the gaps that an abandoned revision left, and then shrinks the pool", func() {
+		pool := withBudget(autoscaled(newPool("general", 0, "a", "b", "c"), 6, 12), 3, 1)
+		pool.KubernetesVersion = "1.34.3"
+		c := settled(pool)
+		c.pool().MachineImage.Version = badImage
+		c.react()
+		c.editMD(0, func(md *machinev1.MachineDeployment) { md.Spec.Replicas += 2 })
+		c.react()
+		c.pool().MachineImage.Version = "2"
+		*c.pool() = withBudget(autoscaled(*c.pool(), 1, 1), 1, 1)
+		c.finish()
+		Expect(c.names()).To(And(HaveLen(1), Equal(c.names(c.onImage("2")))))
+	})
+
+	It("rests in an avoided zone whose sets differ only by a foreign annotation", func() {
+		pool := withBudget(newPool("general", 3, "a", "b", "c"), 4, 0)
+		pool.KubernetesVersion, pool.Interruption.Rebalance = "1.34.3", v1alpha1.RebalanceReplace
+		c := settled(pool)
+		c.annotate(c.names(c.inZone("c"))[0], v1alpha1.AnnotationNoticeRebalance, c.Now.Format(time.RFC3339))
+		c.run(time.Minute)
+		c.pool().MachineImage.Version = badImage
+		c.react()
+		*c.pool() = autoscaled(*c.pool(), 6, 9)
+		c.react()
+		c.annotateTemplate(2)
+		c.react()
+		version := c.Version
+		c.pass()
+		Expect(c.Version).To(Equal(version))
+	})
+})

@@ -37,8 +37,7 @@ func (p *pool) probe(g *group, surge int32) {
 		g.give(share{surge: count}, true)
 		g.seed = count
 	default:
-		p.hold(g, stay)
-		p.blockBudget(g)
+		p.awaitBudget(g)
 	}
 }
 

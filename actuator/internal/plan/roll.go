@@ -76,12 +76,16 @@ func (g *group) changingSize() bool {
 // served. They cost nothing to drop, so a mistake is not slow to correct. A
 // restored machine looks new for a moment, so an old group needs a failure as proof.
 func (p *pool) neverWorked(g *group) bool {
-	failed := func(machine world.Machine) bool { return machine.CloudFailed() || p.overdue(g, machine) }
 	serves := func(machine world.Machine) bool {
 		return !machine.Starting() || !g.next.Unproven && machine.MayHostPods()
 	}
 	return g.fresh.Size() == 0 && g.next.Padding == 0 && !p.spec.Rollout.Paused && !p.unfit && !g.moving() &&
-		!slices.ContainsFunc(g.live, serves) && (g.next.Unproven || slices.ContainsFunc(g.live, failed))
+		!slices.ContainsFunc(g.live, serves) && (g.next.Unproven || p.anyFailed(g, g.live))
+}
+
+// anyFailed reports whether one of some machines has shown that it will not come up.
+func (p *pool) anyFailed(g *group, machines []world.Machine) bool {
+	return slices.ContainsFunc(machines, func(machine world.Machine) bool { return machine.CloudFailed() || p.overdue(g, machine) })
 }
 
 // shareBudget spreads the budget over the groups, and then tops up those that run with what is left.
@@ -100,8 +104,7 @@ func (p *pool) shareBudget(groups []*group) {
 			p.pin(g)
 			p.blockBudget(g)
 		case offer == share{}:
-			p.hold(g, stay)
-			p.blockBudget(g)
+			p.awaitBudget(g)
 		default:
 			p.run(g, offer)
 		}
@@ -143,11 +146,14 @@ func (p *pool) offer(g *group, unserved int32) share {
 		return share{surge: min(max(offer.surge, min(excess, 1)), gaps)}
 	}
 	// With machines above its size, a surge of one starts nothing, and lets the group shed them.
-	offer.surge = max(offer.surge, min(excess, 1))
+	shedding := min(excess, 1)
 	offer.unavailable = min(had.unavailable, spare)
-	if offer.surge == 0 || unserved == 0 {
+	if max(offer.surge, shedding) == 0 || unserved == 0 {
 		missing := size - g.floor(g.md)
 		offer.unavailable = max(offer.unavailable, min(missing+fair(p.readyToSpare(nil)), spare, g.old()+missing))
+	}
+	if offer.unavailable == 0 {
+		offer.surge = max(offer.surge, shedding)
 	}
 	return offer
 }
