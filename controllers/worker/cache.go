@@ -20,8 +20,9 @@ import (
 func Cache(selector labels.Selector) cache.Options {
 	marked, _ := labels.NewRequirement(v1alpha1.LabelWorker, selection.Exists, nil) // The key is a valid constant.
 	ours := cache.ByObject{Label: labels.NewSelector().Add(*marked)}
+	machines := newSiblings()
 	return cache.Options{
-		DefaultTransform: trim,
+		DefaultTransform: func(object any) (any, error) { return trim(object, machines), nil },
 		ByObject: map[client.Object]cache.ByObject{
 			&v1alpha1.Worker{}:       {Label: selector},
 			&corev1.ServiceAccount{}: ours,
@@ -31,7 +32,7 @@ func Cache(selector labels.Selector) cache.Options {
 	}
 }
 
-func trim(object any) (any, error) {
+func trim(object any, machines siblings) any {
 	if meta, ok := object.(metav1.Object); ok {
 		meta.SetManagedFields(nil)
 	}
@@ -46,6 +47,7 @@ func trim(object any) (any, error) {
 	case *machinev1.Machine:
 		object.Status.Addresses, object.Status.LastKnownState = nil, ""
 		object.Status.Conditions = slices.Clone(slices.DeleteFunc(object.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type != corev1.NodeReady }))
+		machines.share(object)
 	}
-	return object, nil
+	return object
 }
