@@ -14,7 +14,7 @@ export AWS_EC2_METADATA_DISABLED := true
 
 # Modules of their own under test/, which keep heavy peers out of go.mod.
 NESTED_MODULES := $(patsubst %/go.mod,%,$(wildcard test/*/go.mod))
-QUICK_PACKAGES = $$($(GO) list ./... | grep -v '/test/e2e')
+QUICK_PACKAGES = $$($(GO) list ./... | grep -v -e '/test/e2e' -e '/test/faults')
 GENERATED := api config
 # A front door has a role of its own.
 MANAGER_ROLE_SOURCES := $(filter-out controllers/internal/clusterapi/,$(sort $(dir $(wildcard actuator/*.go controllers/*/*.go controllers/internal/*/*.go))))

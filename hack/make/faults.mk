@@ -1,6 +1,12 @@
+test-stories: test-faults-quick
+
+.PHONY: test-faults-quick
+test-faults-quick: control-plane ## Break the actuator at every write, and at some other points that SEED=n picks.
+	$(GO) test -count=1 -timeout 30m ./test/faults $(if $(SEED),-faults.seed=$(SEED))
+
 .PHONY: test-faults
 test-faults: control-plane ## Try each crash, lost reply, stale view and missed event at every point. FOCUS=regexp picks some stories.
-	GOGC=400 $(GO) test -count=1 -timeout 3h -v ./test/faults -ginkgo.v -ginkgo.timeout=3h -faults.exhaustive $(if $(FOCUS),-ginkgo.focus='$(FOCUS)')
+	$(GO) test -count=1 -timeout 3h -v ./test/faults -ginkgo.v -ginkgo.timeout=3h -faults.exhaustive $(if $(FOCUS),-ginkgo.focus='$(FOCUS)')
 
 # The packages that start goroutines or share memory between them.
 RACE_PACKAGES ?= ./actuator ./controllers/... ./test/faults

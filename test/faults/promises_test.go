@@ -103,6 +103,8 @@ func (r *run) checkStatus(s state, worker *v1alpha1.Worker) {
 	r.expect(meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionMachineControllerHealthy).Reason != v1alpha1.ReasonStuck, "a healthy MCM is called stuck")
 	for _, pool := range status.Pools {
 		r.expect(len(pool.Blockers) > 0 || meta.IsStatusConditionTrue(pool.Conditions, v1alpha1.ConditionReady), "a wait has no name")
+		starting := slices.ContainsFunc(pool.Blockers, func(b v1alpha1.Blocker) bool { return b.Reason == v1alpha1.BlockerMachineStarting })
+		r.expect(!starting || worker.DeletionTimestamp == nil, "a deletion is said to wait for new machines")
 	}
 	if !meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady) {
 		return

@@ -25,7 +25,7 @@ const (
 	// patience is real time, for the one thing that runs beside a run: the actuator's questions to the target.
 	patience = 5 * time.Minute
 	// maxWrites is several times what the longest story takes.
-	maxWrites = 1000
+	maxWrites = 600
 )
 
 // run is one story with at most one fault.

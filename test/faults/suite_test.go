@@ -11,6 +11,7 @@ package faults_test
 
 import (
 	"flag"
+	"runtime/debug"
 	"testing"
 
 	"github.com/go-logr/logr"
@@ -31,6 +32,7 @@ var (
 func TestFaults(t *testing.T) {
 	RegisterFailHandler(Fail)
 	log.SetLogger(logr.Discard())
+	defer debug.SetGCPercent(debug.SetGCPercent(400)) // Processor time is scarcer than memory.
 	RunSpecs(t, "Faults")
 }
 

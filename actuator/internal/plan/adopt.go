@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/actuator/internal/revision"
@@ -81,7 +82,9 @@ func (a *adopter) pendingMessage(names []string) string {
 // writes claims the classes first: an MD that is ours must never meet a class that is not.
 func (a *adopter) writes() (writes []Write) {
 	for _, name := range slices.Sorted(maps.Keys(a.classes)) {
-		writes = append(writes, Write{Before: a.World.Classes[name], After: a.classes[name]})
+		if have, want := a.World.Classes[name], a.classes[name]; !equality.Semantic.DeepEqual(have, want) {
+			writes = append(writes, Write{Before: have, After: want})
+		}
 	}
 	return append(writes, a.deployments...)
 }

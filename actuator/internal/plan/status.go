@@ -145,6 +145,9 @@ func (p *pool) blockOnMCM() {
 	if len(names) == 0 && len(p.blockers) > 0 {
 		return
 	}
+	if len(names) == 0 && p.Worker.DeletionTimestamp != nil {
+		names = []string{"the deletion of the pool"}
+	}
 	if len(names) == 0 {
 		p.awaitTarget(v1alpha1.Blocker{Reason: v1alpha1.BlockerMachineStarting, Message: "checking the last new nodes"})
 		return

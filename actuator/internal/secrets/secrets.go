@@ -184,7 +184,9 @@ func (k *Keeper) Remove(ctx context.Context, names []string, inherited bool) err
 	for _, name := range names {
 		secret, err := k.get(ctx, name)
 		if err == nil && secret != nil && (inherited || world.Owns(k.Worker, secret)) {
-			err = client.IgnoreNotFound(k.Client.Delete(ctx, secret.DeepCopy(), client.Preconditions{UID: &secret.UID}))
+			if secret.DeletionTimestamp == nil {
+				err = client.IgnoreNotFound(k.Client.Delete(ctx, secret.DeepCopy(), client.Preconditions{UID: &secret.UID}))
+			}
 			if err == nil {
 				err = k.release(ctx, secret)
 			}
