@@ -21,9 +21,7 @@ func (p *pass) carryOut(ctx context.Context) error {
 			return err
 		}
 	}
-	// A pipeline must never see a roll that has begun and a status that denies it,
-	// nor a Ready that outlasts a long pass, or passes that keep being overtaken.
-	if announcesRoll(&p.worker.Status, p.planned) || !p.release && endsReadiness(&p.worker.Status, p.planned) {
+	if p.reportsFirst(ctx) {
 		if err := p.report(ctx, p.planned); err != nil {
 			return err
 		}
@@ -42,6 +40,15 @@ func (p *pass) carryOut(ctx context.Context) error {
 	default:
 		return firstReal(err, p.report(ctx, p.status(err)))
 	}
+}
+
+// reportsFirst reports whether status goes ahead of the other writes. A pipeline must never see a roll that
+// has begun and a status that denies it, nor a Ready that outlasts a long pass, or passes that keep being
+// overtaken. Nor should it wait for mere notes, which often lose a race with MCM's status.
+func (p *pass) reportsFirst(ctx context.Context) bool {
+	was, will := &p.worker.Status, p.planned
+	return announcesRoll(was, will) || !p.release && isReady(was) && !isReady(will) ||
+		!isReady(was) && isReady(will) && p.plan != nil && p.plan.OnlyNotes() && !p.writesBesidePools(ctx)
 }
 
 // firstReal prefers an error that needs attention to one that only calls for another pass.

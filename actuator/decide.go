@@ -263,9 +263,12 @@ func (p *pass) awaitShutdown(ctx context.Context) error {
 
 // needsConfirmation reports whether the pass would do anything that a stale cache could make wrong.
 func (p *pass) needsConfirmation(ctx context.Context) bool {
+	return p.plan != nil && p.plan.NeedsConfirmation() || verdictsDiffer(&p.worker.Status, p.planned) || p.writesBesidePools(ctx)
+}
+
+func (p *pass) writesBesidePools(ctx context.Context) bool {
 	return p.claim || p.release || len(p.before)+len(p.after)+len(p.surplus) > 0 || p.copies && p.sources.Pending() ||
-		p.plan != nil && p.plan.NeedsConfirmation() ||
-		p.verdict.Culprit != nil || p.ledgerChanges() || verdictsDiffer(&p.worker.Status, p.planned) || p.userDataDue(ctx)
+		p.verdict.Culprit != nil || p.ledgerChanges() || p.userDataDue(ctx)
 }
 
 func (p *pass) userDataDue(ctx context.Context) bool {

@@ -8,6 +8,8 @@ import (
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	testclock "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
@@ -39,5 +41,30 @@ var _ = Describe("A write that is refused", func() {
 
 		refusing = false
 		Expect(b.pass().Status.Pools[0].Blockers).NotTo(ContainElement(HaveField("Reason", v1alpha1.BlockerWriteFailed)))
+	})
+
+	It("does not hold Ready back if it is a mere note, and is made later", func() {
+		b := newBench()
+		racing := false
+		b.options.Client = interceptor.NewClient(b.spy(), interceptor.Funcs{
+			Patch: func(ctx context.Context, c client.WithWatch, o client.Object, patch client.Patch, opts ...client.PatchOption) error {
+				if racing {
+					return apierrors.NewConflict(schema.GroupResource{}, o.GetName(), errors.New("MCM wrote its status"))
+				}
+				return c.Patch(ctx, o, patch, opts...)
+			},
+		})
+		progress := func() string { return b.groups()[0].Annotations[v1alpha1.AnnotationProgress] }
+		b.restart()
+		b.apply()
+		b.pass()
+		b.deliver()
+		racing = true
+		Expect(b.pass()).To(beReady())
+		Expect(progress()).To(ContainSubstring("unproven"))
+
+		racing = false
+		Expect(b.pass()).To(beReady())
+		Expect(progress()).NotTo(ContainSubstring("unproven"))
 	})
 })

@@ -63,8 +63,8 @@ func announcesRoll(before, next *v1alpha1.WorkerStatus) bool {
 	})
 }
 
-func endsReadiness(before, next *v1alpha1.WorkerStatus) bool {
-	return meta.IsStatusConditionTrue(before.Conditions, v1alpha1.ConditionReady) && !meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionReady)
+func isReady(status *v1alpha1.WorkerStatus) bool {
+	return meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady)
 }
 
 func transitions(before, after []metav1.Condition) (events []plan.Event) {

@@ -162,7 +162,7 @@ func (p *pass) waitingReason() string {
 }
 
 func (p *pass) wasReady() bool {
-	return p.worker.Status.ObservedGeneration == p.worker.Generation && meta.IsStatusConditionTrue(p.worker.Status.Conditions, v1alpha1.ConditionReady)
+	return p.worker.Status.ObservedGeneration == p.worker.Generation && isReady(&p.worker.Status)
 }
 
 type conditionSet struct {

@@ -89,6 +89,8 @@ type Write struct {
 	Before, After client.Object
 	// Routine is true for a write that does no harm if it rests on a stale view.
 	Routine bool
+	// Note is true for a write that only records what has happened, so that status does not depend on it.
+	Note bool
 	// Events are recorded on the Worker once the write has succeeded.
 	Events []Event
 }
@@ -101,8 +103,16 @@ type Event struct {
 
 // NeedsConfirmation reports whether the plan may be applied only if it rests on uncached reads.
 func (p *Plan) NeedsConfirmation() bool {
-	weighty := func(write Write) bool { return !write.Routine }
-	return len(p.Cleanup) > 0 || slices.ContainsFunc(p.Pools, func(pool Pool) bool { return slices.ContainsFunc(pool.Writes, weighty) })
+	return p.cleansUpOrWrites(func(write Write) bool { return !write.Routine })
+}
+
+// OnlyNotes reports whether the plan's status holds even before its writes.
+func (p *Plan) OnlyNotes() bool {
+	return !p.cleansUpOrWrites(func(write Write) bool { return !write.Note })
+}
+
+func (p *Plan) cleansUpOrWrites(such func(Write) bool) bool {
+	return len(p.Cleanup) > 0 || slices.ContainsFunc(p.Pools, func(pool Pool) bool { return slices.ContainsFunc(pool.Writes, such) })
 }
 
 // planner holds what the pools of one Worker share.

@@ -60,12 +60,23 @@ func (g *group) deploymentWrites() (writes []Write) {
 	case g.remove:
 		writes = append(writes, Write{Before: g.MD, Events: g.events})
 	case g.specChanges || !sameMeta(&g.MD.ObjectMeta, &g.md.ObjectMeta):
-		writes = append(writes, Write{Before: g.MD, After: g.md, Events: g.events})
+		writes = append(writes, Write{Before: g.MD, After: g.md, Note: g.onlyProven(), Events: g.events})
 	}
 	if g.seed > 0 {
 		writes = append(writes, g.seedWrite())
 	}
 	return writes
+}
+
+// onlyProven reports whether the MD changes in nothing but the record that a machine of it has been ready.
+func (g *group) onlyProven() bool {
+	if g.specChanges || !g.Progress.Unproven {
+		return false
+	}
+	meta, unproven := g.md.ObjectMeta.DeepCopy(), g.next
+	unproven.Unproven = true
+	unproven.Store(meta)
+	return sameMeta(&g.MD.ObjectMeta, meta)
 }
 
 // renderDeployment fills in everything of an MD that is no decision.
