@@ -3,13 +3,41 @@ package main
 import (
 	"bytes"
 	"context"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/google/pprof/profile"
+	"github.com/prometheus/procfs"
 )
+
+// cpuTimes are by the name of a program.
+type cpuTimes map[string]time.Duration
+
+// cpuByProgram covers the benchmark, which holds the stand-in for MCM, and the processes that it has started.
+func cpuByProgram() (cpuTimes, error) {
+	all, err := procfs.AllProcs()
+	times := cpuTimes{}
+	for _, proc := range all {
+		// Somebody else's process may end meanwhile.
+		if stat, err := proc.Stat(); err == nil && (stat.PID == os.Getpid() || stat.PPID == os.Getpid()) {
+			times[stat.Comm] += time.Duration(stat.CPUTime() * float64(time.Second))
+		}
+	}
+	return times, err
+}
+
+func (t cpuTimes) since(before cpuTimes) string {
+	var parts []string
+	for _, program := range slices.Sorted(maps.Keys(t)) {
+		parts = append(parts, program+" "+short(t[program]-before[program]))
+	}
+	return strings.Join(parts, ", ")
+}
 
 // profile records a manager's CPU profile in slices, since the profiler wants a length in advance. The
 // returned function ends the recording, and saves it with a heap profile as NAME.cpu.pprof and NAME.heap.pprof.

@@ -57,6 +57,10 @@ func measureCreate(ctx context.Context, r *run) (result, error) {
 		if err != nil {
 			return 0, err
 		}
+		before, err := cpuByProgram()
+		if err != nil {
+			return 0, err
+		}
 		began := time.Now()
 		if err := forEach(ctx, count, 10, func(ctx context.Context, i int) error { return all[i].submit(ctx) }); err != nil {
 			return 0, err
@@ -69,8 +73,9 @@ func measureCreate(ctx context.Context, r *run) (result, error) {
 			}
 			took, booted = max(took, at.Sub(began)), max(booted, g.standIn.bootsIn(w.namespace).last.Sub(began))
 		}
-		r.logf("%s: the last machine ran after %s, and all Workers were ready after %s", c, short(booted), short(took))
-		return took, nil
+		after, err := cpuByProgram()
+		r.logf("%s: the last machine ran after %s, and all Workers were ready after %s; CPU time: %s", c, short(booted), short(took), after.since(before))
+		return took, err
 	})
 	if err != nil {
 		return result{}, err
