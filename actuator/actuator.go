@@ -73,6 +73,7 @@ type memory struct {
 	secrets       secrets.Memory
 	watchdog      mcm.Watchdog
 	statusWritten time.Time
+	notes, doubt  lasting
 	// wasDown is true until MCM is next seen running.
 	wasDown bool
 }
@@ -96,11 +97,20 @@ func (a *Actuator) Reconcile(ctx context.Context, key types.NamespacedName) (tim
 	a.namespaces.LockKey(key.Namespace)
 	defer a.namespaces.UnlockKey(key.Namespace) //nolint:errcheck // It always returns nil.
 	p, err := a.prepare(ctx, key, false)
-	if err == nil && p != nil && p.needsConfirmation(ctx) {
-		p, err = a.prepare(ctx, key, true)
-	}
 	if err != nil || p == nil {
 		return 0, err
+	}
+	p.deferNotes()
+	confirm := p.needsConfirmation(ctx)
+	if wait := p.hesitation(confirm); wait > 0 {
+		return wait, nil
+	}
+	if confirm {
+		p.memory.doubt = lasting{}
+		if p, err = a.prepare(ctx, key, true); err != nil || p == nil {
+			return 0, err
+		}
+		p.deferNotes()
 	}
 	err = p.carryOut(ctx)
 	if overtaken(err) {

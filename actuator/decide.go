@@ -260,19 +260,3 @@ func (p *pass) awaitShutdown(ctx context.Context) error {
 	}
 	return err
 }
-
-// needsConfirmation reports whether the pass would do anything that a stale cache could make wrong.
-func (p *pass) needsConfirmation(ctx context.Context) bool {
-	return p.plan != nil && p.plan.NeedsConfirmation() || verdictsDiffer(&p.worker.Status, p.planned) || p.writesBesidePools(ctx)
-}
-
-func (p *pass) writesBesidePools(ctx context.Context) bool {
-	return p.claim || p.release || len(p.before)+len(p.after)+len(p.surplus) > 0 || p.copies && p.sources.Pending() ||
-		p.verdict.Culprit != nil || p.ledgerChanges() || p.userDataDue(ctx)
-}
-
-func (p *pass) userDataDue(ctx context.Context) bool {
-	return p.plan != nil && slices.ContainsFunc(p.plan.Pools, func(pool plan.Pool) bool {
-		return slices.ContainsFunc(pool.UserData, func(data plan.UserData) bool { return p.keeper.UserDataDue(ctx, data) })
-	})
-}

@@ -14,7 +14,7 @@ import (
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
-// statusInterval spaces the writes that change only counts and messages.
+// statusInterval spaces the writes that are not urgent.
 const statusInterval = time.Second
 
 // report writes the status if it has changed, and marks its transitions with Events.
@@ -23,7 +23,7 @@ func (p *pass) report(ctx context.Context, status *v1alpha1.WorkerStatus) error 
 	if equality.Semantic.DeepEqual(&before, status) {
 		return nil
 	}
-	if wait := statusInterval - p.options.Clock.Since(p.memory.statusWritten); wait > 0 && !verdictsDiffer(&before, status) {
+	if wait := p.statusWait(); wait > 0 && !urgent(&before, status) {
 		p.recheckIn(wait)
 		return nil
 	}
@@ -38,6 +38,22 @@ func (p *pass) report(ctx context.Context, status *v1alpha1.WorkerStatus) error 
 		p.event(ctx, event)
 	}
 	return nil
+}
+
+// statusWait counts from the start of the pass, so that deciding to confirm a status and to write it cannot disagree.
+func (p *pass) statusWait() time.Duration { return statusInterval - p.now.Sub(p.memory.statusWritten) }
+
+// urgent is true for any change of a verdict, except that one pool among others has become Ready.
+// Pools that come up together would each take an uncached pass, which the Worker's Ready has to wait for.
+func urgent(before, next *v1alpha1.WorkerStatus) bool {
+	rest := *next
+	rest.Pools = slices.Clone(next.Pools)
+	for i := range min(len(before.Pools), len(next.Pools)) {
+		if before.Pools[i].Name == next.Pools[i].Name && meta.IsStatusConditionTrue(next.Pools[i].Conditions, v1alpha1.ConditionReady) {
+			rest.Pools[i] = before.Pools[i]
+		}
+	}
+	return verdictsDiffer(before, &rest)
 }
 
 // verdictsDiffer reports whether a program that waits on one status would act differently on the other.

@@ -111,6 +111,20 @@ func (p *Plan) OnlyNotes() bool {
 	return !p.cleansUpOrWrites(func(write Write) bool { return !write.Note })
 }
 
+// HasNotes reports whether any write is a note.
+func (p *Plan) HasNotes() bool {
+	return slices.ContainsFunc(p.Pools, func(pool Pool) bool { return slices.ContainsFunc(pool.Writes, isNote) })
+}
+
+// DropNotes leaves the notes to a later plan.
+func (p *Plan) DropNotes() {
+	for i := range p.Pools {
+		p.Pools[i].Writes = slices.DeleteFunc(p.Pools[i].Writes, isNote)
+	}
+}
+
+func isNote(write Write) bool { return write.Note }
+
 func (p *Plan) cleansUpOrWrites(such func(Write) bool) bool {
 	return len(p.Cleanup) > 0 || slices.ContainsFunc(p.Pools, func(pool Pool) bool { return slices.ContainsFunc(pool.Writes, such) })
 }

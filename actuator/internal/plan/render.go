@@ -60,7 +60,7 @@ func (g *group) deploymentWrites() (writes []Write) {
 	case g.remove:
 		writes = append(writes, Write{Before: g.MD, Events: g.events})
 	case g.specChanges || !sameMeta(&g.MD.ObjectMeta, &g.md.ObjectMeta):
-		writes = append(writes, Write{Before: g.MD, After: g.md, Note: g.onlyProven(), Events: g.events})
+		writes = append(writes, Write{Before: g.MD, After: g.md, Note: len(g.events) == 0 && g.onlyProven(), Events: g.events})
 	}
 	if g.seed > 0 {
 		writes = append(writes, g.seedWrite())
