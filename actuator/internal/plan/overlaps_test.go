@@ -239,11 +239,12 @@ var _ = Describe("a roll with no share to give", func() {
 	})
 
 	It("rests in an avoided zone whose sets differ only by a foreign annotation", func() {
-		pool := withBudget(newPool("general", 3, "a", "b", "c"), 4, 0)
+		pool := withBudget(autoscaled(newPool("general", 0, "a", "b", "c"), 3, 6), 4, 0)
 		pool.KubernetesVersion, pool.Interruption.Rebalance = "1.34.3", v1alpha1.RebalanceReplace
+		pool.Interruption.Cooldown = new(v1alpha1.Duration("10h"))
 		c := settled(pool)
 		c.annotate(c.names(c.inZone("c"))[0], v1alpha1.AnnotationNoticeRebalance, c.Now.Format(time.RFC3339))
-		c.run(time.Minute)
+		c.finish()
 		c.pool().MachineImage.Version = badImage
 		c.react()
 		*c.pool() = autoscaled(*c.pool(), 6, 9)
