@@ -9,6 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"runtime/debug"
 	"time"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
@@ -45,6 +47,9 @@ const leaseRetry = time.Second
 // maxVerbosity is the last level at which client-go logs no bodies, and so no Secret's content.
 const maxVerbosity = 7
 
+// gcPercent is half of Go's default. The heap is mostly the cache, and garbage need not grow as large.
+const gcPercent = 50
+
 // NewCommand returns the command that runs the manager with the given backends.
 func NewCommand(backends ...providers.Backend) *cobra.Command {
 	o := &options{}
@@ -57,6 +62,9 @@ func NewCommand(backends ...providers.Backend) *cobra.Command {
 			logger := logr.FromSlogHandler(slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.Level(-min(o.verbosity, maxVerbosity))}))
 			log.SetLogger(logger)
 			klog.SetLogger(logger)
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(gcPercent)
+			}
 			return o.run(cmd.Context(), providers.NewRegistry(backends...))
 		},
 	}

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"slices"
+	"time"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -9,7 +10,9 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/selection"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,6 +26,9 @@ func Cache(selector labels.Selector) cache.Options {
 	machines := newSiblings()
 	return cache.Options{
 		DefaultTransform: func(object any) (any, error) { return trim(object, machines), nil },
+		NewInformer: func(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+			return toolscache.NewSharedIndexInformer(inPages(source, func(item runtime.Object) { trim(item, machines) }), kind, resync, indexers)
+		},
 		ByObject: map[client.Object]cache.ByObject{
 			&v1alpha1.Worker{}:       {Label: selector},
 			&corev1.ServiceAccount{}: ours,

@@ -23,13 +23,20 @@ func (s siblings) share(machine *machinev1.Machine) {
 		return
 	}
 	found, _ := s.last.Get(set.UID)
-	if other, ok := found.(*machinev1.Machine); ok {
+	if other, ok := found.(*machinev1.Machine); ok && other != machine {
 		reuse(&machine.Spec.NodeTemplateSpec, other.Spec.NodeTemplateSpec)
 		reuse(&machine.Spec.MachineConfiguration, other.Spec.MachineConfiguration)
 		reuse(&machine.Spec.Class, other.Spec.Class)
 		reuse(&machine.OwnerReferences, other.OwnerReferences)
 		reuse(&machine.Annotations, other.Annotations)
 		reuse(&machine.Finalizers, other.Finalizers)
+		reuse(&machine.Namespace, other.Namespace)
+		// One label names the Node, so the map is the Machine's own, and only its strings are shared.
+		for key, value := range other.Labels {
+			if own, has := machine.Labels[key]; has && own == value {
+				machine.Labels[key] = value
+			}
+		}
 	}
 	s.last.Add(set.UID, machine)
 }
