@@ -68,6 +68,7 @@ linters:
           allow:
             - github.com/furrow-dev/furrow/actuator
             - github.com/furrow-dev/furrow/api
+            - github.com/furrow-dev/furrow/internal/paged
             - github.com/furrow-dev/furrow/providers$
           deny:
             - {pkg: github.com/furrow-dev/furrow, desc: "the actuator imports only api and the backend interface, and names no cloud"}
@@ -78,9 +79,16 @@ linters:
             - github.com/furrow-dev/furrow/actuator
             - github.com/furrow-dev/furrow/api
             - github.com/furrow-dev/furrow/controllers
+            - github.com/furrow-dev/furrow/internal/paged
             - github.com/furrow-dev/furrow/providers
           deny:
             - {pkg: github.com/furrow-dev/furrow, desc: "controllers import only api, providers and the actuator"}
+        # Every layer may use it. It is under internal so as not to be a promise.
+        paged:
+          files: ["${base-path}/internal/paged/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/furrow-dev/furrow, desc: paged imports nothing of Furrow}
         internal:
           files: ["${base-path}/internal/**"]
           list-mode: lax

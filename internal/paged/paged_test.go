@@ -56,7 +56,8 @@ var _ = Describe("a list of 1,001 objects", Ordered, func() {
 			return err
 		})).To(Succeed())
 		Expect(found).To(Equal(names[:wantItems]))
-		Expect(list.GetContinue() == "").To(Equal(wantItems == len(names)))
+		whole := list.GetContinue() == ""
+		Expect(whole).To(Equal(wantItems == len(names)))
 	},
 		Entry("whole, in pages", &corev1.SecretList{}, client.Limit(0), []int{500, 500, 1}, 1001),
 		Entry("as metadata", &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "SecretList"}}, client.Limit(0), []int{500, 500, 1}, 1001),
