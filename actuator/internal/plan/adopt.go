@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/actuator/internal/revision"
@@ -82,7 +81,7 @@ func (a *adopter) pendingMessage(names []string) string {
 // writes claims the classes first: an MD that is ours must never meet a class that is not.
 func (a *adopter) writes() (writes []Write) {
 	for _, name := range slices.Sorted(maps.Keys(a.classes)) {
-		if have, want := a.World.Classes[name], a.classes[name]; !equality.Semantic.DeepEqual(have, want) {
+		if have, want := a.World.Classes[name], a.classes[name]; !sameClass(have, want) {
 			writes = append(writes, Write{Before: have, After: want})
 		}
 	}
