@@ -9,6 +9,10 @@ GO ?= go
 BIN := $(CURDIR)/bin
 TOOLS := $(CURDIR)/.tools
 
+# Everything is built as a release is, so that programs, tests and the image share one build cache.
+export CGO_ENABLED := 0
+export GOFLAGS := $(filter-out -trimpath,$(shell $(GO) env GOFLAGS)) -trimpath
+
 # Cloud SDKs must never look for credentials on the machine that runs the tests.
 export AWS_EC2_METADATA_DISABLED := true
 

@@ -1,4 +1,4 @@
-# What a release publishes. For a release, set CGO_ENABLED=0, GOFLAGS=-trimpath and DIST_PLATFORMS.
+# What a release publishes. For a release, set DIST_PLATFORMS.
 
 DIST ?= $(CURDIR)/dist
 VERSION ?= $(shell sed -n 's/^appVersion: //p' config/charts/furrow/Chart.yaml)
