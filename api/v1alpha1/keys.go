@@ -64,6 +64,8 @@ const (
 	AnnotationProgress = "furrow.dev/progress"
 	// AnnotationLeaving marks a Machine that Furrow has chosen to remove, with the cause.
 	AnnotationLeaving = "furrow.dev/leaving"
+	// AnnotationNodeChecked marks a Machine whose Node was seen in service, and says which edit in place it had.
+	AnnotationNodeChecked = "furrow.dev/node-checked"
 	// AnnotationGate says whether a Machine's node was Held by the startup gate or Missed it.
 	AnnotationGate = "furrow.dev/startup-gate"
 	// AnnotationHintDeclined holds why a rebalance hint left a Machine in service.
@@ -77,3 +79,6 @@ const (
 // TaintStartupGate is the taint with which a gated node registers. MCM keeps a
 // Machine Pending for as long as its Node has it.
 const TaintStartupGate = "node.gardener.cloud/critical-components-not-ready"
+
+// TaintOutdated makes the scheduler prefer other Nodes to one that is due to leave, so that a pod moves only once.
+const TaintOutdated = "furrow.dev/outdated"

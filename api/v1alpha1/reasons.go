@@ -16,6 +16,14 @@ const (
 	ConditionNoticesHealthy = "NoticesHealthy"
 )
 
+// The conditions that a pool has only while they are true. They delay nothing, and each is its own reason.
+const (
+	// ConditionOriginUnknown says that some machines may run an earlier revision, and Furrow cannot tell.
+	ConditionOriginUnknown = "OriginUnknown"
+	// ConditionVersionUnsupported says that the pool's kubelets are further behind the API server than Kubernetes allows.
+	ConditionVersionUnsupported = "VersionUnsupported"
+)
+
 // The reasons of a true Ready condition.
 const (
 	ReasonAvailable  = "Available"
@@ -71,6 +79,7 @@ const (
 	ReasonAdoptionPending          = "AdoptionPending"
 	ReasonAdoptionRefused          = "AdoptionRefused"
 	ReasonProgressDeadlineExceeded = "ProgressDeadlineExceeded"
+	ReasonRecordUnreadable         = "RecordUnreadable"
 )
 
 // BlockerReason is a kind of wait.
@@ -97,6 +106,8 @@ const (
 	BlockerMachineStarting       BlockerReason = "MachineStarting"
 	BlockerNodeNotJoined         BlockerReason = "NodeNotJoined"
 	BlockerNodeNotReady          BlockerReason = "NodeNotReady"
+	BlockerNodeNotInService      BlockerReason = "NodeNotInService"
+	BlockerNodeNotUpdated        BlockerReason = "NodeNotUpdated"
 	BlockerStartupGate           BlockerReason = "StartupGate"
 	BlockerStartupGateInvalid    BlockerReason = "StartupGateInvalid"
 	BlockerMachineTerminating    BlockerReason = "MachineTerminating"
@@ -109,6 +120,9 @@ const (
 const (
 	BlockerPaused                      BlockerReason = "Paused"
 	BlockerWaitingForWindow            BlockerReason = "WaitingForWindow"
+	BlockerWaitingForTrigger           BlockerReason = "WaitingForTrigger"
+	BlockerNextStep                    BlockerReason = "NextStep"
+	BlockerRecordUnreadable            BlockerReason = "RecordUnreadable"
 	BlockerWaitingForPool              BlockerReason = "WaitingForPool"
 	BlockerWaitingForBudget            BlockerReason = "WaitingForBudget"
 	BlockerWaitingForControlPlane      BlockerReason = "WaitingForControlPlane"

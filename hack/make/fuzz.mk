@@ -1,9 +1,9 @@
 FUZZTIME ?= 30s
-FUZZPACKAGES ?= ./providers/... ./controllers/internal/notices
+FUZZPACKAGES ?= ./providers/... ./controllers/internal/notices ./actuator/internal/world
 
 # Go fuzzes one target of one package at a time. `make test` runs only their seeds.
 .PHONY: fuzz
-fuzz: ## Fuzz the decoders of provider configs, classes and notices, each for FUZZTIME.
+fuzz: ## Fuzz the decoders of provider configs, classes, notices and progress records, each for FUZZTIME.
 	@for dir in $$($(GO) list -f '{{.Dir}}' $(FUZZPACKAGES)); do \
 		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z]*\)(.*/\1/p' /dev/null $$(find "$$dir" -maxdepth 1 -name '*_test.go')); do \
 			echo "fuzz $${dir#$(CURDIR)/} $$target"; \

@@ -30,7 +30,10 @@ func (p *pool) learnClasses(g *group) {
 		}
 	}
 	for _, set := range g.Sets {
-		if _, known := g.classes[set.Class()]; !known && world.ProgressOf(set).Class == set.Class() {
+		if _, known := g.classes[set.Class()]; known {
+			continue
+		}
+		if copied, err := world.ProgressOf(set); err == nil && copied.Class == set.Class() {
 			learn(set.Class(), set)
 		}
 	}
@@ -152,6 +155,9 @@ func (w *planner) collectClasses() {
 	for _, p := range w.pools {
 		for _, g := range p.groups {
 			need(g.classesInUse()...)
+			if g.Unreadable != nil {
+				need(w.classesLabelled(g.next.Key)...) // The record may name one as the way back.
+			}
 		}
 	}
 	for _, machine := range w.World.Loose {
@@ -171,4 +177,14 @@ func (w *planner) collectClasses() {
 			w.out.Secrets = append(w.out.Secrets, data.Name)
 		}
 	}
+}
+
+// classesLabelled names the classes that carry a group's labels.
+func (w *planner) classesLabelled(key world.Key) (names []string) {
+	for name, class := range w.World.Classes {
+		if world.KeyOf(class) == key {
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -62,6 +62,7 @@ func newPool(w *planner, name string, spec *v1alpha1.Pool, found []*world.Group,
 	}
 	for _, seen := range found {
 		g := newGroup(seen)
+		p.checkRecord(g)
 		p.learnClasses(g)
 		p.groups = append(p.groups, g)
 		p.policy = g.next.Policy

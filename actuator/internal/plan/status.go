@@ -81,7 +81,7 @@ func fitting[T any](items []T, room int) []T {
 func (p *pool) state() State {
 	state := State{Stall: cmp.Or(p.broken, p.stall)}
 	if p.broken != nil {
-		p.block(v1alpha1.Blocker{Reason: v1alpha1.BlockerInvalidSpec, Message: p.broken.Message, Remedy: "correct the Worker"})
+		p.block(p.brokenBlocker())
 	}
 	held := func(reason v1alpha1.BlockerReason) bool {
 		return slices.ContainsFunc(p.blockers, func(b v1alpha1.Blocker) bool { return b.Reason == reason })

@@ -38,6 +38,8 @@ func (k Key) Label(meta *metav1.ObjectMeta) {
 type Group struct {
 	MD       *machinev1.MachineDeployment
 	Progress Progress
+	// Unreadable says why the MD's record could not be read. Progress is then unknown, not empty.
+	Unreadable error
 	// Sets are oldest first.
 	Sets []*Set
 	// Strays are machines whose set was not seen: it is gone, or newer than the list of sets.
@@ -46,7 +48,8 @@ type Group struct {
 
 // NewGroup returns the group of an MD, without sets.
 func NewGroup(md *machinev1.MachineDeployment) *Group {
-	group := &Group{MD: md, Progress: ProgressOf(md)}
+	group := &Group{MD: md}
+	group.Progress, group.Unreadable = ProgressOf(md)
 	// The recorded key wins, so that a label edited by hand is put right and removes no pool.
 	if group.Progress.Pool == "" {
 		group.Progress.Key = KeyOf(md)

@@ -15,7 +15,9 @@ import (
 // of the MD, so that a step and its record land in the same write. Its JSON is
 // stored on released objects: fields may be added, and none renamed.
 type Progress struct {
-	Key `json:",inline"`
+	// Version is the record's format. Format 1 leaves it out, so that an upgrade has nothing to write.
+	Version int `json:"version,omitempty"`
+	Key     `json:",inline"`
 	// Class is the class that Furrow last gave the MD, which the MD's revision describes.
 	Class string `json:"class,omitempty"`
 	// Wanted is the pool's revision at the last write, which tells a restore in mid-roll from a changed spec.
@@ -30,6 +32,8 @@ type Progress struct {
 	// Zones are the pool's, which tells a new zone from an MD that was deleted by hand.
 	Zones     []string   `json:"zones,omitempty"`
 	Inherited *Inherited `json:"inherited,omitempty"`
+	// Marked names the class that was edited in place after each of its Machines was marked with its origin.
+	Marked string `json:"marked,omitempty"`
 
 	// Unproven is true until one of the group's machines has been ready.
 	Unproven bool `json:"unproven,omitempty"`
@@ -42,11 +46,15 @@ type Progress struct {
 	// Avoid keeps new machines away from this type and zone.
 	Avoid *Avoid `json:"avoid,omitempty"`
 
+	// From is the revision that the pool ran before its roll. Going back to it needs no trial.
+	From string `json:"from,omitempty"`
 	// Roll is set from the group's first step until the whole pool is done.
 	Roll *Roll `json:"roll,omitempty"`
 	// Verified is the revision of which a node of this group had the right kubelet.
 	Verified string  `json:"verified,omitempty"`
 	Canary   *Canary `json:"canary,omitempty"`
+	// Shelved are the canaries of earlier revisions that still have a machine here.
+	Shelved []Canary `json:"shelved,omitempty"`
 	// Halt stops the whole pool, whichever group holds it.
 	Halt *Halt `json:"halt,omitempty"`
 
@@ -57,6 +65,9 @@ type Progress struct {
 	Moves []Move `json:"moves,omitempty"`
 	// Arrivals name the machines for whose replacement this group's replicas were raised.
 	Arrivals []string `json:"arrivals,omitempty"`
+
+	// unknown holds the fields that a later release has added, which must survive a downgrade.
+	unknown map[string]json.RawMessage
 }
 
 // Policy is how a pool's machines leave.
@@ -146,16 +157,6 @@ const (
 	CauseHibernation  Cause = "Hibernation"
 )
 
-// ProgressOf reads the record on an MD, or MCM's copy of it on a set. An
-// unreadable one counts as none: every step can be worked out again.
-func ProgressOf(object metav1.Object) Progress {
-	var progress Progress
-	if json.Unmarshal([]byte(object.GetAnnotations()[v1alpha1.AnnotationProgress]), &progress) != nil {
-		return Progress{}
-	}
-	return progress
-}
-
 // Draft returns a copy whose fields, and those of the records it points to, may be set. Maps and lists stay shared.
 func (p Progress) Draft() Progress {
 	p.Inherited, p.Leaving, p.Avoid = copyOf(p.Inherited), copyOf(p.Leaving), copyOf(p.Avoid)
@@ -168,10 +169,4 @@ func copyOf[T any](record *T) *T {
 		return nil
 	}
 	return new(*record)
-}
-
-// Store writes the record.
-func (p *Progress) Store(meta *metav1.ObjectMeta) {
-	encoded, _ := json.Marshal(p) // It holds only plain values.
-	metav1.SetMetaDataAnnotation(meta, v1alpha1.AnnotationProgress, string(encoded))
 }
