@@ -198,16 +198,23 @@ func (r *rollout) spread(active []*tally) {
 
 func (r *rollout) roll() {
 	total := r.totals()
-	if r.lagging {
-		total.actual, r.lagging = total.actual-1, false
+	missed := 0
+	if r.Overshoot && r.lagging == r.md.Name {
+		missed, r.lagging = 1, ""
 	}
 	if r.current == nil {
 		r.createSet()
 		r.resize(r.current, max(min(r.size+r.surge-total.actual, r.size), 0))
 		return
 	}
-	if want := min(r.current.replicas+max(r.size+r.surge-total.actual, 0), r.size); want != r.current.replicas {
-		r.lagging = r.Overshoot
+	room := r.size + r.surge - total.actual
+	if want := min(r.current.replicas+max(room+missed, 0), r.size); want != r.current.replicas {
+		if want-r.current.replicas > max(room, 0) {
+			r.Overshot++
+		}
+		if r.Overshoot {
+			r.lagging = r.md.Name
+		}
 		r.resize(r.current, want)
 		return
 	}

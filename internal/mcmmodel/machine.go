@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
@@ -45,10 +46,10 @@ func (m *Model) SyncSet(name string) {
 		})
 	}
 	if len(live) > want {
-		slices.SortStableFunc(live, removalOrder)
+		slices.SortStableFunc(live, m.removalOrder)
 	}
 	for i, machine := range live {
-		if i < len(live)-want || machine.Status.CurrentStatus.Phase == machinev1.MachineFailed {
+		if i < len(live)-want || m.replaceable(machine) {
 			remove(m, &m.Machines, machine.Name)
 			m.SetPhase(machine.Name, machinev1.MachineTerminating)
 		} else if !sameOnNodes(&machine.Spec.NodeTemplateSpec, &set.Spec.Template.Spec.NodeTemplateSpec) {
@@ -70,8 +71,14 @@ func sameOnNodes(a, b *machinev1.NodeTemplateSpec) bool {
 	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) && slices.Equal(a.Spec.Taints, b.Spec.Taints)
 }
 
-// removalOrder is by priority, then the worst phase, then the oldest.
-func removalOrder(a, b *machinev1.Machine) int {
+// removalOrder puts preserved machines last. It then goes by priority, then the worst phase, then the oldest.
+func (m *Model) removalOrder(a, b *machinev1.Machine) int {
+	preservedUntil := func(machine *machinev1.Machine) time.Time {
+		if !m.preserved(machine) {
+			return time.Time{}
+		}
+		return machine.Status.CurrentStatus.PreserveExpiryTime.Time
+	}
 	priority := func(machine *machinev1.Machine) int {
 		value, _ := strconv.Atoi(cmp.Or(machine.Annotations["machinepriority.machine.sapcloud.io"], "3"))
 		return value
@@ -81,7 +88,8 @@ func removalOrder(a, b *machinev1.Machine) int {
 			machinev1.MachineFailed, machinev1.MachineCrashLoopBackOff, machinev1.MachineUnknown, machinev1.MachinePending, machinev1.MachineRunning,
 		}, machine.Status.CurrentStatus.Phase)
 	}
-	return cmp.Or(cmp.Compare(priority(a), priority(b)), cmp.Compare(health(a), health(b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time))
+	return cmp.Or(preservedUntil(a).Compare(preservedUntil(b)), cmp.Compare(priority(a), priority(b)),
+		cmp.Compare(health(a), health(b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time))
 }
 
 // SetPhase puts a machine in a phase. Unknown is a node that has died.
@@ -91,7 +99,7 @@ func (m *Model) SetPhase(name string, phase machinev1.MachinePhase) {
 			return
 		}
 		now := metav1.NewTime(m.Now)
-		machine.Status.CurrentStatus = machinev1.CurrentStatus{Phase: phase, LastUpdateTime: now}
+		machine.Status.CurrentStatus.Phase, machine.Status.CurrentStatus.LastUpdateTime = phase, now
 		machine.Status.LastOperation = machinev1.LastOperation{LastUpdateTime: now}
 		switch phase {
 		case machinev1.MachineCrashLoopBackOff:
@@ -118,7 +126,7 @@ func (m *Model) StepMachine(name string) {
 	}
 	machine := &m.Machines[i]
 	class := index(m.Classes, machine.Spec.Class.Name)
-	if class < 0 {
+	if class < 0 || m.stepPreservation(machine) {
 		return
 	}
 	fate := Joins

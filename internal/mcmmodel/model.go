@@ -41,8 +41,10 @@ type Model struct {
 
 	// Version counts the changes.
 	Version int
-	// lagging is true for the one sync after a set was raised, with Overshoot.
-	lagging bool
+	// Overshot counts the times that Overshoot has taken effect.
+	Overshot int
+	// lagging names the MD whose set was just raised, and whose next sync misses one machine.
+	lagging string
 }
 
 // Fate is what becomes of a new VM.
