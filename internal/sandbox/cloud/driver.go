@@ -37,6 +37,8 @@ var _ driver.Driver = (*Driver)(nil)
 type call struct {
 	spec     sim.ProviderSpec
 	settings Settings
+	// account is the one that the credentials belong to. The VMs of any other do not exist for this call.
+	account string
 }
 
 func (d *Driver) begin(ctx context.Context, class *machinev1.MachineClass, secret *corev1.Secret) (c call, err error) {
@@ -57,11 +59,15 @@ func (d *Driver) begin(ctx context.Context, class *machinev1.MachineClass, secre
 	if c.settings.Denied || slices.Contains(c.settings.RevokedTokens, strings.TrimSpace(string(secret.Data["token"]))) {
 		return c, failure(codes.Unauthenticated, "the simulated cloud refused the credentials")
 	}
+	c.account = strings.TrimSpace(string(secret.Data["account"]))
 	return c, nil
 }
 
-// owns reports whether the VM carries both the cluster tag and the role tag of the class.
+// owns reports whether the VM is in the call's account, and carries both the cluster tag and the role tag of the class.
 func (c call) owns(vm *VM) bool {
+	if vm.Account != c.account {
+		return false
+	}
 	for _, prefix := range []string{sim.ClusterTagPrefix, sim.RoleTagPrefix} {
 		if _, ok := vm.Tags[prefix+tagValue(c.spec.Tags, prefix)]; !ok {
 			return false
@@ -83,7 +89,7 @@ func (d *Driver) find(ctx context.Context, c call, machine *machinev1.Machine) (
 	if err != nil {
 		return nil, failure(codes.Internal, "%v", err)
 	}
-	if id := machine.Spec.ProviderID; (id != "" && id == vm.id()) || (id == "" && c.owns(&vm)) {
+	if id := machine.Spec.ProviderID; (id != "" && id == vm.id() && vm.Account == c.account) || (id == "" && c.owns(&vm)) {
 		return &vm, nil
 	}
 	return nil, nil
@@ -104,6 +110,7 @@ func (d *Driver) CreateMachine(ctx context.Context, req *driver.CreateMachineReq
 	}
 	if vm == nil {
 		vm = newVM(c.spec, req)
+		vm.Account = c.account
 		if err := d.create(ctx, c.settings, vm); err != nil {
 			return nil, err
 		}

@@ -36,6 +36,8 @@ type VM struct {
 	Namespace  string
 	ProviderID string
 	Created    time.Time
+	// Account is the key "account" of the credentials that created it.
+	Account string
 
 	Region, Zone                     string
 	Type, CapacityType, Architecture string
@@ -52,7 +54,7 @@ type VM struct {
 func (vm *VM) textFields() map[string]*string {
 	return map[string]*string{
 		"machine": &vm.Name, "namespace": &vm.Namespace, "providerID": &vm.ProviderID,
-		"region": &vm.Region, "zone": &vm.Zone,
+		"account": &vm.Account, "region": &vm.Region, "zone": &vm.Zone,
 		"type": &vm.Type, "capacityType": &vm.CapacityType, "architecture": &vm.Architecture,
 		"image": &vm.Image, "imageVersion": &vm.ImageVersion, "imageID": &vm.ImageID,
 		"kubernetesVersion": &vm.KubernetesVersion,
