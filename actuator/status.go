@@ -62,6 +62,13 @@ func (p *pass) poolStatus(pool *plan.Pool) v1alpha1.PoolStatus {
 		conditions.set(v1alpha1.ConditionReady, false, p.delay(pool))
 	}
 	conditions.setRollingUpdate([]plan.Pool{*pool})
+	for _, kind := range []string{v1alpha1.ConditionOriginUnknown, v1alpha1.ConditionVersionUnsupported} {
+		if i := slices.IndexFunc(pool.State.Remarks, func(remark plan.Problem) bool { return remark.Reason == kind }); i >= 0 {
+			conditions.set(kind, true, pool.State.Remarks[i])
+		} else {
+			meta.RemoveStatusCondition(&status.Conditions, kind)
+		}
+	}
 	return status
 }
 

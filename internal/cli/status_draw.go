@@ -20,7 +20,7 @@ const (
 
 func (o *statusOptions) drawWorker(out *screen.Screen, w workerTree) {
 	current := w.ObservedGeneration == w.Generation
-	out.Linef("Worker %s  %s  %d/%d ready", screen.Bold.Paint(w.Namespace+"/"+w.Name), verdict(w.Conditions, current), w.Ready, w.Desired)
+	out.Linef("Worker %s  %s  %s", screen.Bold.Paint(w.Namespace+"/"+w.Name), verdict(w.Conditions, current), describeReady(w.Counts))
 	note := stem("", len(w.Pools) == 0)
 	ready := condition(w.Conditions, v1alpha1.ConditionReady)
 	// A pool's own trouble is shown at the pool.
@@ -41,7 +41,7 @@ func (o *statusOptions) drawWorker(out *screen.Screen, w workerTree) {
 		if pool.Revision == "" {
 			removed = "removed from the spec"
 		}
-		out.Linef("%spool %s  %s  %d/%d ready  %s", branch("", last), screen.Bold.Paint(pool.Name), verdict(pool.Conditions, current), pool.Ready, pool.Desired, removed)
+		out.Linef("%spool %s  %s  %s  %s", branch("", last), screen.Bold.Paint(pool.Name), verdict(pool.Conditions, current), describeReady(pool.Counts), removed)
 		o.drawPool(out, stem("", last), pool)
 	}
 }
@@ -61,7 +61,12 @@ func ailments(conditions []metav1.Condition) (found []metav1.Condition) {
 func (o *statusOptions) drawPool(out *screen.Screen, indent string, pool poolTree) {
 	note := stem(indent, len(pool.Zones) == 0)
 	if rolling := condition(pool.Conditions, v1alpha1.ConditionRollingUpdate); holds(rolling) {
-		out.Linef("%s%s %d/%d up to date, %d outdated, for %s", note, bar(pool.Counts), pool.UpToDate, pool.Desired, pool.Outdated, age(rolling.LastTransitionTime))
+		out.Linef("%s%s %s, for %s", note, bar(pool.Counts), describeRoll(pool.Counts), age(rolling.LastTransitionTime))
+	}
+	for _, kind := range []string{v1alpha1.ConditionOriginUnknown, v1alpha1.ConditionVersionUnsupported} {
+		if remark := condition(pool.Conditions, kind); holds(remark) {
+			out.Linef("%s%s %s", note, screen.Yellow.Paint(kind+":"), remark.Message)
+		}
 	}
 	for _, change := range pool.Changes {
 		out.Linef("%s%s", note, describeChange(change))

@@ -179,7 +179,7 @@ func (w *waiter) awaitedMachine(ctx context.Context, c *cluster, worker *v1alpha
 
 func describeProgress(counts v1alpha1.Counts, conditions []metav1.Condition, message string) string {
 	if holds(condition(conditions, v1alpha1.ConditionRollingUpdate)) {
-		return fmt.Sprintf("%s %d/%d up to date  %s", bar(counts), counts.UpToDate, counts.Desired, message)
+		return fmt.Sprintf("%s %d/%d up to date  %s", bar(counts), min(counts.UpToDate, counts.Desired), counts.Desired, message)
 	}
 	return fmt.Sprintf("%d/%d ready  %s", counts.Ready, counts.Desired, message)
 }

@@ -90,8 +90,9 @@ func (p *pool) whyStarting(g *group, machine world.Machine) v1alpha1.Blocker {
 	case g.next.GatedSince != nil && machine.Spec.ProviderID != "" && p.Target.Error != "":
 		blocker = p.unreachable()
 	case !machine.Claimed():
-		blocker.Reason, blocker.Message = v1alpha1.BlockerWaitingForMachineController, "MCM's driver has not picked the machine up"
-		blocker.Remedy = "see the condition " + v1alpha1.ConditionMachineControllerHealthy
+		blocker = p.awaitMCM(v1alpha1.Blocker{
+			Reason: v1alpha1.BlockerMachineStarting, Since: machine.CreationTimestamp, Message: "the machine has been ordered",
+		}, "MCM's driver has not picked the machine up")
 	case machine.Spec.ProviderID == "":
 		blocker.Reason, blocker.Message = v1alpha1.BlockerMachineStarting, "the cloud is creating the VM"
 	case ready == nil:

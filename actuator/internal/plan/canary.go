@@ -17,6 +17,9 @@ import (
 // maxMoved bounds the record of a canary: a node runs 110 pods by default.
 const maxMoved = 110
 
+// maxShelved bounds the canaries of earlier revisions that a group remembers.
+const maxShelved = 4
+
 // canaryGroup returns the group that tries the wanted revision, or nil.
 func (p *pool) canaryGroup() *group {
 	if i := slices.IndexFunc(p.groups, func(g *group) bool { return g.next.Canary != nil && g.wanted() }); i >= 0 {
@@ -43,6 +46,22 @@ func (g *group) restartCanary() {
 		g.next.Canary = nil
 	default:
 		canary.Machine, canary.SoakStart = "", metav1.Time{}
+	}
+}
+
+// shelveCanary sets aside the canary of a revision that is no longer wanted, and takes up that of one
+// that is wanted again. Without its record, the same machine would soak again with no pod to judge it by.
+func (g *group) shelveCanary(wanted string) {
+	if canary := g.next.Canary; canary != nil && canary.Revision != wanted {
+		if canary.Passed || canary.Replaces != "" {
+			g.next.Shelved = append(slices.Clone(g.next.Shelved[max(len(g.next.Shelved)-maxShelved+1, 0):]), *canary)
+		}
+		g.next.Canary = nil
+	}
+	if i := slices.IndexFunc(g.next.Shelved, func(canary world.Canary) bool { return canary.Revision == wanted }); i >= 0 {
+		g.next.Canary = new(g.next.Shelved[i])
+		g.next.Shelved = slices.Delete(slices.Clone(g.next.Shelved), i, i+1)
+		g.restartCanary()
 	}
 }
 
@@ -77,6 +96,10 @@ func (p *pool) stepCanary(g *group, canary *world.Canary) {
 	switch {
 	case p.budget().surge == 0 && g.fresh.Size() == 0:
 		p.startCanaryWithoutSurge(g, canary)
+	case size == 1 && g.fresh.Size() == 0 && g.ready > 0 && p.noteCanaryVictim(g, canary) == nil:
+		// If the manager stops before it has padded a group of one, MCM removes the old machine by itself.
+		// So what runs there is recorded before the new machine is ordered.
+		p.hold(g, stay)
 	case g.total <= size || g.fresh.Size() == 0 || g.fresh.Ready() < g.fresh.Size() || !p.verified():
 		p.probe(g, min(p.surgeLeft(g), g.terminating+1))
 	case g.gaps() > 0:
@@ -112,35 +135,46 @@ func (p *pool) startCanaryWithoutSurge(g *group, canary *world.Canary) {
 	}
 }
 
-// chooseCanaryVictim records an old machine and what runs on it, and reports whether it is marked to go next.
+// chooseCanaryVictim reports whether the old machine that the canary replaces is marked to go next.
 func (p *pool) chooseCanaryVictim(g *group, canary *world.Canary) bool {
-	if victim, found := g.find(canary.Replaces); found && !victim.Terminating() {
-		return p.choose(victim, world.CauseCanary)
+	victim := p.noteCanaryVictim(g, canary)
+	return victim != nil && p.choose(*victim, world.CauseCanary)
+}
+
+// noteCanaryVictim records an old machine and what runs on it. It returns nil until the pods have been read.
+func (p *pool) noteCanaryVictim(g *group, canary *world.Canary) *world.Machine {
+	victim, found := g.find(canary.Replaces)
+	if found && !victim.Terminating() && victim.Annotations[v1alpha1.AnnotationLeaving] != "" {
+		return &victim
 	}
-	var largest *world.Set
-	for _, set := range g.Active() {
-		if set != g.fresh && set.Size() > largest.Size() {
-			largest = set
+	if !found || victim.Terminating() {
+		var largest *world.Set
+		for _, set := range g.Active() {
+			if set != g.fresh && set.Size() > largest.Size() {
+				largest = set
+			}
 		}
+		if len(largest.Members()) == 0 {
+			return nil
+		}
+		victim = largest.Members()[0]
 	}
-	machines := largest.Members()
-	if len(machines) == 0 {
-		return false
-	}
-	victim := machines[0]
 	node, seen := p.node(victim, func(q *target.NodeQuery) { q.Pods = true })
 	if !seen || !node.PodsRead {
 		p.awaitTarget(v1alpha1.Blocker{Reason: v1alpha1.BlockerCanarySoaking, Machine: victim.Name, Message: "reading the pods that the canary will move"})
-		return false
+		return nil
 	}
-	canary.Replaces, canary.Since, canary.Moved = victim.Name, stamp(p.Now), nil
+	var moved []target.Workload
 	for _, pod := range node.Pods {
 		// A pod that was not ready before is no evidence against the new node.
-		if pod.Ready && pod.Workload.UID != "" && len(canary.Moved) < maxMoved && !slices.Contains(canary.Moved, pod.Workload) {
-			canary.Moved = append(canary.Moved, pod.Workload)
+		if pod.Ready && pod.Workload.UID != "" && len(moved) < maxMoved && !slices.Contains(moved, pod.Workload) {
+			moved = append(moved, pod.Workload)
 		}
 	}
-	return p.choose(victim, world.CauseCanary)
+	if canary.Replaces != victim.Name || !slices.Equal(canary.Moved, moved) {
+		canary.Replaces, canary.Since, canary.Moved = victim.Name, stamp(p.Now), moved
+	}
+	return &victim
 }
 
 // watchCanary starts the soak once the old machine is gone, and judges it.
@@ -174,7 +208,7 @@ func (p *pool) watchCanary() {
 		p.block(blocker)
 		return
 	}
-	switch unready, known := p.unreadyAfterMove(canary, end); {
+	switch unready, known := p.unreadyAfterMove(g, canary, end); {
 	case !known:
 		p.awaitTarget(blocker)
 	case len(unready) > 0:
@@ -199,7 +233,19 @@ func canaryFault(g *group, canary *world.Canary) string {
 	return ""
 }
 
-func (p *pool) unreadyAfterMove(canary *world.Canary, end time.Time) (pods []string, known bool) {
+// unreadyAfterMove returns the pods that speak against the canary, as read after the end of its soak.
+func (p *pool) unreadyAfterMove(g *group, canary *world.Canary, end time.Time) (pods []string, known bool) {
+	// Scaling or an interruption may have taken another machine than the recorded one, or taken it before there was a record.
+	if _, stays := g.find(canary.Replaces); stays || canary.Replaces == "" {
+		machine, _ := g.find(canary.Machine)
+		node, seen := p.node(machine, func(q *target.NodeQuery) { q.Pods = true })
+		for _, pod := range node.Pods {
+			if !pod.Ready && pod.Workload.UID != "" {
+				pods = append(pods, pod.Name)
+			}
+		}
+		return pods, seen && node.PodsRead && !p.Target.At.Before(end)
+	}
 	known = len(canary.Moved) == 0 || !p.Target.At.Before(end)
 	for _, workload := range canary.Moved {
 		workload.Since = canary.Since.Time

@@ -87,6 +87,7 @@ func (p *pool) chooseClass(g *group) {
 	}
 	g.wantedClass = p.classFor(g, wanted)
 	g.fresh = g.SetFor(&g.md.Spec.Template, g.wantedClass)
+	p.sortByOrigin(g, wanted)
 }
 
 func (g *group) hasMachineOf(class string) bool {
@@ -98,28 +99,48 @@ func (g *group) hasMachineOf(class string) bool {
 	return false
 }
 
+// classFor returns the class for the wanted inputs: one that the group can keep, or else a new one.
 func (p *pool) classFor(g *group, wanted revision.Inputs) string {
 	asked := wanted
 	if p.spec.Rollout.Trigger == "" {
 		asked.Trigger = ""
 	}
+	var kept string
 	for _, name := range append(g.classesInUse(), g.Progress.Class) {
-		if have, known := g.classes[name]; known && have.Satisfies(asked, p.spec.Rollout.Mode) {
-			wanted.Trigger = have.Trigger
-			// With OnTrigger this is how a change reaches new machines.
-			if _, unusable := p.UnusableUserData[wanted.UserData()]; !unusable {
-				g.classes[name] = wanted
-			}
-			return name
+		if p.mayKeep(g, name, asked) && (kept == "" || p.undoesTaintRoll(g, kept, name)) {
+			kept = name
 		}
 	}
-	return p.classOf(g, wanted)
+	if kept == "" {
+		return p.classOf(g, wanted)
+	}
+	wanted.Trigger, wanted.NoExecute = g.classes[kept].Trigger, g.classes[kept].NoExecute
+	// With OnTrigger this is how a change reaches new machines.
+	if _, unusable := p.UnusableUserData[wanted.UserData()]; !unusable {
+		p.editClass(g, kept, wanted)
+	}
+	return kept
+}
+
+// mayKeep reports whether the group can stay on a class, so that the class's machines need no roll.
+func (p *pool) mayKeep(g *group, class string, asked revision.Inputs) bool {
+	have, known := g.classes[class]
+	switch {
+	case !known:
+		return false
+	case p.spec.Rollout.Mode == v1alpha1.RolloutOnTrigger:
+		return have.Satisfies(asked, v1alpha1.RolloutOnTrigger)
+	case len(g.lacks(class, noExecuteOf(p.spec))) > 0:
+		return false
+	default:
+		return p.hasMachinesFor(g, class, asked)
+	}
 }
 
 // classOf names the group's class for exactly these inputs.
 func (p *pool) classOf(g *group, inputs revision.Inputs) string {
 	for _, name := range slices.Sorted(maps.Keys(g.classes)) {
-		if g.classes[name].Equal(inputs) {
+		if g.classes[name].Equal(inputs) && len(g.lacks(name, inputs.NoExecute)) == 0 && p.hasMachinesFor(g, name, inputs) {
 			return name
 		}
 	}

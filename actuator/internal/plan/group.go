@@ -35,6 +35,10 @@ type group struct {
 	wantedClass string
 	// fresh is the set of the wanted class, which may be nil.
 	fresh *world.Set
+	// stragglers name the machines of that set which were made before its class was edited in place.
+	stragglers []string
+	// marking is true while an edit of a class waits for its machines to be marked with their origin.
+	marking bool
 
 	// live are the machines that are not terminating, failed those of them that
 	// the cloud has refused, and marked those that Furrow has chosen to go.
@@ -136,7 +140,7 @@ func (g *group) outdated(set *world.Set, machine world.Machine) bool {
 	if set == nil {
 		return machine.Spec.Class.Name != g.wantedClass
 	}
-	return set != g.fresh
+	return set != g.fresh || g.isStraggler(machine)
 }
 
 // each calls visit for every machine, with its set or nil.

@@ -9,6 +9,7 @@ import (
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/furrow-dev/furrow/actuator/internal/revision"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/actuator/internal/world"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -25,15 +26,14 @@ func (p *pool) retryToken() string {
 func (p *pool) findHalt() {
 	retried := false
 	for _, g := range p.groups {
-		if canary := g.next.Canary; canary != nil && canary.Revision != p.revision {
-			g.next.Canary = nil
-		}
+		g.shelveCanary(p.revision)
 		if g.next.Verified != p.revision {
 			g.next.Verified = ""
 		}
 		switch halt, token := g.next.Halt, p.retryToken(); {
 		case halt == nil:
-		case halt.Revision != p.revision:
+		case halt.Revision != p.revision && halt.Revision != revision.Of(p.spec).Revision():
+			// The second spelling is the same machines without a new taint, which cures nothing.
 			g.next.Halt = nil
 		case token != "" && token != halt.Retry:
 			g.next.Halt, retried = nil, true
@@ -165,21 +165,4 @@ func (p *pool) isWantedKubelet(kubelet string) bool {
 		return false
 	}
 	return len(want.Components()) < 3 || p.spec.Rollout.Mode == v1alpha1.RolloutOnTrigger || have.Patch() == want.Patch()
-}
-
-// reverting reports whether the wanted revision ran before the outdated ones did, and so needs no trial.
-func (p *pool) reverting() bool {
-	oldestFresh, oldestOutdated := p.Now, p.Now
-	for _, g := range p.groups {
-		g.each(func(set *world.Set, machine world.Machine) {
-			switch created := machine.CreationTimestamp.Time; {
-			case g.next.Fallback != "":
-			case g.outdated(set, machine) && created.Before(oldestOutdated):
-				oldestOutdated = created
-			case !g.outdated(set, machine) && machine.Ready() && created.Before(oldestFresh):
-				oldestFresh = created
-			}
-		})
-	}
-	return oldestOutdated.Before(p.Now) && oldestFresh.Before(oldestOutdated)
 }

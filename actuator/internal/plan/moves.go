@@ -127,6 +127,7 @@ var explanations = map[world.Cause]string{
 	world.CauseExpired:      "it is older than expireAfter",
 	world.CauseNoCapacity:   "the cloud has no capacity for it",
 	world.CauseZones:        "the pool's zones, bounds or fallbacks have changed",
+	world.CauseOutdated:     "it was made before an edit that OnTrigger kept from rolling",
 	world.CauseRoll:         "it is outdated, and its own type cannot be had",
 }
 

@@ -66,6 +66,8 @@ type State struct {
 	Roll string
 	// Stall is set while the pool needs a person.
 	Stall *Problem
+	// Remarks are what a person should know though it delays nothing. Each becomes a condition named like its reason.
+	Remarks []Problem
 }
 
 // Problem is the reason and message of a condition.

@@ -32,6 +32,10 @@ type pool struct {
 	// inputs are the wanted ones, with the last trigger if the spec has none.
 	inputs   revision.Inputs
 	revision string
+	// from is the revision that a roll has left, if that is known.
+	from string
+	// ofUnknownOrigin counts the machines that may or may not be outdated.
+	ofUnknownOrigin int32
 
 	// broken is set for a pool whose MDs must be left as they are.
 	broken *Problem
@@ -78,6 +82,7 @@ func newPool(w *planner, name string, spec *v1alpha1.Pool, found []*world.Group,
 				p.inputs.Trigger = max(p.inputs.Trigger, g.classes[g.class()].Trigger)
 			}
 		}
+		p.inputs.NoExecute = p.rolledTaints()
 		p.revision = p.inputs.Revision()
 		p.matchGroups()
 	}
@@ -175,6 +180,7 @@ func (p *pool) survey() {
 	}
 	p.rolling = p.rolling && p.spec != nil && !p.Worker.Spec.Hibernated && p.Worker.DeletionTimestamp == nil
 	if p.spec != nil {
+		p.recordFrom()
 		p.findHalt()
 	}
 }
@@ -222,7 +228,7 @@ func (p *pool) hibernate() {
 	p.dropMoves()
 	for _, g := range p.groups {
 		g.md.Spec.Replicas, g.next.Padding = 0, 0
-		g.next.Canary, g.next.Verified, g.next.Joining = nil, "", false
+		g.next.Canary, g.next.Shelved, g.next.Verified, g.next.Joining = nil, nil, "", false
 		g.give(p.restingShare(), false)
 		g.remove = g.choice == nil && g.Empty()
 		if p.halt == nil {

@@ -25,12 +25,13 @@ const (
 
 // writes turns the pool's decisions into Secrets, classes, machine marks, MDs and sets, in that order.
 func (p *pool) writes() (userData []UserData, writes []Write) {
-	var classes, deployments []Write
+	var classes, deployments, sets []Write
 	for _, g := range p.groups {
 		if p.broken != nil || g.withheld {
 			continue
 		}
 		p.renderDeployment(g)
+		sets = append(sets, p.repelWrites(g)...)
 		for _, name := range g.classesInUse() {
 			if class := p.planClass(g, name); class != nil {
 				classes = append(classes, classWrites(p.World.Classes[name], class)...)
@@ -39,7 +40,7 @@ func (p *pool) writes() (userData []UserData, writes []Write) {
 		}
 	}
 	if p.broken != nil {
-		userData, classes = nil, nil
+		userData, classes, sets = nil, nil, nil
 	}
 	// A new zone's MD comes before the others record that the zone exists.
 	for _, isNew := range []bool{true, false} {
@@ -49,7 +50,7 @@ func (p *pool) writes() (userData []UserData, writes []Write) {
 			}
 		}
 	}
-	return userData, slices.Concat(classes, p.machineWrites(), deployments)
+	return userData, slices.Concat(classes, p.machineWrites(), deployments, sets)
 }
 
 func (g *group) deploymentWrites() (writes []Write) {
@@ -117,6 +118,8 @@ func (p *pool) renderDeployment(g *group) {
 			md.Spec.Template.Spec.NodeTemplateSpec = p.nodeTemplate(g)
 		}
 	}
+	md.Spec.Template.Spec.NodeTemplateSpec = withRepelling(md.Spec.Template.Spec.NodeTemplateSpec, p.repels(g, g.class()))
+	g.next.Marked = those(g.next.Marked, func(class string) bool { return slices.Contains(g.classesInUse(), class) })
 	if kept := g.next.Inherited; kept != nil && !slices.Contains(g.classesInUse(), kept.Class) {
 		g.next.Inherited = nil
 	}
@@ -180,8 +183,9 @@ func (p *pool) nodeTemplate(g *group) machinev1.NodeTemplateSpec {
 	node.Labels[v1alpha1.LabelCapacityType] = string(inputs.Capacity())
 	node.Annotations = maps.Clone(p.spec.Annotations)
 	for _, taint := range p.spec.Taints {
-		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: taint.Key, Value: string(taint.Value), Effect: taint.Effect})
+		node.Spec.Taints = append(node.Spec.Taints, asNodeTaint(taint))
 	}
+	p.withholdTaints(g, &node)
 	if kept := g.next.Inherited; kept != nil && kept.Class == g.class() {
 		kept.Node = inherit(&node, &kept.Node)
 	}
@@ -232,7 +236,7 @@ func (p *pool) userData(g *group, class *machinev1.MachineClass) []UserData {
 	}
 	data := UserData{
 		Name: class.SecretRef.Name, Source: inputs.UserData(), Labels: p.spec.MachineDeployment.SecretLabels.Strings(),
-		KubernetesVersion: inputs.KubernetesVersion, NodeLabels: node.Labels, NodeTaints: slices.Clone(node.Spec.Taints),
+		KubernetesVersion: inputs.KubernetesVersion, NodeLabels: node.Labels, NodeTaints: slices.Clone(withRepelling(node, false).Spec.Taints),
 		Outdated: class.Name != g.wantedClass,
 	}
 	if p.spec.StartupGate != nil {

@@ -49,7 +49,7 @@ type wish struct {
 
 // byUrgency is the order in which wishes get the budget.
 var byUrgency = []world.Cause{
-	world.CauseNoCapacity, world.CauseRebalance, world.CauseRequested, world.CauseMaintenance, world.CauseRoll, world.CauseExpired,
+	world.CauseNoCapacity, world.CauseRebalance, world.CauseRequested, world.CauseMaintenance, world.CauseRoll, world.CauseOutdated, world.CauseExpired,
 }
 
 // replaceMachines starts the moves that single machines call for.
@@ -118,6 +118,8 @@ func (p *pool) causeOf(g *group, machine world.Machine, outdated, intoFallback b
 		return world.CauseMaintenance
 	case p.heedsHint(machine):
 		return world.CauseRebalance
+	case g.isStraggler(machine) && p.halt == nil && len(p.holds) == 0:
+		return world.CauseOutdated
 	case outdated && intoFallback:
 		return world.CauseRoll
 	case !outdated && machine.Ready() && p.spec.ExpireAfter != nil && p.reached(machine.CreationTimestamp.Add(p.spec.ExpireAfter.Or(0))):

@@ -29,8 +29,10 @@ func (p *pool) roll() {
 			waiting = append(waiting, g)
 		}
 	}
-	if len(waiting) > 0 {
+	if len(waiting) > 0 || slices.ContainsFunc(p.groups, func(g *group) bool { return len(g.stragglers) > 0 }) {
 		p.blockers = append(p.blockers, p.holds...)
+	}
+	if len(waiting) > 0 {
 		p.shareBudget(p.eligible(waiting))
 	}
 }
@@ -181,7 +183,7 @@ func (p *pool) advance(g *group) {
 		_, ours := g.classes[g.class()]
 		failed := g.next.Unproven && !g.Empty()
 		if ours && switching && !failed && g.steady() && (roll.Class == "" || g.ready > 0) {
-			roll.Class, roll.Node = g.class(), g.md.Spec.Template.Spec.NodeTemplateSpec
+			roll.Class, roll.Node = g.class(), withRepelling(g.md.Spec.Template.Spec.NodeTemplateSpec, false)
 		}
 		g.next.Roll = roll
 		if g.old() > 0 {
@@ -218,6 +220,6 @@ func (p *pool) endRoll() {
 	}
 	p.rolling = false
 	for _, g := range p.groups {
-		g.next.Roll, g.next.Canary, g.next.Verified = nil, nil, ""
+		g.next.Roll, g.next.Canary, g.next.Shelved, g.next.Verified, g.next.From = nil, nil, nil, "", ""
 	}
 }

@@ -22,6 +22,8 @@ const (
 	// statusRoom is for the blockers and changes of all pools. With 1,000 groups and
 	// the conditions, status then takes at most half of the 1.5 MiB that etcd stores.
 	statusRoom = 256 << 10
+	// promptStep is how long a healthy MCM may take over one step. It retries most after five seconds.
+	promptStep = 15 * time.Second
 )
 
 // finish renders the pool's writes, and says where it stands.
@@ -79,7 +81,7 @@ func fitting[T any](items []T, room int) []T {
 }
 
 func (p *pool) state() State {
-	state := State{Stall: cmp.Or(p.broken, p.stall)}
+	state := State{Stall: cmp.Or(p.broken, p.stall), Remarks: p.originRemark()}
 	if p.broken != nil {
 		p.block(p.brokenBlocker())
 	}
@@ -88,7 +90,7 @@ func (p *pool) state() State {
 	}
 	switch {
 	case !p.rolling:
-		state.Done = p.inPlace()
+		state.Done = !p.awaitsTrigger() && p.inPlace()
 	case p.halt != nil:
 		p.block(p.haltBlocker())
 		state.Roll = v1alpha1.ReasonHalted
@@ -116,7 +118,7 @@ func (p *pool) inPlace() bool {
 }
 
 func (g *group) inPlace() bool {
-	if !g.wanted() || g.isNew || g.fresh == nil || g.class() != g.wantedClass || g.next.Padding != 0 || !g.Observed() || g.specChanges {
+	if !g.wanted() || g.isNew || g.fresh == nil || g.class() != g.wantedClass || g.next.Padding != 0 || !g.Observed() || g.specChanges || g.marking {
 		return false
 	}
 	var count int32
@@ -152,10 +154,24 @@ func (p *pool) blockOnMCM() {
 		p.awaitTarget(v1alpha1.Blocker{Reason: v1alpha1.BlockerMachineStarting, Message: "checking the last new nodes"})
 		return
 	}
-	p.block(v1alpha1.Blocker{
-		Reason: v1alpha1.BlockerWaitingForMachineController, Message: "MCM has yet to act on " + listed(names),
-		Remedy: "if this lasts, see the condition " + v1alpha1.ConditionMachineControllerHealthy,
-	})
+	p.block(p.awaitMCM(v1alpha1.Blocker{Reason: v1alpha1.BlockerNextStep, Message: "MCM is making the next step in " + listed(names)},
+		"MCM has yet to act on "+listed(names)))
+}
+
+// awaitMCM names a step that a healthy MCM makes within moments. Only once it has lasted does the blocker point at MCM.
+func (p *pool) awaitMCM(step v1alpha1.Blocker, overdue string) v1alpha1.Blocker {
+	late := v1alpha1.Blocker{
+		Reason: v1alpha1.BlockerWaitingForMachineController, Machine: step.Machine, Message: overdue,
+		Remedy: "see the condition " + v1alpha1.ConditionMachineControllerHealthy,
+	}
+	if step.Since.IsZero() {
+		shown := p.Worker.Status.Pools
+		step.Since = firstShown(step, p.name, shown, firstShown(late, p.name, shown, p.Now).Time)
+	}
+	if late.Since = step.Since; p.reached(step.Since.Add(promptStep)) {
+		return late
+	}
+	return step
 }
 
 func (p *pool) count(status *v1alpha1.PoolStatus) {
@@ -185,14 +201,21 @@ func (p *pool) changes() (changes []v1alpha1.Change) {
 	var compared [][2]revision.Inputs
 	for _, g := range p.groups {
 		for _, set := range g.Sets {
-			if p.spec == nil || set == g.fresh || set.Size()+world.Count(set.Live)+world.Count(set.Terminating) == 0 {
+			if p.spec == nil || set == g.fresh && len(g.stragglers) == 0 || set.Size()+world.Count(set.Live)+world.Count(set.Terminating) == 0 {
 				continue
 			}
 			found := []v1alpha1.Change{{Field: "machineDeployment.class", From: set.Class(), To: g.wantedClass}}
-			if inputs, known := g.classes[set.Class()]; set.Class() == g.wantedClass {
+			inputs, known := g.classes[set.Class()]
+			if set == g.fresh {
+				straggler, _ := g.find(g.stragglers[0])
+				inputs = p.originOf(g, straggler)
+			}
+			if set != g.fresh && set.Class() == g.wantedClass {
 				found = []v1alpha1.Change{{Field: "machineDeployment.template.metadata", From: fmt.Sprint(set.Spec.Template.Annotations), To: fmt.Sprint(g.md.Spec.Template.Annotations)}}
 			} else if known {
 				wanted := g.classes[g.wantedClass]
+				lacking := g.lacks(set.Class(), wanted.NoExecute)
+				inputs.NoExecute = those(wanted.NoExecute, func(taint v1alpha1.Taint) bool { return !slices.Contains(lacking, taint) })
 				if slices.ContainsFunc(compared, func(pair [2]revision.Inputs) bool { return pair[0].Equal(inputs) && pair[1].Equal(wanted) }) {
 					continue
 				}

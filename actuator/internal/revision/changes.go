@@ -38,7 +38,10 @@ func (in Inputs) fields() fields {
 	for _, volume := range in.DataVolumes {
 		out.add("dataVolumes["+volume.Name+"]", decoded(volume.Volume))
 	}
-	in.Trigger, in.DataVolumes = "", nil
+	for _, taint := range in.NoExecute {
+		out["taints["+taint.Key+"]"] = string(taint.Value) + ":" + string(taint.Effect)
+	}
+	in.Trigger, in.DataVolumes, in.NoExecute = "", nil, nil
 	in.CapacityType, in.Architecture = in.Capacity(), cmp.Or(in.Architecture, defaultArchitecture)
 	if in.UserDataSecretRef != nil {
 		in.UserDataSecretRef = new(in.UserData())

@@ -40,6 +40,9 @@ type Inputs struct {
 	ProviderConfig    json.RawMessage             `json:"providerConfig,omitempty"`
 	UserDataSecretRef *v1alpha1.UserDataReference `json:"userDataSecretRef,omitempty"`
 	Trigger           string                      `json:"trigger,omitempty"`
+	// NoExecute lists the taints that came by a roll, since in place they would evict every pod at once.
+	// One that a pool has had from its first machine on is not listed.
+	NoExecute []v1alpha1.Taint `json:"noExecute,omitempty"`
 }
 
 // Of returns the inputs of a pool.
@@ -67,8 +70,13 @@ func Of(pool *v1alpha1.Pool) Inputs {
 // Revision is a short name for the inputs. Decisions to roll compare the inputs themselves.
 func (in Inputs) Revision() string { return hash(string(in.encode())) }
 
-// Equal reports whether both describe the same machines.
+// Equal reports whether both are the same revision.
 func (in Inputs) Equal(other Inputs) bool {
+	return in.SameVM(other) && slices.Equal(in.NoExecute, other.NoExecute)
+}
+
+// SameVM reports whether both describe the same machines, whatever taints their Nodes have.
+func (in Inputs) SameVM(other Inputs) bool {
 	return in.MachineType == other.MachineType && in.CapacityType == other.CapacityType && in.Architecture == other.Architecture &&
 		in.MachineImage == other.MachineImage && in.KubernetesVersion == other.KubernetesVersion && in.Trigger == other.Trigger &&
 		ptr.Equal(in.UserDataSecretRef, other.UserDataSecretRef) && bytes.Equal(in.ProviderConfig, other.ProviderConfig) &&
@@ -88,7 +96,7 @@ func (in Inputs) Satisfies(wanted Inputs, mode v1alpha1.RolloutMode) bool {
 	if mode == v1alpha1.RolloutOnTrigger {
 		return in.Trigger == wanted.Trigger
 	}
-	return in.Equal(wanted)
+	return in.SameVM(wanted)
 }
 
 // As returns the inputs with another kind of machine.

@@ -32,8 +32,8 @@ type Progress struct {
 	// Zones are the pool's, which tells a new zone from an MD that was deleted by hand.
 	Zones     []string   `json:"zones,omitempty"`
 	Inherited *Inherited `json:"inherited,omitempty"`
-	// Marked names the class that was edited in place after each of its Machines was marked with its origin.
-	Marked string `json:"marked,omitempty"`
+	// Marked names the classes whose Machines were marked with their origin before the class was edited in place.
+	Marked []string `json:"marked,omitempty"`
 
 	// Unproven is true until one of the group's machines has been ready.
 	Unproven bool `json:"unproven,omitempty"`
@@ -53,7 +53,7 @@ type Progress struct {
 	// Verified is the revision of which a node of this group had the right kubelet.
 	Verified string  `json:"verified,omitempty"`
 	Canary   *Canary `json:"canary,omitempty"`
-	// Shelved are the canaries of earlier revisions that still have a machine here.
+	// Shelved are the canaries of the roll's earlier revisions, to which the pool may come back.
 	Shelved []Canary `json:"shelved,omitempty"`
 	// Halt stops the whole pool, whichever group holds it.
 	Halt *Halt `json:"halt,omitempty"`
@@ -153,6 +153,7 @@ const (
 	CauseNoCapacity   Cause = "NoCapacity"
 	CauseZones        Cause = "Zones"
 	CauseRoll         Cause = "Roll"
+	CauseOutdated     Cause = "Outdated"
 	CauseCanary       Cause = "Canary"
 	CauseHibernation  Cause = "Hibernation"
 )

@@ -1,0 +1,88 @@
+package plan_test
+
+import (
+	"time"
+
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/furrow-dev/furrow/actuator/internal/target"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+var _ = Describe("a canary whose pod stays down", func() {
+	failing := func(size int32) *cluster {
+		pool := newPool("general", size, "a", "b")
+		pool.Rollout.Canary = &v1alpha1.Canary{}
+		c := settled(pool)
+		c.node = func(_ string, node *target.Node) {
+			node.Pods = []target.Pod{{Name: "shop/cart-1", Ready: true, Workload: target.Workload{Namespace: "shop", UID: "cart"}}}
+		}
+		c.unready = []string{"shop/cart-2"}
+		return c
+	}
+	expectHaltAtOneMachine := func(c *cluster) {
+		GinkgoHelper()
+		c.run(2 * time.Hour)
+		Expect(c.status()).To(blockedBy(v1alpha1.BlockerCanaryFailed, "shop/cart-2"))
+		Expect(c.names(c.onImage("2"))).To(HaveLen(1))
+	}
+
+	DescribeTable("fails again after another image was set for a moment", func(size int32, between string) {
+		c := failing(size)
+		c.pool().MachineImage.Version = "2"
+		expectHaltAtOneMachine(c)
+		c.pool().MachineImage.Version = between
+		c.react()
+		c.pool().MachineImage.Version = "2"
+		expectHaltAtOneMachine(c)
+	},
+		Entry("in zones of one", int32(2), "3"),
+		Entry("in larger zones", int32(6), "3"),
+		Entry("if that was the old image", int32(6), "1"),
+	)
+
+	It("fails in a zone of one, though the manager died as the new machine was ordered", func() {
+		c := failing(2)
+		c.pool().MachineImage.Version = "2"
+		for sets := len(c.Sets); len(c.Sets) == sets; {
+			c.pass()
+		}
+		for c.Step() {
+		}
+		Expect(c.names(c.inZone("a"))).To(Equal(c.names(c.onImage("2"))), "MCM has finished the zone by itself")
+		expectHaltAtOneMachine(c)
+	})
+
+	It("is judged by its own node's pods if the old machine went unrecorded", func() {
+		c := failing(6)
+		c.node = func(_ string, node *target.Node) {
+			node.Pods = []target.Pod{{Name: "shop/cart-2", Workload: target.Workload{Namespace: "shop", UID: "cart"}}}
+		}
+		c.pool().MachineImage.Version = "2"
+		c.react()
+		c.editMD(0, func(md *machinev1.MachineDeployment) {
+			md.Spec.Strategy.RollingUpdate.MaxSurge.IntVal, md.Spec.Strategy.RollingUpdate.MaxUnavailable.IntVal = 0, 1
+		})
+		for c.Step() {
+		}
+		expectHaltAtOneMachine(c)
+	})
+
+	It("is not skipped because the new image's machine is the oldest", func() {
+		pool := newPool("general", 1, "a", "b")
+		pool.Maximum, pool.Rollout.Canary = 4, &v1alpha1.Canary{}
+		c := settled(pool)
+		c.pool().MachineImage.Version, c.pool().Rollout.Paused = "2", true
+		c.react()
+		c.editMD(1, func(md *machinev1.MachineDeployment) { md.Spec.Replicas = 1 })
+		c.run(time.Minute)
+		c.SetPhase(c.names(c.onImage("1"))[0], machinev1.MachineUnknown)
+		c.run(time.Minute)
+		Expect(c.names(running, c.onImage("2"))).To(HaveLen(1))
+		c.pool().Rollout.Paused = false
+		c.finish()
+		Expect(c.events).To(ContainElement(HaveField("Reason", "CanaryPassed")))
+	})
+})
