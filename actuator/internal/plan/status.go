@@ -214,6 +214,9 @@ func (p *pool) changes() (changes []v1alpha1.Change) {
 				found = []v1alpha1.Change{{Field: "machineDeployment.template.metadata", From: fmt.Sprint(set.Spec.Template.Annotations), To: fmt.Sprint(g.md.Spec.Template.Annotations)}}
 			} else if known {
 				wanted := g.classes[g.wantedClass]
+				if g.marking && g.choice != nil {
+					wanted = g.choice.inputs // The class gets them in the next pass.
+				}
 				lacking := g.lacks(set.Class(), wanted.NoExecute)
 				inputs.NoExecute = those(wanted.NoExecute, func(taint v1alpha1.Taint) bool { return !slices.Contains(lacking, taint) })
 				if slices.ContainsFunc(compared, func(pair [2]revision.Inputs) bool { return pair[0].Equal(inputs) && pair[1].Equal(wanted) }) {
