@@ -40,6 +40,7 @@ demo: build ## Watch a pool come up, roll, and recover from a frozen MCM.
 .PHONY: generate
 generate: $(CONTROLLER_GEN) ## Regenerate deep-copy code, CRDs and the manager's role.
 	$(CONTROLLER_GEN) object crd paths=./api/v1alpha1 output:crd:dir=config/crd/bases
+	$(GO) run ./hack/finishcrds config/crd/bases/*.yaml
 	$(CONTROLLER_GEN) rbac:roleName=furrow-manager $(patsubst %,paths=./%...,$(MANAGER_ROLE_SOURCES)) output:rbac:dir=config/rbac
 	@$(MAKE) --no-print-directory generate-chart
 

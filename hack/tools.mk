@@ -43,7 +43,7 @@ override KUBEBUILDER_ASSETS := $(abspath $(KUBEBUILDER_ASSETS))
 export KUBEBUILDER_ASSETS
 
 # Without these, a build from the module reports v0.0.0, which clients and MCM misread.
-KUBERNETES_LDFLAGS := -s -w $(foreach package,k8s.io/component-base/version k8s.io/client-go/pkg/version,\
+KUBERNETES_LDFLAGS = -s -w $(foreach package,k8s.io/component-base/version k8s.io/client-go/pkg/version,\
 	-X $(package).gitVersion=v$(KUBERNETES_VERSION) \
 	-X $(package).gitMajor=$(word 1,$(subst ., ,$(KUBERNETES_VERSION))) \
 	-X $(package).gitMinor=$(word 2,$(subst ., ,$(KUBERNETES_VERSION))))

@@ -60,10 +60,13 @@ type Pool struct {
 // +kubebuilder:validation:XValidation:rule="!((type(self.maxSurge) == int ? self.maxSurge == 0 : self.maxSurge == '0%') && (type(self.maxUnavailable) == int ? self.maxUnavailable == 0 : self.maxUnavailable == '0%'))",message="maxSurge and maxUnavailable must not both be zero",fieldPath=".maxSurge"
 // +kubebuilder:validation:XValidation:rule="type(self.maxSurge) == int ? self.maxSurge >= 0 && self.maxSurge <= 10000 : true",message="must be between 0 and 10000, or a percentage",fieldPath=".maxSurge"
 // +kubebuilder:validation:XValidation:rule="type(self.maxUnavailable) == int ? self.maxUnavailable >= 0 && self.maxUnavailable <= 10000 : true",message="must be between 0 and 10000, or a percentage",fieldPath=".maxUnavailable"
+// +kubebuilder:validation:XValidation:rule=`type(self.maxSurge) == int || (self.maxSurge.endsWith('%') && (self.maxSurge.size() <= 3 || self.maxSurge == '100%'))`,message=`must be a count without quotes, such as 2, or a percentage of at most 100%`,fieldPath=".maxSurge"
+// +kubebuilder:validation:XValidation:rule=`type(self.maxUnavailable) == int || (self.maxUnavailable.endsWith('%') && (self.maxUnavailable.size() <= 3 || self.maxUnavailable == '100%'))`,message=`must be a count without quotes, such as 2, or a percentage of at most 100%`,fieldPath=".maxUnavailable"
 type PoolSettings struct {
 	// MachineType is the cloud's instance type. Rolls.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^([!-~\pL\pM\pN]+( +[!-~\pL\pM\pN]+)*)?$')`,message=`must have no space at either end, and no invisible or typographic character such as a no-break space, curly quotes or a long dash: type it again`
 	MachineType string `json:"machineType"`
 
 	// CapacityType is OnDemand or Spot. Rolls.
@@ -126,6 +129,7 @@ type PoolSettings struct {
 	// Priority is handed to the autoscaler through status.machineDeployments.
 	// +optional
 	// +kubebuilder:validation:Minimum=-1000000000
+	// +kubebuilder:validation:Maximum=2147483647
 	Priority int32 `json:"priority,omitempty"`
 
 	// MachineDeployment holds what is put on the pool's MachineDeployments.
@@ -137,7 +141,7 @@ type PoolSettings struct {
 	// +optional
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:XIntOrString
-	// +kubebuilder:validation:Pattern=`^(100|[1-9]?[0-9])%$`
+	// +kubebuilder:validation:Pattern=`^((100|[1-9]?[0-9])%|[0-9]+)$`
 	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
 
 	// MaxUnavailable is how many machines the whole pool may be short of its
@@ -145,20 +149,20 @@ type PoolSettings struct {
 	// +optional
 	// +kubebuilder:default=0
 	// +kubebuilder:validation:XIntOrString
-	// +kubebuilder:validation:Pattern=`^(100|[1-9]?[0-9])%$`
+	// +kubebuilder:validation:Pattern=`^((100|[1-9]?[0-9])%|[0-9]+)$`
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 
 	// ProgressDeadline is the time that a new machine has to become ready. A
 	// roll halts when one takes longer.
 	// +optional
 	// +kubebuilder:default="20m"
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"
+	// +kubebuilder:validation:XValidation:rule=`!self.matches('^([0-9]{1,5}([.][0-9]+)?(d|h|m|s|ms)){1,5}$') || duration(self.replace('d', 'h')) >= duration('1s')`,message=`must be at least 1s`
 	ProgressDeadline *Duration `json:"progressDeadline,omitempty"`
 
 	// HealthTimeout is how long a node may be unhealthy before MCM replaces it.
 	// +optional
 	// +kubebuilder:default="10m"
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"
+	// +kubebuilder:validation:XValidation:rule=`!self.matches('^([0-9]{1,5}([.][0-9]+)?(d|h|m|s|ms)){1,5}$') || duration(self.replace('d', 'h')) >= duration('1s')`,message=`must be at least 1s`
 	HealthTimeout *Duration `json:"healthTimeout,omitempty"`
 
 	// NodeConditions are the conditions that make a node unhealthy when true.
@@ -173,7 +177,7 @@ type PoolSettings struct {
 	// ExpireAfter replaces machines older than this, within the budget and the
 	// windows. The default is never.
 	// +optional
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"
+	// +kubebuilder:validation:XValidation:rule=`!self.matches('^([0-9]{1,5}([.][0-9]+)?(d|h|m|s|ms)){1,5}$') || duration(self.replace('d', 'h')) >= duration('1s')`,message=`must be at least 1s`
 	ExpireAfter *Duration `json:"expireAfter,omitempty"`
 
 	// Rollout steers when and how machines are replaced.
@@ -211,6 +215,7 @@ type Fallback struct {
 	// MachineType is the cloud's instance type. The default is the pool's.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^([!-~\pL\pM\pN]+( +[!-~\pL\pM\pN]+)*)?$')`,message=`must have no space at either end, and no invisible or typographic character such as a no-break space, curly quotes or a long dash: type it again`
 	MachineType string `json:"machineType,omitempty"`
 	// CapacityType is OnDemand or Spot. The default is the pool's.
 	// +optional
@@ -228,24 +233,28 @@ type MachineImage struct {
 	// Name is the image's name.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^([!-~\pL\pM\pN]+( +[!-~\pL\pM\pN]+)*)?$')`,message=`must have no space at either end, and no invisible or typographic character such as a no-break space, curly quotes or a long dash: type it again`
 	Name string `json:"name,omitempty"`
 	// Version is the image's version.
 	// +optional
 	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^([!-~\pL\pM\pN]+( +[!-~\pL\pM\pN]+)*)?$')`,message=`must have no space at either end, and no invisible or typographic character such as a no-break space, curly quotes or a long dash: type it again`
 	Version string `json:"version,omitempty"`
 	// ID is the cloud's own reference to the image.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^([!-~\pL\pM\pN]+( +[!-~\pL\pM\pN]+)*)?$')`,message=`must have no space at either end, and no invisible or typographic character such as a no-break space, curly quotes or a long dash: type it again`
 	ID string `json:"id,omitempty"`
 }
 
 // Volume is a disk of a machine.
 //
-// +kubebuilder:validation:XValidation:rule="!has(self.size) || (type(self.size) == int ? self.size > 0 : !self.size.startsWith('-'))",message="must be above zero",fieldPath=".size"
+// +kubebuilder:validation:XValidation:rule=`!has(self.size) || (type(self.size) == int ? self.size >= 1048576 : !self.size.endsWith('B') && !self.size.endsWith('b') && !self.size.startsWith('-') && (!self.size.startsWith('0') || self.size.startsWith('0.')) && (self.size.size() > 3 || ['M', 'G', 'T', 'P', 'i', 'e9'].exists(unit, self.size.endsWith(unit))))`,message=`must be above zero and have a unit without B, such as 50Gi or 50G`,fieldPath=".size"
 type Volume struct {
 	// Type is the cloud's volume type.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^([!-~\pL\pM\pN]+( +[!-~\pL\pM\pN]+)*)?$')`,message=`must have no space at either end, and no invisible or typographic character such as a no-break space, curly quotes or a long dash: type it again`
 	Type string `json:"type,omitempty"`
 	// Size is the volume's size, such as 50Gi.
 	// +optional
@@ -273,6 +282,7 @@ type Taint struct {
 	// +kubebuilder:validation:MaxLength=317
 	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$`
 	// +kubebuilder:validation:XValidation:rule="self != 'node.gardener.cloud/critical-components-not-ready'",message="MCM would put this taint back for ever: use startupGate"
+	// +kubebuilder:validation:XValidation:rule=`self.indexOf('/') <= 253`,message=`must have at most 253 characters before the slash`
 	Key string `json:"key"`
 	// Value is the taint's value.
 	// +optional

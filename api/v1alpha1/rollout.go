@@ -21,6 +21,7 @@ type Rollout struct {
 	// Trigger replaces the machines when it gets any new text. Clearing it does not. Rolls.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
+	// +kubebuilder:validation:XValidation:rule=`!self.replace(' ', '').matches(r'[\p{Cf}\p{Z}]')`,message=`must have no invisible character such as a no-break space: type it again`
 	Trigger string `json:"trigger,omitempty"`
 
 	// Paused lets no new replacement start. One under way may finish.
@@ -61,7 +62,7 @@ type Window struct {
 	// +kubebuilder:validation:Pattern=`^\s*([-0-9A-Za-z*?,/]+\s+){4}[-0-9A-Za-z*?,/]+\s*$`
 	Schedule string `json:"schedule"`
 	// Duration is how long the window stays open, in elapsed time.
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"
+	// +kubebuilder:validation:XValidation:rule=`!self.matches('^([0-9]{1,5}([.][0-9]+)?(d|h|m|s|ms)){1,5}$') || duration(self.replace('d', 'h')) >= duration('1s')`,message=`must be at least 1s`
 	Duration Duration `json:"duration"`
 	// TimeZone is the schedule's IANA time zone, such as Europe/Berlin.
 	// +optional
@@ -97,6 +98,7 @@ type Drain struct {
 	// onTimeout Wait, and does not reach drains under way. The default is no limit.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	MaxEvictRetries *int32 `json:"maxEvictRetries,omitempty"`
 }
 

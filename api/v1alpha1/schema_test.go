@@ -4,35 +4,18 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"testing"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/config"
-	"github.com/furrow-dev/furrow/internal/testenv"
 )
-
-func TestAPI(t *testing.T) {
-	RegisterFailHandler(Fail)
-	RunSpecs(t, "Worker API")
-}
-
-var env *testenv.Env
-
-var _ = BeforeSuite(func() {
-	var err error
-	env, err = testenv.Start(testenv.Options{CRDPaths: []string{"../../config/crd/bases"}, AddToScheme: []func(*runtime.Scheme) error{v1alpha1.AddToScheme}})
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(env.Stop)
-})
 
 // sample returns the shipped sample after a JSON patch.
 func sample(operations ...string) []byte {
@@ -72,7 +55,9 @@ var _ = Describe("the schema", func() {
 
 	DescribeTable("refuses a wrong spec and names the field",
 		func(ctx SpecContext, field string, operations ...string) {
-			Expect(env.Client.Create(ctx, object(sample(operations...)), client.DryRunAll)).To(MatchError(ContainSubstring(field)))
+			for _, server := range bothServers() {
+				Expect(server.Client.Create(ctx, object(sample(operations...)), client.DryRunAll)).To(MatchError(ContainSubstring(field)))
+			}
 		},
 		Entry("minimum above maximum", "spec.pools[0].minimum", inPool("minimum", "10")),
 		Entry("a negative minimum", "spec.pools[0].minimum", inPool("minimum", "-1")),
@@ -90,7 +75,6 @@ var _ = Describe("the schema", func() {
 		Entry("an invalid taint effect", "spec.pools[0].taints[0].effect", inPool("taints", `[{"key":"a","effect":"Never"}]`)),
 		Entry("the gate's taint", "spec.pools[0].taints[0].key", inPool("taints", `[{"key":"`+v1alpha1.TaintStartupGate+`","effect":"NoSchedule"}]`)),
 		Entry("a negative volume", "spec.pools[0].volume.size", inPool("volume", `{"size":"-5Gi"}`)),
-		Entry("a duration in days", "spec.pools[0].expireAfter", inPool("expireAfter", `"30d"`)),
 		Entry("a deadline of zero", "spec.pools[0].progressDeadline", inPool("progressDeadline", `"0s"`)),
 		Entry("an image without name or id", "spec.pools[0].machineImage", inPool("machineImage", `{"version":"1"}`)),
 		Entry("a pool after itself", "spec.pools[0].rollout.after", inPool("rollout", `{"after":["general"]}`)),
@@ -107,7 +91,19 @@ var _ = Describe("the schema", func() {
 	)
 
 	It("takes a Worker at its limits", func(ctx SpecContext) {
-		Expect(env.Client.Create(ctx, object(sample(pools(100, `["a","b","c","d","e","f","g","h","i","j"]`, 100))), client.DryRunAll)).To(Succeed())
+		labels := make([]string, 64)
+		for i := range labels {
+			labels[i] = fmt.Sprintf(`"node.example.com/label-%d":"x"`, i)
+		}
+		operations := []string{pools(100, `["a","b","c","d","e","f","g","h","i","j"]`, 100)}
+		for i := range 100 {
+			for _, field := range []string{"labels", "annotations"} {
+				operations = append(operations, set(fmt.Sprintf("/spec/pools/%d/%s", i, field), "{"+strings.Join(labels, ",")+"}"))
+			}
+		}
+		for _, server := range bothServers() {
+			Expect(server.Client.Create(ctx, object(sample(operations...)), client.DryRunAll)).To(Succeed())
+		}
 	})
 
 	DescribeTable("refuses a change to an immutable field",

@@ -6,6 +6,7 @@ generate: generate-cluster-api
 generate-cluster-api: $(CONTROLLER_GEN)
 	$(CONTROLLER_GEN) object crd rbac:roleName=furrow-cluster-api paths=./api/infrastructure/... paths=./controllers/internal/clusterapi \
 		output:crd:dir=config/clusterapi/crd output:rbac:dir=config/clusterapi/rbac
+	$(GO) run ./hack/finishcrds config/clusterapi/crd/*_*.yaml
 
 dist: dist-clusterctl
 

@@ -75,6 +75,7 @@ spec:
                     properties:
                       annotations:
                         additionalProperties:
+                          nullable: true
                           type: string
                         description: Annotations are put on the Nodes, in place.
                         maxProperties: 64
@@ -82,7 +83,11 @@ spec:
                         x-kubernetes-validations:
                         - message: every key must be a valid annotation key, such
                             as example.com/note
-                          rule: self.all(k, !format.qualifiedName().validate(k).hasValue())
+                          rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                            && k.indexOf('/') <= 253)
+                        - message: 'every key needs a value after a colon and a space:
+                            write "" for an empty one'
+                          rule: self.all(k, type(dyn(self[k])) != null_type)
                         - message: keys under furrow.dev/ are reserved
                           rule: self.all(k, !k.startsWith('furrow.dev/'))
                       architecture:
@@ -120,12 +125,18 @@ spec:
                               - type: integer
                               - type: string
                               description: Size is the volume's size, such as 50Gi.
-                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              pattern: ^(\+?([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?|[0-9.]+
+                                ?[A-Za-z]{0,2}[Bb])$
                               x-kubernetes-int-or-string: true
                             type:
                               description: Type is the cloud's volume type.
                               maxLength: 63
                               type: string
+                              x-kubernetes-validations:
+                              - message: 'must have no space at either end, and no
+                                  invisible or typographic character such as a no-break
+                                  space, curly quotes or a long dash: type it again'
+                                rule: self.matches(r'^([!-~\pL\pM\pN]+( +[!-~\pL\pM\pN]+)*)?$')
                           required:
                           - name
                           type: object
@@ -135,9 +146,14 @@ spec:
                             reason: FieldValueRequired
                             rule: has(self.size)
                           - fieldPath: .size
-                            message: must be above zero
+                            message: must be above zero and have a unit without B,
+                              such as 50Gi or 50G
                             rule: '!has(self.size) || (type(self.size) == int ? self.size
-                              > 0 : !self.size.startsWith(''-''))'
+                              >= 1048576 : !self.size.endsWith(''B'') && !self.size.endsWith(''b'')
+                              && !self.size.startsWith(''-'') && (!self.size.startsWith(''0'')
+                              || self.size.startsWith(''0.'')) && (self.size.size()
+                              > 3 || [''M'', ''G'', ''T'', ''P'', ''i'', ''e9''].exists(unit,
+                              self.size.endsWith(unit))))'
                         maxItems: 16
                         type: array
                         x-kubernetes-list-map-keys:
@@ -153,6 +169,7 @@ spec:
                               often, 20 seconds apart, even before the timeout. It has no effect with
                               onTimeout Wait, and does not reach drains under way. The default is no limit.
                             format: int32
+                            maximum: 2147483647
                             minimum: 0
                             type: integer
                           onTimeout:
@@ -168,19 +185,25 @@ spec:
                             default: 2h
                             description: Timeout is how long a drain may take.
                             maxLength: 32
-                            pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(h|m|s|ms)){1,4}$
                             type: string
+                            x-kubernetes-validations:
+                            - message: must be a length of time such as 90s, 1h30m
+                                or 30d, and below 10000d
+                              rule: self != '' && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
                         type: object
                       expireAfter:
                         description: |-
                           ExpireAfter replaces machines older than this, within the budget and the
                           windows. The default is never.
                         maxLength: 32
-                        pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(h|m|s|ms)){1,4}$
                         type: string
                         x-kubernetes-validations:
                         - message: must be at least 1s
-                          rule: duration(self) >= duration('1s')
+                          rule: '!self.matches(''^([0-9]{1,5}([.][0-9]+)?(d|h|m|s|ms)){1,5}$'')
+                            || duration(self.replace(''d'', ''h'')) >= duration(''1s'')'
+                        - message: must be a length of time such as 90s, 1h30m or
+                            30d, and below 10000d
+                          rule: self != '' && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
                       fallbacks:
                         description: Fallbacks are used, in order, while the first
                           choice cannot be had.
@@ -200,6 +223,11 @@ spec:
                                 The default is the pool's.
                               maxLength: 63
                               type: string
+                              x-kubernetes-validations:
+                              - message: 'must have no space at either end, and no
+                                  invisible or typographic character such as a no-break
+                                  space, curly quotes or a long dash: type it again'
+                                rule: self.matches(r'^([!-~\pL\pM\pN]+( +[!-~\pL\pM\pN]+)*)?$')
                             nodeTemplate:
                               description: |-
                                 NodeTemplate describes such a node. The default is the pool's, if the
@@ -207,21 +235,37 @@ spec:
                               properties:
                                 capacity:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    allOf:
+                                    - minItems: 1
+                                      minProperties: 1
+                                    - maxItems: 0
+                                      maxProperties: 0
+                                    maximum: 1000000000000000000
+                                    minimum: 0
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                    pattern: ^(?<a_quantity_such_as_4_or_500m_or_16Gi>\+?([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?)$
+                                    x-kubernetes-preserve-unknown-fields: true
                                   description: Capacity is the node's resources, such
                                     as cpu, memory and gpu.
                                   type: object
                                 virtualCapacity:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    allOf:
+                                    - minItems: 1
+                                      minProperties: 1
+                                    - maxItems: 0
+                                      maxProperties: 0
+                                    maximum: 1000000000000000000
+                                    minimum: 0
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                    pattern: ^(?<a_quantity_such_as_4_or_500m_or_16Gi>\+?([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?)$
+                                    x-kubernetes-preserve-unknown-fields: true
                                   description: |-
                                     VirtualCapacity is extended resources that no kubelet reports. MCM puts
                                     them on the Nodes, in place.
@@ -244,11 +288,14 @@ spec:
                         description: HealthTimeout is how long a node may be unhealthy
                           before MCM replaces it.
                         maxLength: 32
-                        pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(h|m|s|ms)){1,4}$
                         type: string
                         x-kubernetes-validations:
                         - message: must be at least 1s
-                          rule: duration(self) >= duration('1s')
+                          rule: '!self.matches(''^([0-9]{1,5}([.][0-9]+)?(d|h|m|s|ms)){1,5}$'')
+                            || duration(self.replace(''d'', ''h'')) >= duration(''1s'')'
+                        - message: must be a length of time such as 90s, 1h30m or
+                            30d, and below 10000d
+                          rule: self != '' && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
                       interruption:
                         default: {}
                         description: Interruption says how to act on the cloud's notices.
@@ -259,8 +306,11 @@ spec:
                               Cooldown is how long a type and zone is avoided after it was hinted,
                               interrupted or sold out.
                             maxLength: 32
-                            pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(h|m|s|ms)){1,4}$
                             type: string
+                            x-kubernetes-validations:
+                            - message: must be a length of time such as 90s, 1h30m
+                                or 30d, and below 10000d
+                              rule: self != '' && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
                           rebalance:
                             default: Ignore
                             description: |-
@@ -277,6 +327,7 @@ spec:
                         additionalProperties:
                           description: LabelValue is the value of a label.
                           maxLength: 63
+                          nullable: true
                           pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                           type: string
                         description: Labels are put on the Nodes, in place.
@@ -284,7 +335,11 @@ spec:
                         type: object
                         x-kubernetes-validations:
                         - message: every key must be a valid label key, such as example.com/tier
-                          rule: self.all(k, !format.qualifiedName().validate(k).hasValue())
+                          rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                            && k.indexOf('/') <= 253)
+                        - message: 'every key needs a value after a colon and a space:
+                            write "" for an empty one'
+                          rule: self.all(k, type(dyn(self[k])) != null_type)
                         - message: keys under furrow.dev/ are reserved
                           rule: self.all(k, !k.startsWith('furrow.dev/'))
                       machineDeployment:
@@ -293,6 +348,7 @@ spec:
                         properties:
                           annotations:
                             additionalProperties:
+                              nullable: true
                               type: string
                             description: Annotations are put on the MachineDeployments.
                               The autoscaler's options go here.
@@ -301,13 +357,18 @@ spec:
                             x-kubernetes-validations:
                             - message: every key must be a valid annotation key, such
                                 as example.com/note
-                              rule: self.all(k, !format.qualifiedName().validate(k).hasValue())
+                              rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                                && k.indexOf('/') <= 253)
+                            - message: 'every key needs a value after a colon and
+                                a space: write "" for an empty one'
+                              rule: self.all(k, type(dyn(self[k])) != null_type)
                             - message: keys under furrow.dev/ are reserved
                               rule: self.all(k, !k.startsWith('furrow.dev/'))
                           labels:
                             additionalProperties:
                               description: LabelValue is the value of a label.
                               maxLength: 63
+                              nullable: true
                               pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                               type: string
                             description: Labels are put on the MachineDeployments.
@@ -316,7 +377,11 @@ spec:
                             x-kubernetes-validations:
                             - message: every key must be a valid label key, such as
                                 example.com/tier
-                              rule: self.all(k, !format.qualifiedName().validate(k).hasValue())
+                              rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                                && k.indexOf('/') <= 253)
+                            - message: 'every key needs a value after a colon and
+                                a space: write "" for an empty one'
+                              rule: self.all(k, type(dyn(self[k])) != null_type)
                             - message: keys under furrow.dev/ are reserved
                               rule: self.all(k, !k.startsWith('furrow.dev/'))
                           names:
@@ -335,6 +400,7 @@ spec:
                             additionalProperties:
                               description: LabelValue is the value of a label.
                               maxLength: 63
+                              nullable: true
                               pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                               type: string
                             description: SecretLabels are put on the user-data Secrets
@@ -344,7 +410,11 @@ spec:
                             x-kubernetes-validations:
                             - message: every key must be a valid label key, such as
                                 example.com/tier
-                              rule: self.all(k, !format.qualifiedName().validate(k).hasValue())
+                              rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                                && k.indexOf('/') <= 253)
+                            - message: 'every key needs a value after a colon and
+                                a space: write "" for an empty one'
+                              rule: self.all(k, type(dyn(self[k])) != null_type)
                             - message: keys under furrow.dev/ are reserved
                               rule: self.all(k, !k.startsWith('furrow.dev/'))
                         type: object
@@ -356,14 +426,29 @@ spec:
                             description: ID is the cloud's own reference to the image.
                             maxLength: 1024
                             type: string
+                            x-kubernetes-validations:
+                            - message: 'must have no space at either end, and no invisible
+                                or typographic character such as a no-break space,
+                                curly quotes or a long dash: type it again'
+                              rule: self.matches(r'^([!-~\pL\pM\pN]+( +[!-~\pL\pM\pN]+)*)?$')
                           name:
                             description: Name is the image's name.
                             maxLength: 253
                             type: string
+                            x-kubernetes-validations:
+                            - message: 'must have no space at either end, and no invisible
+                                or typographic character such as a no-break space,
+                                curly quotes or a long dash: type it again'
+                              rule: self.matches(r'^([!-~\pL\pM\pN]+( +[!-~\pL\pM\pN]+)*)?$')
                           version:
                             description: Version is the image's version.
                             maxLength: 128
                             type: string
+                            x-kubernetes-validations:
+                            - message: 'must have no space at either end, and no invisible
+                                or typographic character such as a no-break space,
+                                curly quotes or a long dash: type it again'
+                              rule: self.matches(r'^([!-~\pL\pM\pN]+( +[!-~\pL\pM\pN]+)*)?$')
                         type: object
                         x-kubernetes-validations:
                         - message: name or id is required
@@ -374,6 +459,11 @@ spec:
                         maxLength: 63
                         minLength: 1
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must have no space at either end, and no invisible
+                            or typographic character such as a no-break space, curly
+                            quotes or a long dash: type it again'
+                          rule: self.matches(r'^([!-~\pL\pM\pN]+( +[!-~\pL\pM\pN]+)*)?$')
                       maxSurge:
                         anyOf:
                         - type: integer
@@ -382,7 +472,7 @@ spec:
                         description: |-
                           MaxSurge is how many machines the whole pool may have above its size,
                           terminating ones included: a count, or a percentage that rounds up.
-                        pattern: ^(100|[1-9]?[0-9])%$
+                        pattern: ^((100|[1-9]?[0-9])%|[0-9]+)$
                         x-kubernetes-int-or-string: true
                       maxUnavailable:
                         anyOf:
@@ -392,7 +482,7 @@ spec:
                         description: |-
                           MaxUnavailable is how many machines the whole pool may be short of its
                           size: a count, or a percentage that rounds down (to 1 if maxSurge is 0).
-                        pattern: ^(100|[1-9]?[0-9])%$
+                        pattern: ^((100|[1-9]?[0-9])%|[0-9]+)$
                         x-kubernetes-int-or-string: true
                       maximum:
                         description: Maximum is the most machines while the MachinePool
@@ -426,21 +516,37 @@ spec:
                         properties:
                           capacity:
                             additionalProperties:
-                              anyOf:
-                              - type: integer
-                              - type: string
-                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                              x-kubernetes-int-or-string: true
+                              allOf:
+                              - minItems: 1
+                                minProperties: 1
+                              - maxItems: 0
+                                maxProperties: 0
+                              maximum: 1000000000000000000
+                              minimum: 0
+                              not:
+                                enum:
+                                - true
+                                - false
+                              pattern: ^(?<a_quantity_such_as_4_or_500m_or_16Gi>\+?([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?)$
+                              x-kubernetes-preserve-unknown-fields: true
                             description: Capacity is the node's resources, such as
                               cpu, memory and gpu.
                             type: object
                           virtualCapacity:
                             additionalProperties:
-                              anyOf:
-                              - type: integer
-                              - type: string
-                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                              x-kubernetes-int-or-string: true
+                              allOf:
+                              - minItems: 1
+                                minProperties: 1
+                              - maxItems: 0
+                                maxProperties: 0
+                              maximum: 1000000000000000000
+                              minimum: 0
+                              not:
+                                enum:
+                                - true
+                                - false
+                              pattern: ^(?<a_quantity_such_as_4_or_500m_or_16Gi>\+?([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?)$
+                              x-kubernetes-preserve-unknown-fields: true
                             description: |-
                               VirtualCapacity is extended resources that no kubelet reports. MCM puts
                               them on the Nodes, in place.
@@ -450,6 +556,7 @@ spec:
                         description: Priority is handed to the autoscaler through
                           status.machineDeployments.
                         format: int32
+                        maximum: 2147483647
                         minimum: -1000000000
                         type: integer
                       progressDeadline:
@@ -458,11 +565,14 @@ spec:
                           ProgressDeadline is the time that a new machine has to become ready. A
                           roll halts when one takes longer.
                         maxLength: 32
-                        pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(h|m|s|ms)){1,4}$
                         type: string
                         x-kubernetes-validations:
                         - message: must be at least 1s
-                          rule: duration(self) >= duration('1s')
+                          rule: '!self.matches(''^([0-9]{1,5}([.][0-9]+)?(d|h|m|s|ms)){1,5}$'')
+                            || duration(self.replace(''d'', ''h'')) >= duration(''1s'')'
+                        - message: must be a length of time such as 90s, 1h30m or
+                            30d, and below 10000d
+                          rule: self != '' && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
                       providerConfig:
                         description: |-
                           ProviderConfig holds the backend's own settings for this pool. At most
@@ -492,8 +602,11 @@ spec:
                                   Soak is how long the new node must stay Ready once the old one is gone.
                                   By its end, the workloads that moved must have recovered.
                                 maxLength: 32
-                                pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(h|m|s|ms)){1,4}$
                                 type: string
+                                x-kubernetes-validations:
+                                - message: must be a length of time such as 90s, 1h30m
+                                    or 30d, and below 10000d
+                                  rule: self != '' && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
                             type: object
                           mode:
                             default: Automatic
@@ -513,6 +626,10 @@ spec:
                               any new text. Clearing it does not. Rolls.
                             maxLength: 1024
                             type: string
+                            x-kubernetes-validations:
+                            - message: 'must have no invisible character such as a
+                                no-break space: type it again'
+                              rule: '!self.replace('' '', '''').matches(r''[\p{Cf}\p{Z}]'')'
                           windows:
                             description: Windows are the times in which a replacement
                               may start. The default is always.
@@ -523,11 +640,14 @@ spec:
                                   description: Duration is how long the window stays
                                     open, in elapsed time.
                                   maxLength: 32
-                                  pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(h|m|s|ms)){1,4}$
                                   type: string
                                   x-kubernetes-validations:
                                   - message: must be at least 1s
-                                    rule: duration(self) >= duration('1s')
+                                    rule: '!self.matches(''^([0-9]{1,5}([.][0-9]+)?(d|h|m|s|ms)){1,5}$'')
+                                      || duration(self.replace(''d'', ''h'')) >= duration(''1s'')'
+                                  - message: must be a length of time such as 90s,
+                                      1h30m or 30d, and below 10000d
+                                    rule: self != '' && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
                                 schedule:
                                   description: Schedule is the window's start, as
                                     five cron fields such as "0 22 * * MON-FRI".
@@ -606,6 +726,9 @@ spec:
                               - message: 'MCM would put this taint back for ever:
                                   use startupGate'
                                 rule: self != 'node.gardener.cloud/critical-components-not-ready'
+                              - message: must have at most 253 characters before the
+                                  slash
+                                rule: self.indexOf('/') <= 253
                             value:
                               description: Value is the taint's value.
                               maxLength: 63
@@ -634,18 +757,29 @@ spec:
                             - type: integer
                             - type: string
                             description: Size is the volume's size, such as 50Gi.
-                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            pattern: ^(\+?([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?|[0-9.]+
+                              ?[A-Za-z]{0,2}[Bb])$
                             x-kubernetes-int-or-string: true
                           type:
                             description: Type is the cloud's volume type.
                             maxLength: 63
                             type: string
+                            x-kubernetes-validations:
+                            - message: 'must have no space at either end, and no invisible
+                                or typographic character such as a no-break space,
+                                curly quotes or a long dash: type it again'
+                              rule: self.matches(r'^([!-~\pL\pM\pN]+( +[!-~\pL\pM\pN]+)*)?$')
                         type: object
                         x-kubernetes-validations:
                         - fieldPath: .size
-                          message: must be above zero
+                          message: must be above zero and have a unit without B, such
+                            as 50Gi or 50G
                           rule: '!has(self.size) || (type(self.size) == int ? self.size
-                            > 0 : !self.size.startsWith(''-''))'
+                            >= 1048576 : !self.size.endsWith(''B'') && !self.size.endsWith(''b'')
+                            && !self.size.startsWith(''-'') && (!self.size.startsWith(''0'')
+                            || self.size.startsWith(''0.'')) && (self.size.size()
+                            > 3 || [''M'', ''G'', ''T'', ''P'', ''i'', ''e9''].exists(unit,
+                            self.size.endsWith(unit))))'
                     required:
                     - machineImage
                     - machineType
@@ -670,6 +804,17 @@ spec:
                       message: must be between 0 and 10000, or a percentage
                       rule: 'type(self.maxUnavailable) == int ? self.maxUnavailable
                         >= 0 && self.maxUnavailable <= 10000 : true'
+                    - fieldPath: .maxSurge
+                      message: must be a count without quotes, such as 2, or a percentage
+                        of at most 100%
+                      rule: type(self.maxSurge) == int || (self.maxSurge.endsWith('%')
+                        && (self.maxSurge.size() <= 3 || self.maxSurge == '100%'))
+                    - fieldPath: .maxUnavailable
+                      message: must be a count without quotes, such as 2, or a percentage
+                        of at most 100%
+                      rule: type(self.maxUnavailable) == int || (self.maxUnavailable.endsWith('%')
+                        && (self.maxUnavailable.size() <= 3 || self.maxUnavailable
+                        == '100%'))
                 required:
                 - spec
                 type: object

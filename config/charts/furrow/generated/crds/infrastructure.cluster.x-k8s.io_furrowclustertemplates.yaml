@@ -131,8 +131,11 @@ spec:
                               StuckAfter is how long work may wait, with none of its kind advancing,
                               before Furrow restarts MCM. 0s never restarts it.
                             maxLength: 32
-                            pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(h|m|s|ms)){1,4}$
                             type: string
+                            x-kubernetes-validations:
+                            - message: must be a length of time such as 90s, 1h30m
+                                or 30d, and below 10000d
+                              rule: self != '' && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
                         type: object
                       providerConfig:
                         description: |-
