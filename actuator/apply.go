@@ -132,6 +132,8 @@ func (p *pass) send(ctx context.Context, write plan.Write) (object client.Object
 		}
 		victim, _ := write.Before.DeepCopyObject().(client.Object) // Before may be the cache's own.
 		return victim, "deleting", client.IgnoreNotFound(c.Delete(ctx, victim, preconditions))
+	case write.Status:
+		return write.After, "updating", c.Status().Patch(ctx, write.After, client.MergeFromWithOptions(write.Before, client.MergeFromWithOptimisticLock{}))
 	case write.Routine:
 		return write.After, "updating", client.IgnoreNotFound(c.Patch(ctx, write.After, client.MergeFrom(write.Before)))
 	default:

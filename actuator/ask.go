@@ -29,11 +29,11 @@ func (p *pass) askTarget(ctx context.Context) {
 
 // confirmNodes returns a check, by an uncached read, that a Node's machine still exists. A cache may show one
 // that is long gone, and clouds that name Nodes by address give the name to the next machine.
-func (p *pass) confirmNodes(query target.Query) func(context.Context, string) (bool, error) {
+func (p *pass) confirmNodes(query target.Query) target.MayChange {
 	machines := map[string]client.ObjectKey{}
 	for _, g := range p.world.Groups {
 		for machine := range g.Machines() {
-			if query.Nodes[machine.Node()].Changes() {
+			if _, changed := query.Changes[machine.Node()]; changed {
 				machines[machine.Node()] = client.ObjectKeyFromObject(machine)
 			}
 		}

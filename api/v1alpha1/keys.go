@@ -26,7 +26,7 @@ const (
 	// AnnotationRetryPrefix and a pool's name, on a Worker, clears that pool's halt with each new value.
 	AnnotationRetryPrefix = "retry.furrow.dev/"
 	// AnnotationForceDrain on a terminating Machine ends its drain. On a Worker
-	// that is being deleted, it ends every drain. Any value but "false" counts.
+	// that is being deleted or has no pools, it ends every drain. Any value but "false" counts.
 	AnnotationForceDrain = "furrow.dev/force-drain"
 	// AnnotationReplace on a Machine replaces it, new one first. Any value but "false" counts.
 	AnnotationReplace = "furrow.dev/replace"
@@ -68,6 +68,10 @@ const (
 	AnnotationNodeChecked = "furrow.dev/node-checked"
 	// AnnotationGate says whether a Machine's node was Held by the startup gate or Missed it.
 	AnnotationGate = "furrow.dev/startup-gate"
+	// AnnotationDrainLease holds the time until which MCM leaves a deleted Machine's drain to Furrow, or Released.
+	AnnotationDrainLease = "furrow.dev/drain-lease"
+	// AnnotationDrainForced holds why a Machine's drain overrides PodDisruptionBudgets.
+	AnnotationDrainForced = "furrow.dev/drain-forced"
 	// AnnotationHintDeclined holds why a rebalance hint left a Machine in service.
 	AnnotationHintDeclined = "furrow.dev/hint-declined"
 	// AnnotationRetriedAt holds when Furrow last made MCM try a Machine again.

@@ -134,6 +134,10 @@ type Blocker struct {
 	Machine string `json:"machine,omitempty"`
 	// Since is when the wait began.
 	Since metav1.Time `json:"since"`
+	// Until is when the wait ends at the latest, where that is known. For a
+	// blocked drain, it is when the drain is forced.
+	// +optional
+	Until *metav1.Time `json:"until,omitempty"`
 	// Message says what is waited for.
 	Message string `json:"message"`
 	// Remedy says what a person can do about it.

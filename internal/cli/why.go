@@ -27,12 +27,13 @@ type whyReport struct {
 
 // wait is a pool's blocker or, without a pool, one of the whole Worker.
 type wait struct {
-	Pool    string      `json:"pool,omitempty"`
-	Reason  string      `json:"reason"`
-	Machine string      `json:"machine,omitempty"`
-	Since   metav1.Time `json:"since,omitzero"`
-	Message string      `json:"message"`
-	Remedy  string      `json:"remedy,omitempty"`
+	Pool    string       `json:"pool,omitempty"`
+	Reason  string       `json:"reason"`
+	Machine string       `json:"machine,omitempty"`
+	Since   metav1.Time  `json:"since,omitzero"`
+	Until   *metav1.Time `json:"until,omitempty"`
+	Message string       `json:"message"`
+	Remedy  string       `json:"remedy,omitempty"`
 	// Command helps, or shows more, where the remedy names none.
 	Command string `json:"command,omitempty"`
 }
@@ -119,7 +120,7 @@ func poolWaits(worker *v1alpha1.Worker, pool v1alpha1.PoolStatus) (waits []wait)
 		waits = append(waits, wait{Pool: pool.Name, Reason: ready.Reason, Since: ready.LastTransitionTime, Message: ready.Message})
 	}
 	for _, b := range pool.Blockers {
-		waits = append(waits, wait{pool.Name, string(b.Reason), b.Machine, b.Since, b.Message, b.Remedy, blockerCommand(worker, b)})
+		waits = append(waits, wait{pool.Name, string(b.Reason), b.Machine, b.Since, b.Until, b.Message, b.Remedy, blockerCommand(worker, b)})
 	}
 	return waits
 }
@@ -175,6 +176,13 @@ func drawWhy(out *screen.Screen, report whyReport) {
 			heading += fmt.Sprintf(", for %s (since %s)", age(w.Since), w.Since.UTC().Format(time.RFC3339))
 		}
 		out.Linef("\n%s%s\n  %s", screen.Yellow.Paint(w.Reason), heading, w.Message)
+		if w.Until != nil {
+			label := "Ends by"
+			if w.Reason == string(v1alpha1.BlockerDrainBlocked) {
+				label = "Forced at"
+			}
+			out.Linef("  %s: %s", label, w.Until.UTC().Format(time.RFC3339))
+		}
 		if w.Remedy != "" {
 			out.Linef("  What helps: %s", w.Remedy)
 		}

@@ -130,11 +130,18 @@ func (p *pool) unreachable() v1alpha1.Blocker {
 // awaitTarget names a wait for the target's answer.
 func (p *pool) awaitTarget(blocker v1alpha1.Blocker) {
 	if p.Target.Error != "" {
-		blocker = p.unreachable()
-	} else {
-		p.out.Query.Eager = true
+		p.block(p.unreachable())
+		return
 	}
+	p.out.Query.Eager = true
 	p.block(blocker)
+	for _, g := range p.groups {
+		for _, machine := range g.live {
+			if failure := p.Target.Nodes[machine.Node()].Error; failure != "" && !machine.Starting() {
+				p.block(nodeFailure(machine, failure))
+			}
+		}
+	}
 }
 
 func (p *pool) haltBlocker() v1alpha1.Blocker {
@@ -167,7 +174,7 @@ func (p *pool) blockCooling(g *group) {
 	}
 	avoid := p.avoided[g.market()]
 	p.block(v1alpha1.Blocker{
-		Reason: v1alpha1.BlockerNoCapacity, Remedy: cloudRemedies[v1alpha1.BlockerNoCapacity],
+		Reason: v1alpha1.BlockerNoCapacity, Remedy: cloudRemedies[v1alpha1.BlockerNoCapacity], Until: new(stamp(avoid.Until.UTC())),
 		Message: fmt.Sprintf("%s lets others go first until %s: %s", g.name(), avoid.Until.UTC().Format(time.RFC3339),
 			cmp.Or(avoid.Refusal, "the cloud has sent a notice for its type and zone")),
 	})
@@ -182,7 +189,11 @@ func (p *pool) rankBlockers() ([]v1alpha1.Blocker, int32) {
 		}
 		return cmp.Or(a.Since.Compare(b.Since.Time), cmp.Compare(a.Machine, b.Machine), cmp.Compare(a.Message, b.Message), cmp.Compare(a.Remedy, b.Remedy))
 	})
-	blockers = slices.Compact(blockers)
+	blockers = slices.CompactFunc(blockers, func(a, b v1alpha1.Blocker) bool {
+		sameEnd := a.Until.Equal(b.Until)
+		a.Until, b.Until = nil, nil
+		return sameEnd && a == b
+	})
 	shown := slices.Clone(blockers[:min(len(blockers), v1alpha1.MaxBlockers)])
 	for i := range shown {
 		blocker := &shown[i]

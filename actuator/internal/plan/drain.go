@@ -1,11 +1,12 @@
 package plan
 
 import (
-	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/actuator/internal/target"
@@ -13,110 +14,205 @@ import (
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
-// deadAfter is how long a draining node may be NotReady, as in MCM.
-const deadAfter = 5 * time.Minute
+// MCM's own drain lists a node's pods once, evicts them by name, and does not wait for those with a claim to stop.
+// So Furrow empties the node first, while a lease on the Machine keeps MCM from its next step. An admission policy
+// enforces the lease. If Furrow stops renewing it, because it is down or cannot reach the node, MCM drains by itself.
+const (
+	// leaseLength outlasts a restart of the manager.
+	leaseLength = 3 * time.Minute
+	// longestLease bounds a lease that covers a stopping pod's grace period.
+	longestLease = time.Hour
+	// renewalStep is the least by which a renewal extends a lease, which limits the writes.
+	renewalStep = time.Minute
+	// eagerDrain is how long a drain is looked at every second. Most have ended by then.
+	eagerDrain = time.Minute
+)
 
-// tendDrain ends a drain that must end, and says what a terminating machine waits for.
-// MCM cannot: its settings never reach a terminating machine, and it stops watching the node.
-func (p *pool) tendDrain(machine world.Machine, explain bool) {
-	blocker := v1alpha1.Blocker{Reason: v1alpha1.BlockerMachineTerminating, Machine: machine.Name, Message: "the machine is being drained and deleted"}
+// drain is one deleted machine, as this pass sees it.
+type drain struct {
+	world.Machine
+	step world.Step
+	// visible is false where Furrow has no kubeconfig, or the machine no node.
+	visible bool
+	node    target.Node
+	force   forcing
+	// left are the pods that the drain still waits for.
+	left []target.Pod
+}
+
+// emptied reports whether the node is known to have no pod left to wait for.
+func (d *drain) emptied() bool { return d.node.PodsRead && len(d.left) == 0 }
+
+// tendDrain empties a deleted machine's node, ends a drain that must end, and says what the machine waits for.
+func (p *pool) tendDrain(machine world.Machine) {
 	if machine.DeletionTimestamp == nil {
-		p.block(blocker)
+		p.block(terminating(machine))
 		return
 	}
-	blocker.Since = *machine.DeletionTimestamp
-	var node target.Node
-	if machine.Draining() {
-		node, _ = p.node(machine, func(q *target.NodeQuery) {
-			// MCM does not look at the label again while it waits for an eviction.
-			q.State, q.Pods, q.DeletePods = true, explain, machine.Forced()
-		})
+	d := &drain{Machine: machine, step: machine.Step(), visible: p.hasTarget() && machine.Node() != ""}
+	// Until the VM is gone, a pod that lands on the node would die with it.
+	watched := d.step == world.StepBeforeDrain || d.step == world.StepDrain || d.step == world.StepDeleteVM && !machine.CloudFailed()
+	if watched {
+		d.node, _ = p.node(machine, func(q *target.NodeQuery) { q.State, q.Pods = true, true })
 	}
-	cause := p.forceCause(machine, node)
-	if cause != "" && !machine.Forced() {
-		p.force(machine, cause)
+	if d.step <= world.StepDrain {
+		d.force = p.forcing(d)
+		d.left = slices.DeleteFunc(slices.Clone(d.node.Pods), func(pod target.Pod) bool { return !p.waitsFor(d, pod) })
+		p.announceForce(d)
+		p.handOver(d)
+		p.keepMCMFromForcing(d)
 	}
+	if watched && d.visible {
+		p.movePods(d)
+	}
+	if d.step == world.StepDeleteNode {
+		p.tendNodeDeletion(d)
+		return
+	}
+	p.explainDrain(d)
+}
+
+// waitsFor reports whether a pod still keeps the machine.
+func (p *pool) waitsFor(d *drain, pod target.Pod) bool {
+	if d.force.cause == "" {
+		return !pod.Incidental
+	}
+	return !pod.Incidental && !pod.Stopped && (pod.StopsBy.IsZero() || !p.reached(pod.StopsBy.Add(target.StopMargin)))
+}
+
+// movePods orders the next step with the node's pods.
+func (p *pool) movePods(d *drain) {
+	order := &target.Drain{Since: d.DeletionTimestamp.Time, Method: d.force.method, MaxGrace: d.force.maxGrace}
 	switch {
-	case machine.CloudFailed():
-		p.block(p.cloudBlocker(machine))
-	case !machine.Draining():
-		p.block(blocker)
-	case machine.Forced():
-		blocker.Reason, blocker.Message = v1alpha1.BlockerDrainForced, "the remaining pods are being deleted"
-		if cause != "" {
-			blocker.Message += ": " + cause
+	case d.force.cause != "", d.step > world.StepDrain:
+	case interrupted(d.Machine):
+		order.Method = target.EvictAtOnce
+		for _, pod := range p.outOfTime(d) {
+			order.Urgent = append(order.Urgent, pod.Name)
 		}
-		p.block(blocker)
-	default:
-		p.explainDrain(machine, node, blocker)
+	case d.step == world.StepBeforeDrain:
+		// Not beside MCM's own drain, which would then evict the successor of a StatefulSet's pod by its name.
+		order.Method = target.Evict
+	}
+	p.change(d.Machine, func(c *target.Change) { c.Drain = order })
+	// The kubelet soon undoes the fence that keeps pods off an emptied node, or those that ignore a cordon.
+	fenced := d.emptied() || slices.ContainsFunc(d.left, func(pod target.Pod) bool { return pod.IgnoresCordon && pod.Obstacle.Kind == target.NoObstacle })
+	if fenced || p.Now.Sub(d.DeletionTimestamp.Time) < eagerDrain {
+		p.out.Query.Eager = true
 	}
 }
 
-// forceCause returns why a drain may not go on by eviction, or nothing.
-func (p *pool) forceCause(machine world.Machine, node target.Node) string {
-	// The time is cut to seconds, and no drain gives up early.
-	due := machine.DeletionTimestamp.Add(p.drainTimeout() + time.Second)
-	taken, noticed := machine.Time(v1alpha1.AnnotationNoticeInterruption)
-	dead := node.Exists && !node.Ready
+// handOver holds the lease while there are pods to wait for, and then lets MCM go on.
+func (p *pool) handOver(d *drain) {
+	end := d.LeaseEnd()
+	failing := p.Target.Error != "" || d.node.Error != "" || d.node.ChangeError != ""
 	switch {
-	case machine.Asks(v1alpha1.AnnotationForceDrain),
-		p.Worker.DeletionTimestamp != nil && world.Asks(p.Worker.Annotations, v1alpha1.AnnotationForceDrain):
-		return "the annotation " + v1alpha1.AnnotationForceDrain + " asks for it"
-	case p.Worker.Spec.Hibernated:
-		return "the Worker hibernates"
-	case !machine.Draining():
-		return ""
-	case dead && (p.reached(node.Since.Add(min(deadAfter, p.drainTimeout()))) || noticed && p.reached(taken)):
-		return "its node is dead"
-	case node.PodsRead && !node.Exists && len(node.Pods) > 0:
-		return "its node is gone"
-	case p.policy.Drain.OnTimeout != v1alpha1.DrainWait && p.reached(due):
-		return fmt.Sprintf("drain.timeout of %s has passed", p.drainTimeout())
-	default:
-		return ""
+	case !d.Claimed():
+	// With this label MCM deletes pods without grace and detaches their disks, so it comes when nothing is left to lose.
+	case d.force.cause != "" && (!d.visible || d.force.method == target.Abandon || d.emptied() || failing && p.reached(end)):
+		if !d.Forced() {
+			p.edit(d.Machine, func(m *machinev1.Machine) {
+				metav1.SetMetaDataLabel(&m.ObjectMeta, world.LabelForceDeletion, "True")
+			}).Routine = false
+		}
+		p.releaseLease(d)
+	case !d.visible:
+		p.releaseLease(d)
+	case end.IsZero(), failing:
+	case d.emptied():
+		// Disks get what is left of the lease to detach. MCM's drain would wait about as long.
+		if !d.node.DisksAttached || interrupted(d.Machine) {
+			p.releaseLease(d)
+		}
+	case d.node.PodsRead, p.reached(end.Add(-world.FirstLease / 2)):
+		p.renewLease(d)
 	}
 }
 
-func (p *pool) force(machine world.Machine, cause string) {
-	write := p.edit(machine, func(m *machinev1.Machine) { metav1.SetMetaDataLabel(&m.ObjectMeta, world.LabelForceDeletion, "True") })
-	write.Routine = false
-	write.Events = append(write.Events, Event{
-		Warning: true, Reason: "DrainForced", Message: fmt.Sprintf("Forcing the drain of machine %s: %s", machine.Name, cause),
+func (p *pool) renewLease(d *drain) {
+	want := p.Now.Add(leaseLength)
+	for _, pod := range d.left {
+		// A pod that is stopping keeps its grace period even if the manager goes down now.
+		if stopped := pod.StopsBy.Add(target.StopMargin); !pod.Stopped && stopped.After(want) {
+			want = stopped
+		}
+	}
+	if limit := p.Now.Add(longestLease); want.After(limit) {
+		want = limit
+	}
+	if want.Sub(d.LeaseEnd()) > renewalStep {
+		p.setLease(d, want.UTC().Format(time.RFC3339))
+	}
+}
+
+func (p *pool) releaseLease(d *drain) {
+	// MCM at its drain without a lease has not been held back, so no policy is installed.
+	unenforced := d.step == world.StepDrain && !metav1.HasAnnotation(d.ObjectMeta, v1alpha1.AnnotationDrainLease)
+	if !unenforced && d.LeaseEnd().After(p.Now) {
+		p.setLease(d, world.LeaseReleased)
+	}
+}
+
+func (p *pool) setLease(d *drain, value string) {
+	p.edit(d.Machine, func(m *machinev1.Machine) {
+		metav1.SetMetaDataAnnotation(&m.ObjectMeta, v1alpha1.AnnotationDrainLease, value)
 	})
 }
 
-func (p *pool) explainDrain(machine world.Machine, node target.Node, blocker v1alpha1.Blocker) {
-	blocked := blocker
-	blocked.Reason = v1alpha1.BlockerDrainBlocked
-	blocked.Remedy = "relax the budget, or run: " + p.command("force-drain", machine.Name)
-	if !node.PodsRead {
-		if p.hasTarget() && p.Target.Error != "" {
-			p.block(p.unreachable())
+// keepMCMFromForcing corrects what would make MCM force a drain unasked. It updates neither the settings nor the
+// conditions of a deleted Machine, and those of a machine in an old set may be older still.
+func (p *pool) keepMCMFromForcing(d *drain) {
+	if p.policy.Drain.OnTimeout != v1alpha1.DrainForce && givesUp(d.Spec.MachineConfiguration) {
+		p.edit(d.Machine, func(m *machinev1.Machine) {
+			if m.Spec.MachineConfiguration == nil {
+				m.Spec.MachineConfiguration = &machinev1.MachineConfiguration{}
+			}
+			m.Spec.MachineDrainTimeout, m.Spec.MaxEvictRetries = &metav1.Duration{Duration: endlessDrain}, new(int32(math.MaxInt32))
+		})
+	}
+	// A machine gets one write in a pass. That one brings the next pass.
+	if d.node.State != target.NodeReady || p.edits[d.Name] != nil {
+		return
+	}
+	after, stale := d.DeepCopy(), false
+	for i := range after.Status.Conditions {
+		condition := &after.Status.Conditions[i]
+		switch {
+		case condition.Type == corev1.NodeReady && condition.Status != corev1.ConditionTrue:
+			*condition, stale = corev1.NodeCondition{Type: condition.Type, Status: corev1.ConditionTrue, LastTransitionTime: stamp(d.node.Since)}, true
+		case condition.Type == target.ConditionReadonlyFilesystem && condition.Status != corev1.ConditionFalse && d.node.ReadOnlySince.IsZero():
+			*condition, stale = corev1.NodeCondition{Type: condition.Type, Status: corev1.ConditionFalse, LastTransitionTime: stamp(p.Now)}, true
 		}
-		if operation := machine.Status.LastOperation; operation.State == machinev1.MachineStateFailed {
-			blocked.Message = "MCM says: " + operation.Description
-			blocker = blocked
-		}
+	}
+	if stale {
+		p.edits[d.Name] = &Write{Before: d.Machine.Machine, After: after, Status: true}
+	}
+}
+
+// givesUp reports whether MCM would end a drain by itself. An unset value stands for MCM's own two hours.
+func givesUp(config *machinev1.MachineConfiguration) bool {
+	return config == nil || config.MachineDrainTimeout == nil || config.MachineDrainTimeout.Duration < endlessDrain ||
+		config.MaxEvictRetries == nil || *config.MaxEvictRetries < math.MaxInt32-1 // A retry of credentials may take one off.
+}
+
+// tendNodeDeletion looks after a machine whose VM is gone, and whose Node MCM has yet to delete.
+func (p *pool) tendNodeDeletion(d *drain) {
+	blocker := terminating(d.Machine)
+	if d.Status.LastOperation.State != machinev1.MachineStateFailed {
 		p.block(blocker)
 		return
 	}
-	// An obstacle to a pod that the guard holds is expected, and passes once its replacement is Ready.
-	stuck := slices.DeleteFunc(slices.Clone(node.Pods), func(pod target.Pod) bool { return pod.Held || pod.Obstacle == "" })
-	held := slices.IndexFunc(node.Pods, func(pod target.Pod) bool { return pod.Held })
-	switch {
-	case len(stuck) > 0:
-		blocked.Message = fmt.Sprintf("pod %s %s", stuck[0].Name, stuck[0].Obstacle)
-		if len(stuck) > 1 {
-			names := make([]string, 0, len(stuck))
-			for _, pod := range stuck[1:] {
-				names = append(names, pod.Name)
-			}
-			blocked.Message += "; also held: " + listed(names)
-		}
-		blocker = blocked
-	case held >= 0:
-		blocker.Reason = v1alpha1.BlockerWaitingForReplacement
-		blocker.Message = fmt.Sprintf("pod %s stays until its replacement is Ready", node.Pods[held].Name)
-	}
+	blocker.Reason = v1alpha1.BlockerTargetUnreachable
+	blocker.Message = "the VM is gone, and its Node cannot be deleted. MCM says: " + d.Status.LastOperation.Description
+	blocker.Remedy = "bring the cluster back or, if it is gone for good, run: " + p.command("force-drain", d.Name)
 	p.block(blocker)
+	// MCM tries for ever, unless the Machine names no Node.
+	if p.askedToForce(d) || p.Worker.DeletionTimestamp != nil && p.reached(p.drainDue(d)) {
+		write := p.edit(d.Machine, func(m *machinev1.Machine) { delete(m.Labels, machinev1.NodeLabelKey) })
+		if write.Routine = false; d.Node() != "" {
+			write.Events = append(write.Events, Event{
+				Warning: true, Reason: "NodeLeftBehind", Message: "The VM of machine " + d.Name + " is gone, and Node " + d.Node() + " could not be deleted",
+			})
+		}
+	}
 }

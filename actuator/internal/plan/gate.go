@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -65,13 +66,16 @@ func (p *pool) tendGate(g *group, machine world.Machine) {
 	case mark == "":
 		setMark(gateHeld)
 	case len(daemonSets) == 0 || node.GateRead && len(node.Gate) == 0:
-		p.node(machine, func(q *target.NodeQuery) { q.LiftGate = true })
+		p.change(machine, func(c *target.Change) { c.LiftGate = true })
 	}
 }
 
 // gateBlocker says what a gated node waits for, if that is what holds it.
 func (p *pool) gateBlocker(g *group, machine world.Machine) (v1alpha1.Blocker, bool) {
 	node := p.Target.Nodes[machine.Node()]
+	if failure := cmp.Or(node.Error, node.ChangeError); g.next.GatedSince != nil && failure != "" {
+		return nodeFailure(machine, failure), true
+	}
 	if g.next.GatedSince == nil || !node.Gated || len(node.Gate) == 0 {
 		return v1alpha1.Blocker{}, false
 	}

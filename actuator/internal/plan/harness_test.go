@@ -177,7 +177,7 @@ func (c *cluster) answer(query target.Query) {
 	}
 	for _, machine := range c.Machines {
 		if asked, ok := query.Nodes[machine.Name]; ok {
-			node := target.Node{Exists: true, Ready: true, KubeletVersion: c.kubelet, PodsRead: asked.Pods, GateRead: len(asked.DaemonSets) > 0}
+			node := target.Node{State: target.NodeReady, KubeletVersion: c.kubelet, PodsRead: asked.Pods, GateRead: len(asked.DaemonSets) > 0}
 			if node.KubeletVersion == "" {
 				node.KubeletVersion = "v" + c.vm(machine).KubernetesVersion
 			}

@@ -28,14 +28,12 @@ const (
 func (p *pool) tendMachines() {
 	for _, g := range p.groups {
 		p.trackGate(g)
-		drains := 0
 		for machine := range g.Machines() {
 			p.retryRefusedCredentials(machine)
 			p.announceDeadline(machine)
 			switch {
 			case machine.Terminating():
-				drains++
-				p.tendDrain(machine, drains <= v1alpha1.MaxBlockers)
+				p.tendDrain(machine)
 				continue
 			case p.Worker.Spec.Hibernated && p.broken == nil:
 				p.markForHibernation(machine)
@@ -88,8 +86,9 @@ func (p *pool) choose(machine world.Machine, cause world.Cause) bool {
 }
 
 // markForHibernation makes the coming drain a forced one: with every node leaving, no budget can be kept.
+// MCM then leaves no grace period, so Furrow deletes the pods itself where it can.
 func (p *pool) markForHibernation(machine world.Machine) {
-	if !machine.Forced() {
+	if !p.hasTarget() && !machine.Forced() {
 		p.edit(machine, func(m *machinev1.Machine) {
 			metav1.SetMetaDataLabel(&m.ObjectMeta, world.LabelForceDeletion, "True")
 			metav1.SetMetaDataAnnotation(&m.ObjectMeta, v1alpha1.AnnotationLeaving, string(world.CauseHibernation))
@@ -140,7 +139,14 @@ func (p *pool) retryRefusedCredentials(machine world.Machine) {
 // announceDeadline tells the drain guard when the cloud takes a node.
 func (p *pool) announceDeadline(machine world.Machine) {
 	if deadline, noticed := machine.Time(v1alpha1.AnnotationNoticeInterruption); noticed {
-		p.node(machine, func(q *target.NodeQuery) { q.Deadline = deadline })
+		p.change(machine, func(c *target.Change) { c.Deadline = deadline })
+	}
+}
+
+// change asks for a change to a machine's Node or its pods.
+func (p *pool) change(machine world.Machine, add func(*target.Change)) {
+	if p.hasTarget() && machine.Node() != "" {
+		p.out.Query.Change(machine.Node(), add)
 	}
 }
 

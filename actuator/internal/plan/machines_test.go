@@ -28,10 +28,10 @@ var _ = Describe("a drain", func() {
 		c.Now = deleted.Add(elapsed)
 		c.react()
 	}
-	forced := func() bool { return c.machine(stuck).Labels["force-deletion"] == "True" }
+	forced := func() bool { return c.plan.Query.Changes[stuck].Drain.Method >= target.DeleteUnlessHeld }
 	BeforeEach(func() {
 		c = settled(newPool("general", 2))
-		node = target.Node{Exists: true, Ready: true, PodsRead: true, Pods: []target.Pod{{Name: "shop/web-0"}, {Name: "shop/cart-0", Obstacle: obstacle}}}
+		node = target.Node{State: target.NodeReady, PodsRead: true, Pods: []target.Pod{{Name: "shop/web-0"}, {Name: "shop/cart-0", Obstacle: target.Obstacle{Kind: target.ShutBudget, Text: obstacle}}}}
 		c.node = func(_ string, seen *target.Node) { *seen = node }
 		stuck, deleted = c.names()[0], c.Now
 		*c.pool() = autoscaled(*c.pool(), 1, 1)
@@ -52,10 +52,11 @@ var _ = Describe("a drain", func() {
 	})
 
 	It("is forced after its timeout and not before, and says so", func() {
+		c.pool().Drain.OnTimeout = v1alpha1.DrainForce
 		at(2 * time.Hour)
 		Expect(forced()).To(BeFalse())
 		at(c.plan.Recheck.Sub(deleted))
-		Expect(c.plan.Query.Nodes[stuck].DeletePods).To(BeTrue())
+		Expect(forced()).To(BeTrue())
 		Expect(c.status()).To(blockedBy(v1alpha1.BlockerDrainForced, "2h0m0s"))
 		Expect(c.events).To(ContainElement(HaveField("Reason", "DrainForced")))
 	})
@@ -72,7 +73,7 @@ var _ = Describe("a drain", func() {
 		},
 		Entry("when the policy changes", func() { c.pool().Drain.OnTimeout = v1alpha1.DrainForce }),
 		Entry("when a person asks", func() { c.annotate(stuck, v1alpha1.AnnotationForceDrain, "true") }),
-		Entry("when its node dies", func() { node.Ready, node.Since = false, c.Now.Add(-5*time.Minute) }),
+		Entry("when its node dies", func() { node.State, node.Since = target.NodeNotReady, c.Now.Add(-5*time.Minute) }),
 		Entry("when the Worker hibernates", func() { c.worker.Spec.Hibernated = true }),
 	)
 
@@ -111,13 +112,13 @@ var _ = Describe("the startup gate", func() {
 		pool := newPool("general", 1)
 		pool.StartupGate = &v1alpha1.StartupGate{DaemonSets: []v1alpha1.DaemonSetReference{{Namespace: "kube-system", Name: "cni"}}}
 		c = newCluster(Default, pool)
-		node = target.Node{Exists: true, Gated: true, GateRead: true, Gate: []target.GateWait{{DaemonSet: "kube-system/cni"}}}
+		node = target.Node{State: target.NodeReady, Gated: true, GateRead: true, Gate: []target.GateWait{{DaemonSet: "kube-system/cni"}}}
 		c.node = func(_ string, seen *target.Node) { *seen = node }
 		c.react()
 	})
 	lifted := func() bool {
 		c.react()
-		return c.plan.Query.Nodes[c.names()[0]].LiftGate
+		return c.plan.Query.Changes[c.names()[0]].LiftGate
 	}
 
 	It("is in the user data and never in MCM's node template", func() {

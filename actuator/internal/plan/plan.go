@@ -93,6 +93,8 @@ type Write struct {
 	Routine bool
 	// Note is true for a write that only records what has happened, so that status does not depend on it.
 	Note bool
+	// Status is true for a write to the object's status.
+	Status bool
 	// Events are recorded on the Worker once the write has succeeded.
 	Events []Event
 }

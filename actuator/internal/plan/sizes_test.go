@@ -126,8 +126,8 @@ var _ = Describe("a pool's size", func() {
 		c.pool().MachineImage.Version = "2"
 		c.run(30 * time.Second)
 		c.worker.Spec.Hibernated = true
-		c.pass()
-		Expect(c.Machines).To(HaveEach(HaveField("Labels", HaveKeyWithValue("force-deletion", "True"))))
+		c.react()
+		Expect(c.Machines).To(HaveEach(HaveField("DeletionTimestamp", Not(BeNil()))))
 		c.finish()
 		Expect(c.Machines).To(BeEmpty())
 

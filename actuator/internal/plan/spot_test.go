@@ -88,7 +88,7 @@ var _ = Describe("a notice", func() {
 			c.react()
 			Expect(c.names(running)).To(Equal(originals[2:]))
 			Expect(slices.DeleteFunc(c.names(c.ofType(lands)), func(name string) bool { return name == originals[2] })).To(HaveLen(2))
-			Expect(c.plan.Query.Nodes[originals[0]].Deadline).To(Equal(c.Now.Add(2 * time.Minute)))
+			Expect(c.plan.Query.Changes[originals[0]].Deadline).To(Equal(c.Now.Add(2 * time.Minute)))
 		},
 		Entry("with a fallback", "spare", "spare"),
 		Entry("in the same place if there is no other", "small"),

@@ -8,7 +8,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
@@ -23,7 +22,7 @@ func (r *reading) gate(ctx context.Context, node *corev1.Node, pods []corev1.Pod
 		wait := GateWait{DaemonSet: string(ref.Namespace) + "/" + string(ref.Name)}
 		set, err := r.client.AppsV1().DaemonSets(string(ref.Namespace)).Get(ctx, string(ref.Name), metav1.GetOptions{})
 		switch {
-		case apierrors.IsNotFound(err):
+		case absent(err):
 			wait.Fault = "does not exist"
 		case err != nil:
 			return nil, err

@@ -3,8 +3,6 @@ package target
 import (
 	"context"
 	"errors"
-	"net"
-	"net/url"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,19 +27,4 @@ func Identify(ctx context.Context, config *rest.Config) (types.UID, error) {
 	default:
 		return namespace.UID, nil
 	}
-}
-
-// describeError leaves out the address, which comes from a Secret, and the
-// parts that differ with each try, which would make status change for ever.
-func describeError(err error) string {
-	if dns, ok := errors.AsType[*net.DNSError](err); ok {
-		return "looking up its address: " + dns.Err
-	}
-	if operation, ok := errors.AsType[*net.OpError](err); ok {
-		return operation.Err.Error()
-	}
-	if request, ok := errors.AsType[*url.Error](err); ok {
-		return request.Err.Error()
-	}
-	return err.Error()
 }

@@ -23,10 +23,9 @@ const (
 // Connection says how to reach a Worker's target.
 type Connection struct {
 	// Digest changes with the kubeconfig.
-	Digest string
-	Config func(context.Context) (*rest.Config, error)
-	// MayChange is asked just before a node or its pods are changed.
-	MayChange func(ctx context.Context, node string) (bool, error)
+	Digest    string
+	Config    func(context.Context) (*rest.Config, error)
+	MayChange MayChange
 }
 
 // Observer answers the queries of all Workers. It keeps a client only while a Worker has a question.
@@ -83,7 +82,7 @@ func (o *Observer) Ask(ctx context.Context, worker types.NamespacedName, connect
 	if !s.busy && (wait <= 0 || isNew) {
 		s.busy, s.asked = true, query
 		// The reading outlives the reconcile, whose context ends when it returns.
-		go o.run(context.WithoutCancel(ctx), worker, s, connection, reading{client: s.client, mayChange: connection.MayChange, query: query, before: s.view})
+		go o.run(context.WithoutCancel(ctx), worker, s, connection, *s)
 	}
 	if s.busy {
 		return pause
@@ -98,33 +97,34 @@ func (o *Observer) Forget(worker types.NamespacedName) {
 	delete(o.sessions, worker)
 }
 
-func (o *Observer) run(ctx context.Context, worker types.NamespacedName, s *session, connection Connection, r reading) {
+// run makes one reading. It works on a copy of the session, since it holds no lock meanwhile.
+func (o *Observer) run(ctx context.Context, worker types.NamespacedName, s *session, connection Connection, was session) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	began := time.Now()
-	view, err := r.connectAndRead(ctx, connection)
+	client, err := was.connect(ctx, connection)
+	var view View
 	if err != nil {
-		view = View{Error: describeError(err)}
+		view = View{At: began, Error: describeError(err)}
+	} else {
+		view = Read(ctx, client, was.asked, was.view, began, connection.MayChange)
 	}
-	view.At = began
 
 	o.mu.Lock()
-	s.client, s.view, s.rested, s.busy = r.client, view, time.Now(), false
+	s.client, s.view, s.rested, s.busy = client, view, time.Now(), false
 	o.mu.Unlock()
 	o.Wake(worker)
 }
 
-func (r *reading) connectAndRead(ctx context.Context, connection Connection) (View, error) {
-	if r.client == nil {
-		config, err := connection.Config(ctx)
-		if err != nil {
-			return View{}, err
-		}
-		if r.client, err = newClient(config); err != nil {
-			return View{}, err
-		}
+func (s *session) connect(ctx context.Context, connection Connection) (kubernetes.Interface, error) {
+	if s.client != nil {
+		return s.client, nil
 	}
-	return r.read(ctx)
+	config, err := connection.Config(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return newClient(config)
 }
 
 func newClient(config *rest.Config) (kubernetes.Interface, error) {

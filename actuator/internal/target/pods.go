@@ -1,6 +1,7 @@
 package target
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -9,12 +10,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/pager"
 	"k8s.io/utils/ptr"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -22,6 +20,8 @@ import (
 
 // interruptionWarning is what a spot machine gets on AWS.
 const interruptionWarning = 2 * time.Minute
+
+func podName(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
 
 // drained reports whether a drain has to move the pod.
 func drained(pod *corev1.Pod) bool {
@@ -39,111 +39,117 @@ func finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-func (r *reading) describePods(ctx context.Context, pods []corev1.Pod) (described []Pod, err error) {
+func held(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && metav1.HasAnnotation(pod.ObjectMeta, v1alpha1.AnnotationHeldSince)
+}
+
+func hasClaim(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.PersistentVolumeClaim != nil })
+}
+
+func gracePeriod(pod *corev1.Pod) time.Duration {
+	// The bound keeps a grace period of centuries from overflowing.
+	const year = 365 * 24 * 60 * 60
+	return time.Duration(min(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds), year)) * time.Second
+}
+
+// ignoresCordon reports whether the pod tolerates the taint of a cordon.
+func ignoresCordon(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool {
+		return (t.Key == "" || t.Key == corev1.TaintNodeUnschedulable) && (t.Effect == "" || t.Effect == corev1.TaintEffectNoSchedule)
+	})
+}
+
+// namesItsNode reports whether the pod's creator chose its node. The scheduler's binding leaves no such entry.
+func namesItsNode(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:nodeName"`))
+	})
+}
+
+// overdue reports whether a deleted pod should have gone by now.
+func (r *reading) overdue(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp != nil && r.now.Sub(pod.DeletionTimestamp.Time) >= StopMargin
+}
+
+// describePods takes the refusals of this reading's evictions, and its drain, which may be nil.
+func (r *reading) describePods(ctx context.Context, pods []corev1.Pod, refusals map[types.UID]string, drain *Drain) (described []Pod) {
 	for i := range pods {
 		pod := &pods[i]
-		if finished(pod) {
-			continue
-		}
-		grace := time.Duration(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0)) * time.Second
 		out := Pod{
-			Name: pod.Namespace + "/" + pod.Name, Ready: ready(pod),
-			Held:       pod.DeletionTimestamp == nil && metav1.HasAnnotation(pod.ObjectMeta, v1alpha1.AnnotationHeldSince),
-			SlowToStop: grace > interruptionWarning || pod.Annotations[v1alpha1.AnnotationRebalance] == "true",
+			Name: podName(pod), Ready: ready(pod), Held: held(pod), Grace: gracePeriod(pod), Stopped: finished(pod),
+			Obstacle: r.obstacle(ctx, pod, refusals[pod.UID]), IgnoresCordon: ignoresCordon(pod),
+			Incidental: drain.cameLate(pod) && (namesItsNode(pod) || !ready(pod) && !hasClaim(pod)),
+		}
+		out.SlowToStop = !out.Stopped && (out.Grace > interruptionWarning || pod.Annotations[v1alpha1.AnnotationRebalance] == "true")
+		if pod.DeletionTimestamp != nil {
+			out.StopsBy = pod.DeletionTimestamp.Time
+		} else if refusal := refusals[pod.UID]; refusal != "" {
+			// The guard's answer is newer than the annotation, and cannot be forged by one.
+			out.Held = strings.Contains(refusal, guardRefusal) && (out.Held || out.Obstacle.Kind == Refused)
 		}
 		// A Job's next pod may rightly never become Ready.
 		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && owner.Kind != "Job" {
 			out.Workload = Workload{Namespace: pod.Namespace, UID: owner.UID}
 		}
-		if out.Obstacle, err = r.obstacle(ctx, pod); err != nil {
-			return nil, err
-		}
 		described = append(described, out)
 	}
-	return described, nil
+	return described
 }
 
-// obstacle says what keeps a pod on its node, by the rules of the eviction API.
-func (r *reading) obstacle(ctx context.Context, pod *corev1.Pod) (string, error) {
-	if pod.DeletionTimestamp != nil {
-		switch {
-		case time.Since(pod.DeletionTimestamp.Time) < 10*time.Second:
-			return "", nil
-		case len(pod.Finalizers) > 0:
-			return "is deleted and held by the finalizer " + strings.Join(pod.Finalizers, ", "), nil
-		default:
-			return "is deleted, and its kubelet has not stopped it", nil
-		}
+// obstacle says what keeps a pod on its node. Refusal is the API server's answer to its eviction, if Furrow asked.
+func (r *reading) obstacle(ctx context.Context, pod *corev1.Pod, refusal string) Obstacle {
+	switch {
+	case pod.DeletionTimestamp == nil:
+	case len(pod.Finalizers) > 0 && (finished(pod) || r.overdue(pod)):
+		return Obstacle{Finalizer, "is deleted and held by the finalizer " + strings.Join(pod.Finalizers, ", ")}
+	case r.overdue(pod):
+		return Obstacle{NotStopped, "is deleted, and its kubelet has not stopped it"}
+	default:
+		return Obstacle{}
 	}
+	// The API server does not name the budgets in its refusal. Any other webhook answers before it looks at them.
+	byOthers := strings.Contains(refusal, "denied") && !strings.Contains(refusal, guardRefusal)
+	if obstacle := r.budgetObstacle(ctx, pod); obstacle.Kind != NoObstacle && !byOthers {
+		return obstacle
+	}
+	if refusal != "" {
+		return Obstacle{Refused, "cannot be evicted: the API server says: " + refusal}
+	}
+	return Obstacle{}
+}
+
+// budgetObstacle applies the rules of the eviction API. It finds none where the budgets cannot be read.
+func (r *reading) budgetObstacle(ctx context.Context, pod *corev1.Pod) Obstacle {
 	if pod.Status.Phase == corev1.PodPending {
-		return "", nil
+		return Obstacle{}
 	}
 	budgets, err := r.budgets.get(pod.Namespace, func() ([]policyv1.PodDisruptionBudget, error) {
 		list, err := r.client.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(ctx, metav1.ListOptions{})
-		return list.Items, err
+		if err != nil {
+			return nil, err
+		}
+		return list.Items, nil
 	})
+	if err != nil {
+		return Obstacle{}
+	}
 	budgets = slices.DeleteFunc(slices.Clone(budgets), func(budget policyv1.PodDisruptionBudget) bool {
 		selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
 		return err != nil || !selector.Matches(labels.Set(pod.Labels))
 	})
 	switch {
 	case len(budgets) > 1:
-		return fmt.Sprintf("cannot be evicted: PodDisruptionBudgets %[1]s/%[2]s and %[1]s/%[3]s both select it", pod.Namespace, budgets[0].Name, budgets[1].Name), err
+		return Obstacle{SeveralBudgets, fmt.Sprintf(
+			"cannot be evicted: PodDisruptionBudgets %[1]s/%[2]s and %[1]s/%[3]s both select it", pod.Namespace, budgets[0].Name, budgets[1].Name)}
 	case len(budgets) == 1 && budgets[0].Status.DisruptionsAllowed <= 0 && (ready(pod) || !evictsUnready(&budgets[0])):
-		return fmt.Sprintf("cannot be evicted: PodDisruptionBudget %s/%s allows 0 disruptions", pod.Namespace, budgets[0].Name), err
+		return Obstacle{ShutBudget, fmt.Sprintf("cannot be evicted: PodDisruptionBudget %s/%s allows 0 disruptions", pod.Namespace, budgets[0].Name)}
 	default:
-		return "", err
+		return Obstacle{}
 	}
 }
 
 func evictsUnready(budget *policyv1.PodDisruptionBudget) bool {
 	return ptr.Deref(budget.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow ||
 		budget.Status.DesiredHealthy > 0 && budget.Status.CurrentHealthy >= budget.Status.DesiredHealthy
-}
-
-// deletePods leaves a pod its grace period, unless no kubelet is there to end it.
-func (r *reading) deletePods(ctx context.Context, pods []corev1.Pod, nodeAlive bool) error {
-	for _, pod := range pods {
-		options := metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))}
-		overdue := pod.DeletionTimestamp != nil && time.Now().After(pod.DeletionTimestamp.Time)
-		if !nodeAlive || overdue {
-			options.GracePeriodSeconds = new(int64(0))
-		} else if pod.DeletionTimestamp != nil {
-			continue
-		}
-		if err := r.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, options); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
-			return fmt.Errorf("deleting pod %s/%s: %w", pod.Namespace, pod.Name, err)
-		}
-	}
-	return nil
-}
-
-// unreadyPods finds the pods that the workloads have made since they moved, and that are not Ready.
-func (r *reading) unreadyPods(ctx context.Context) (map[types.UID][]string, error) {
-	unready := map[types.UID][]string{}
-	since := map[types.UID]time.Time{}
-	var namespaces []string
-	for _, workload := range r.query.Workloads {
-		unready[workload.UID], since[workload.UID] = nil, workload.Since
-		namespaces = append(namespaces, workload.Namespace)
-	}
-	slices.Sort(namespaces)
-	for _, namespace := range slices.Compact(namespaces) {
-		pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return r.client.CoreV1().Pods(namespace).List(ctx, options)
-		})
-		err := pages.EachListItem(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
-			pod, _ := object.(*corev1.Pod)
-			if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && pod.DeletionTimestamp == nil && !finished(pod) && !ready(pod) {
-				if moved, watched := since[owner.UID]; watched && !pod.CreationTimestamp.Time.Before(moved) {
-					unready[owner.UID] = append(unready[owner.UID], pod.Namespace+"/"+pod.Name)
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return unready, nil
 }

@@ -1,8 +1,9 @@
 package target
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,157 +11,86 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/util/retry"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
 const nodesAtOnce = 8
 
-// reading is one round of questions.
+// MayChange is asked just before a node or its pods are changed.
+type MayChange func(ctx context.Context, node string) (bool, error)
+
+// reading is one round of questions and changes.
 type reading struct {
 	client    kubernetes.Interface
-	mayChange func(ctx context.Context, node string) (bool, error)
+	mayChange MayChange
 	query     Query
 	before    View
+	now       time.Time
 	// budgets holds the PodDisruptionBudgets of the namespaces that were looked at.
-	budgets *lazy[string, []policyv1.PodDisruptionBudget]
+	budgets lazy[string, []policyv1.PodDisruptionBudget]
+
+	// probe checks once, at the first error, whether the whole cluster is out. It then sets outage and ends the reading.
+	probe  func()
+	outage error
 }
 
-func (r *reading) read(ctx context.Context) (View, error) {
-	r.budgets = &lazy[string, []policyv1.PodDisruptionBudget]{}
-	view := View{Nodes: map[string]Node{}}
-	var err error
-	if r.query.Version {
-		if view.Version, err = r.version(ctx); err != nil {
-			return view, err
+// Read answers a query and makes its changes. Before is the last answer, from which it keeps what cannot change.
+// An error stays with the node or workload that it concerns, unless the cluster does not answer at all.
+func Read(ctx context.Context, client kubernetes.Interface, query Query, before View, now time.Time, mayChange MayChange) View {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	r := &reading{client: client, mayChange: mayChange, query: query, before: before, now: now}
+	r.probe = sync.OnceFunc(func() {
+		// The reading's own time may have run out, which says nothing about the cluster.
+		if r.outage = outage(context.WithoutCancel(ctx), client); r.outage != nil {
+			cancel()
 		}
+	})
+
+	view := View{At: now}
+	if query.Version {
+		info, err := client.Discovery().ServerVersion()
+		if err != nil {
+			return View{At: now, Error: describeError(err)}
+		}
+		view.Version = info.GitVersion
 	}
-	if view.Unready, err = r.unreadyPods(ctx); err != nil {
-		return view, err
+	view.Unready, view.WorkloadErrors = r.unreadyPods(ctx)
+	view.Nodes = r.nodes(ctx)
+	if r.outage != nil {
+		return View{At: now, Error: describeError(r.outage)}
 	}
-	names := slices.Sorted(maps.Keys(r.query.Nodes))
-	nodes := make([]Node, len(names))
-	group, ctx := errgroup.WithContext(ctx)
+	return view
+}
+
+// failed describes an error, and has the cluster checked for an outage.
+func (r *reading) failed(doing string, err error) string {
+	r.probe()
+	return fmt.Sprintf("%s: %s", doing, describeError(err))
+}
+
+// nodes leaves out those for which the reading had no time. They come first in the next one.
+func (r *reading) nodes(ctx context.Context) map[string]Node {
+	names := slices.SortedFunc(maps.Keys(r.query.Nodes), func(a, b string) int {
+		return cmp.Or(cmp.Compare(r.before.Nodes[a].State, r.before.Nodes[b].State), cmp.Compare(a, b))
+	})
+	var mu sync.Mutex
+	nodes := make(map[string]Node, len(names))
+	var group errgroup.Group
 	group.SetLimit(nodesAtOnce)
-	for i, name := range names {
-		group.Go(func() (err error) {
-			nodes[i], err = r.node(ctx, name, r.query.Nodes[name])
-			return err
+	for _, name := range names {
+		group.Go(func() error {
+			if node := r.node(ctx, name); !errors.Is(ctx.Err(), context.DeadlineExceeded) {
+				mu.Lock()
+				defer mu.Unlock()
+				nodes[name] = node
+			}
+			return nil
 		})
 	}
-	err = group.Wait()
-	for i, name := range names {
-		view.Nodes[name] = nodes[i]
-	}
-	return view, err
-}
-
-func (r *reading) version(ctx context.Context) (string, error) {
-	body, err := r.client.Discovery().RESTClient().Get().AbsPath("/version").Do(ctx).Raw()
-	if err != nil {
-		return "", err
-	}
-	var info version.Info
-	if err := json.Unmarshal(body, &info); err != nil {
-		return "", fmt.Errorf("reading its version: %w", err)
-	}
-	return info.GitVersion, nil
-}
-
-func (r *reading) node(ctx context.Context, name string, query NodeQuery) (Node, error) {
-	wantsPods := query.Pods || query.DeletePods || len(query.DaemonSets) > 0
-	if known := r.before.Nodes[name]; known.KubeletVersion != "" && !query.State && !wantsPods && (query.Deadline.IsZero() || known.HasDeadline) {
-		return Node{Exists: true, KubeletVersion: known.KubeletVersion, HasDeadline: known.HasDeadline}, nil
-	}
-	object, err := r.adjustNode(ctx, name, query)
-	if err != nil && !apierrors.IsNotFound(err) {
-		return Node{}, err
-	}
-	node := Node{}
-	if err == nil {
-		node = describeNode(object)
-	}
-	if !query.Pods && !query.DeletePods && (len(query.DaemonSets) == 0 || !node.Gated) {
-		return node, nil
-	}
-	pods, err := r.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + name})
-	if err != nil {
-		return node, err
-	}
-	if len(query.DaemonSets) > 0 && node.Gated {
-		node.GateRead = true
-		if node.Gate, err = r.gate(ctx, object, pods.Items, query.DaemonSets); err != nil {
-			return node, err
-		}
-	}
-	movable := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return !drained(&pod) })
-	if query.DeletePods {
-		if len(movable) == 0 {
-			return node, nil
-		}
-		if allowed, err := r.mayChange(ctx, name); !allowed {
-			return node, err
-		}
-		return node, r.deletePods(ctx, movable, node.Ready)
-	}
-	if query.Pods {
-		node.PodsRead = true
-		node.Pods, err = r.describePods(ctx, movable)
-	}
-	return node, err
-}
-
-// adjustNode reads a Node, and makes the changes that the query asks for.
-func (r *reading) adjustNode(ctx context.Context, name string, query NodeQuery) (node *corev1.Node, err error) {
-	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		if node, err = r.client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{}); err != nil {
-			return err
-		}
-		want := node.DeepCopy()
-		if query.LiftGate {
-			want.Spec.Taints = slices.DeleteFunc(want.Spec.Taints, isGate)
-		}
-		if !query.Deadline.IsZero() {
-			metav1.SetMetaDataAnnotation(&want.ObjectMeta, v1alpha1.AnnotationDeadline, query.Deadline.UTC().Format(time.RFC3339))
-		}
-		if len(want.Spec.Taints) == len(node.Spec.Taints) && maps.Equal(want.Annotations, node.Annotations) {
-			return nil
-		}
-		if allowed, err := r.mayChange(ctx, name); !allowed {
-			return err
-		}
-		patch, err := client.MergeFromWithOptions(node, client.MergeFromWithOptimisticLock{}).Data(want)
-		if err == nil {
-			node, err = r.client.CoreV1().Nodes().Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
-		}
-		return err
-	})
-	return node, err
-}
-
-func isGate(taint corev1.Taint) bool { return taint.Key == v1alpha1.TaintStartupGate }
-
-func describeNode(object *corev1.Node) Node {
-	node := Node{
-		Exists: true, KubeletVersion: object.Status.NodeInfo.KubeletVersion, Since: object.CreationTimestamp.Time,
-		Gated:       slices.ContainsFunc(object.Spec.Taints, isGate),
-		HasDeadline: metav1.HasAnnotation(object.ObjectMeta, v1alpha1.AnnotationDeadline),
-	}
-	for _, condition := range object.Status.Conditions {
-		if condition.Type == corev1.NodeReady {
-			node.Ready, node.Since = condition.Status == corev1.ConditionTrue, condition.LastTransitionTime.Time
-		}
-	}
-	return node
+	_ = group.Wait() // Each node keeps its own error.
+	return nodes
 }
 
 // lazy fetches each value once, for several goroutines.

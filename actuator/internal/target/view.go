@@ -6,89 +6,60 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
-
-// Query is what a plan wants to know of the target, and to have done there.
-// An empty one costs the target nothing.
-type Query struct {
-	// Version asks for the API server's version, which also shows that it answers.
-	Version bool
-	Nodes   map[string]NodeQuery
-	// Workloads are checked for pods that are newer than Since and not Ready.
-	Workloads []Workload
-	// Eager asks for answers in quick succession, since a machine is held until one comes.
-	Eager bool
-}
-
-// NodeQuery is what a plan wants of one node.
-type NodeQuery struct {
-	// State asks for the node as it is now. Without any field set, the kubelet's version is read once.
-	State bool
-	// Pods asks for the pods that a drain has to move.
-	Pods bool
-	// DaemonSets asks whether these have a Ready pod on the node.
-	DaemonSets []v1alpha1.DaemonSetReference
-
-	// LiftGate removes the startup gate's taint.
-	LiftGate bool
-	// DeletePods ends a drain.
-	DeletePods bool
-	// Deadline tells the drain guard when the cloud takes the node.
-	Deadline time.Time
-}
-
-// Changes reports whether the node or its pods are to be changed.
-func (q NodeQuery) Changes() bool { return q.LiftGate || q.DeletePods || !q.Deadline.IsZero() }
-
-// Empty reports whether there is nothing to ask.
-func (q *Query) Empty() bool { return !q.Version && len(q.Nodes) == 0 && len(q.Workloads) == 0 }
-
-// OnlyRead drops what the query would change.
-func (q *Query) OnlyRead() {
-	for name, node := range q.Nodes {
-		node.LiftGate, node.DeletePods, node.Deadline = false, false, time.Time{}
-		q.Nodes[name] = node
-	}
-}
-
-// Node adds to what is wanted of a node.
-func (q *Query) Node(name string, add func(*NodeQuery)) {
-	if q.Nodes == nil {
-		q.Nodes = map[string]NodeQuery{}
-	}
-	node := q.Nodes[name]
-	add(&node)
-	q.Nodes[name] = node
-}
 
 // View is the answer to a Query. What is missing from it is unknown, not absent.
 type View struct {
 	// At is when the reading began.
 	At time.Time
-	// Error says why the target could not be read.
+	// Error says why the cluster as a whole could not be read. The view then holds nothing else.
 	Error   string
 	Version string
 	Nodes   map[string]Node
 	// Unready names the pods of each workload that have not recovered.
 	Unready map[types.UID][]string
+	// WorkloadErrors says why a workload is missing from Unready.
+	WorkloadErrors map[types.UID]string
 }
 
-// Node is what was seen of one node.
+// NodeState is what a reading found of a Node. The zero value says that nothing is known.
+type NodeState int
+
+// The states of a Node.
+const (
+	// NodeUnread is a Node whose state was not asked for, or could not be read. It may be in any other state.
+	NodeUnread NodeState = iota
+	// NodeAbsent is a Node that the API server itself says does not exist.
+	NodeAbsent
+	NodeNotReady
+	NodeReady
+)
+
+// Node is what was seen of one node. While its State is NodeUnread, only
+// KubeletVersion and Deadline may be set, from an earlier reading.
 type Node struct {
-	Exists bool
-	Ready  bool
-	// Since is when Ready last changed.
+	State NodeState
+	// Error says why something that was asked about this node could not be read.
+	Error string
+	// ChangeError says why a change was not made. What was read is valid all the same.
+	ChangeError string
+
+	// Since is when the Node last became Ready or NotReady.
 	Since          time.Time
 	KubeletVersion string
 	Gated          bool
-	HasDeadline    bool
+	Cordoned       bool
+	// Deadline is the time that the drain guard has been told, or zero.
+	Deadline time.Time
+	// ReadOnlySince is when the Node began to report a read-only filesystem, or zero.
+	ReadOnlySince time.Time
 
-	// PodsRead tells no pods from pods that were not asked for.
+	// PodsRead tells no pods from pods that were not read.
 	PodsRead bool
 	Pods     []Pod
-	// GateRead tells an open gate from one that was not asked about.
+	// DisksAttached is true while the Node has a disk that no DaemonSet's pod can account for.
+	DisksAttached bool
+	// GateRead tells an open gate from one that was not read.
 	GateRead bool
 	Gate     []GateWait
 }
@@ -100,12 +71,48 @@ type Pod struct {
 	Ready bool
 	// Workload is zero for a pod that nothing would start again.
 	Workload Workload
-	// Obstacle says what keeps the pod from leaving, if anything does.
-	Obstacle string
+	// Obstacle is zero if nothing keeps the pod from leaving.
+	Obstacle Obstacle
 	// Held is true while the drain guard waits for the pod's replacement.
 	Held bool
 	// SlowToStop is true for a pod that needs more warning than an interruption gives.
 	SlowToStop bool
+	// Grace is the pod's own grace period.
+	Grace time.Duration
+	// StopsBy is the end of the grace period of a deleted pod, and zero for any other.
+	StopsBy time.Time
+	// Stopped is true for a deleted pod whose containers have ended.
+	Stopped bool
+	// IgnoresCordon is true for a pod whose replacement the scheduler may put on a cordoned node.
+	IgnoresCordon bool
+	// Incidental is true for a pod that came after the drain began, and that the drain need not wait for.
+	// If it waited for those, a controller that keeps sending pods to the node could hold it for ever.
+	Incidental bool
+}
+
+// ObstacleKind tells obstacles apart by what removes them.
+type ObstacleKind int
+
+// The kinds of obstacle.
+const (
+	NoObstacle ObstacleKind = iota
+	// ShutBudget is a PodDisruptionBudget that allows no disruption.
+	ShutBudget
+	// SeveralBudgets select the pod. Kubernetes then refuses its eviction, whatever they allow.
+	SeveralBudgets
+	// Refused is an eviction that the API server refuses for another cause, such as a webhook.
+	Refused
+	// Finalizer keeps a pod that has stopped.
+	Finalizer
+	// NotStopped is a pod that its kubelet has not ended within its grace period.
+	NotStopped
+)
+
+// Obstacle is what keeps a pod on its node.
+type Obstacle struct {
+	Kind ObstacleKind
+	// Text continues a sentence that begins with the pod's name.
+	Text string
 }
 
 // Workload is the controller of some pods. Its JSON is stored on released objects.

@@ -1222,6 +1222,12 @@ spec:
                             description: Since is when the wait began.
                             format: date-time
                             type: string
+                          until:
+                            description: |-
+                              Until is when the wait ends at the latest, where that is known. For a
+                              blocked drain, it is when the drain is forced.
+                            format: date-time
+                            type: string
                         required:
                         - message
                         - reason

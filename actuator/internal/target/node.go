@@ -1,0 +1,146 @@
+package target
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// ConditionReadonlyFilesystem is set on Nodes by node-problem-detector.
+const ConditionReadonlyFilesystem corev1.NodeConditionType = "ReadonlyFilesystem"
+
+// node reads what is asked about one node, and makes its change.
+func (r *reading) node(ctx context.Context, name string) Node {
+	query, change := r.query.Nodes[name], r.query.Changes[name]
+	if known := r.before.Nodes[name]; nothingNew(known, query, change) {
+		return Node{KubeletVersion: known.KubeletVersion, Deadline: known.Deadline}
+	}
+	object, err := r.client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	var node Node
+	switch {
+	case absent(err):
+		object, node.State = nil, NodeAbsent
+	case err != nil:
+		return Node{Error: r.failed("reading node "+name, err)}
+	default:
+		object, err = r.changeNode(ctx, object, change)
+		if node = describeNode(object); err != nil {
+			node.ChangeError = r.failed("changing node "+name, err)
+		}
+	}
+
+	wantsGate := len(query.DaemonSets) > 0 && node.Gated
+	if !wantsGate && !query.Pods && change.Drain == nil {
+		return node
+	}
+	// The list follows the cordon, so that an empty node stays empty.
+	pods, err := r.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + name})
+	if err != nil {
+		node.Error = r.failed("listing the pods of node "+name, err)
+		return node
+	}
+	if wantsGate {
+		node.Gate, err = r.gate(ctx, object, pods.Items, query.DaemonSets)
+		if node.GateRead = err == nil; err != nil {
+			node.Error = r.failed("reading the startup gate's DaemonSets", err)
+		}
+	}
+	node.DisksAttached = object != nil && len(object.Status.VolumesAttached) > 0 &&
+		!slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return !drained(&pod) && hasClaim(&pod) })
+	movable := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
+		return !drained(&pod) || finished(&pod) && pod.DeletionTimestamp == nil
+	})
+	var refusals map[types.UID]string
+	if change.Drain != nil {
+		if refusals, err = r.drain(ctx, name, object, movable, change.Drain); err != nil {
+			node.ChangeError = cmp.Or(node.ChangeError, r.failed("draining node "+name, err))
+		}
+	}
+	node.PodsRead, node.Pods = true, r.describePods(ctx, movable, refusals, change.Drain)
+	return node
+}
+
+// nothingNew reports whether an earlier reading has already served all that is wanted of a node.
+func nothingNew(known Node, query NodeQuery, change Change) bool {
+	if change.Deadline.Truncate(time.Second).Equal(known.Deadline) {
+		change.Deadline = time.Time{}
+	}
+	return known.KubeletVersion != "" && !query.State && !query.Pods && len(query.DaemonSets) == 0 && equality.Semantic.DeepEqual(change, Change{})
+}
+
+// changeNode writes a change to the Node itself. It returns the Node as it was last seen, also with an error.
+func (r *reading) changeNode(ctx context.Context, node *corev1.Node, change Change) (*corev1.Node, error) {
+	nodes, stale := r.client.CoreV1().Nodes(), false
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		if stale {
+			current, err := nodes.Get(ctx, node.Name, metav1.GetOptions{})
+			if err != nil {
+				return err
+			}
+			node = current
+		}
+		stale = true
+		want := node.DeepCopy()
+		change.applyTo(want)
+		if equality.Semantic.DeepEqual(node, want) {
+			return nil
+		}
+		if allowed, err := r.mayChange(ctx, node.Name); !allowed {
+			return err
+		}
+		patch, err := client.MergeFromWithOptions(node, client.MergeFromWithOptimisticLock{}).Data(want)
+		if err != nil {
+			return err
+		}
+		changed, err := nodes.Patch(ctx, node.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+		if err == nil {
+			node = changed
+		}
+		return err
+	})
+	return node, err
+}
+
+func (c Change) applyTo(node *corev1.Node) {
+	if c.LiftGate {
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isGate)
+	}
+	if !c.Deadline.IsZero() {
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, v1alpha1.AnnotationDeadline, c.Deadline.UTC().Format(time.RFC3339))
+	}
+	if c.Drain != nil {
+		node.Spec.Unschedulable = true
+	}
+}
+
+func isGate(taint corev1.Taint) bool { return taint.Key == v1alpha1.TaintStartupGate }
+
+func describeNode(object *corev1.Node) Node {
+	node := Node{
+		State: NodeNotReady, Since: object.CreationTimestamp.Time, KubeletVersion: object.Status.NodeInfo.KubeletVersion,
+		Gated: slices.ContainsFunc(object.Spec.Taints, isGate), Cordoned: object.Spec.Unschedulable,
+	}
+	node.Deadline, _ = time.Parse(time.RFC3339, object.Annotations[v1alpha1.AnnotationDeadline]) // An unreadable one is written again.
+	for _, condition := range object.Status.Conditions {
+		isTrue := condition.Status == corev1.ConditionTrue
+		switch {
+		case condition.Type == corev1.NodeReady && isTrue:
+			node.State, node.Since = NodeReady, condition.LastTransitionTime.Time
+		case condition.Type == corev1.NodeReady && !condition.LastTransitionTime.IsZero():
+			node.Since = condition.LastTransitionTime.Time
+		case condition.Type == ConditionReadonlyFilesystem && isTrue:
+			node.ReadOnlySince = condition.LastTransitionTime.Time
+		}
+	}
+	return node
+}
