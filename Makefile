@@ -16,9 +16,9 @@ export GOFLAGS := $(filter-out -trimpath,$(shell $(GO) env GOFLAGS)) -trimpath
 # Cloud SDKs must never look for credentials on the machine that runs the tests.
 export AWS_EC2_METADATA_DISABLED := true
 
-# Modules of their own under test/, which keep heavy peers out of go.mod.
-NESTED_MODULES := $(patsubst %/go.mod,%,$(wildcard test/*/go.mod))
-QUICK_PACKAGES = $$($(GO) list ./... | grep -v -e '/test/e2e' -e '/test/faults')
+# Modules of their own with code of ours, which keep heavy peers out of go.mod.
+NESTED_MODULES := $(patsubst %/go.mod,%,$(wildcard test/*/go.mod)) hack/image
+QUICK_PACKAGES = $$($(GO) list ./... | grep -v -e '/test/e2e' -e '/test/faults' -e '/test/real')
 GENERATED := api config
 # A front door has a role of its own.
 MANAGER_ROLE_SOURCES := $(filter-out controllers/internal/clusterapi/,$(sort $(dir $(wildcard actuator/*.go controllers/*/*.go controllers/internal/*/*.go))))

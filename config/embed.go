@@ -9,7 +9,7 @@ import (
 	"io/fs"
 )
 
-//go:embed crd/bases/*.yaml rbac/*.yaml target-rbac/*.yaml samples/sim.yaml webhook/*.yaml policy/*.yaml
+//go:embed crd/bases/*.yaml rbac/*.yaml target-rbac/*.yaml samples/sim.yaml samples/real-nodes.yaml webhook/*.yaml policy/*.yaml
 var files embed.FS
 
 // CRDs returns Furrow's CustomResourceDefinitions as one YAML stream.
@@ -35,6 +35,9 @@ func Policy() []byte { return stream("policy/forbid-deletion.yaml") }
 
 // Sample returns the Worker that runs in the sandbox.
 func Sample() []byte { return stream("samples/sim.yaml") }
+
+// RealNodesSample returns the user data and the Worker that run on the sandbox's real nodes, as one YAML stream.
+func RealNodesSample() []byte { return stream("samples/real-nodes.yaml") }
 
 // stream panics on an error, which only a wrong pattern in this file can cause.
 func stream(pattern string) []byte {

@@ -28,6 +28,7 @@ func demoCommand() *cobra.Command {
 			return nil
 		},
 	}
+	addRealNodesFlag(cmd, &opts)
 	cmd.Flags().StringVar(&opts.Dir, "dir", "", "Directory for the kubeconfigs and logs, which then stay (default: a temporary one)")
 	cmd.Flags().StringArrayVar(&opts.ManagerArgs, "manager-arg", nil, "A further argument for furrow manager; repeatable")
 	return cmd

@@ -32,6 +32,7 @@ func upCommand() *cobra.Command {
 			return nil
 		},
 	}
+	addRealNodesFlag(cmd, &opts)
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Dir, "dir", "", "Directory for the kubeconfigs, a link to kubectl and the logs")
 	flags.BoolVar(&opts.SeparateTarget, "separate-target", false, "Put Nodes and workloads on a second API server")

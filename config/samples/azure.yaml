@@ -43,12 +43,18 @@ stringData:
     version=${version#v}
     : "${version:?set kubernetesVersion on the pool}"
     [[ $version == *.*.* ]] || version=$(fetch "https://dl.k8s.io/release/stable-$version.txt")
-    release=https://dl.k8s.io/release/v${version#v}/bin/linux/$(dpkg --print-architecture)
-    for program in kubeadm kubelet; do
+    download() {
+      local program=$1 release
+      release=https://dl.k8s.io/release/v${2#v}/bin/linux/$(dpkg --print-architecture)
       fetch --output "/usr/local/bin/$program" "$release/$program"
       echo "$(fetch "$release/$program.sha256")  /usr/local/bin/$program" | sha256sum --check
       chmod +x "/usr/local/bin/$program"
-    done
+    }
+    # A join needs the cluster's kubeadm, while the pool's kubelet may be older. The server
+    # cannot be verified before the join, so only a plain version is taken from its answer.
+    cluster_version=$(fetch --insecure "https://$api_server/version" | grep -oP '"gitVersion": *"v\K\d+\.\d+\.\d+')
+    download kubeadm "$cluster_version"
+    download kubelet "$version"
 
     # Drop --cloud-provider if the cluster runs no cloud-controller-manager.
     cat >/etc/systemd/system/kubelet.service <<UNIT

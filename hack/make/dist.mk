@@ -7,11 +7,10 @@ HOST_PLATFORM = $(shell $(GO) env GOHOSTOS)/$(shell $(GO) env GOHOSTARCH)
 DIST_PLATFORMS ?= $(HOST_PLATFORM)
 DIST_LDFLAGS = -s -w $(DIST_VERSION_FLAG)
 KUSTOMIZE = $(BIN)/kubectl kustomize
-CONTAINER_TOOL ?= docker
 
 # Another part of the release is a prerequisite of dist that depends on dist-dir.
 .PHONY: dist
-dist: dist-archives dist-charts dist-manifests ## Put the archives, charts and manifests of VERSION into dist/.
+dist: dist-archives dist-charts dist-manifests image ## Put the archives, charts, manifests and image of VERSION into dist/.
 	cd $(DIST) && find . -type f ! -name SHA256SUMS | cut -c3- | sort | xargs $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) > SHA256SUMS
 
 .PHONY: dist-dir
@@ -46,7 +45,3 @@ dist-manifests: dist-dir control-plane
 .PHONY: check-release
 check-release: dist ## Run a Worker outside the checkout, from the archive and from `go install` of the last commit.
 	hack/check-release.sh $(DIST)/furrow_$(VERSION)_$(subst /,_,$(HOST_PLATFORM)).tar.gz
-
-.PHONY: image
-image: ## Build the container image IMAGE:VERSION.
-	$(CONTAINER_TOOL) build --build-arg LDFLAGS='$(DIST_LDFLAGS)' --tag $(IMAGE):$(VERSION) .

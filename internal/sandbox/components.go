@@ -41,12 +41,13 @@ func managerFlags(_ context.Context, s *Sandbox) ([]string, error) {
 	return slices.Concat([]string{"--kubeconfig", s.Path(ManagerKubeconfig), "--metrics-bind-address", s.ManagerMetrics}, s.opts.ManagerArgs), err
 }
 
-// Component returns a component's service, with which a test can stop and start it, or nil if it is left out.
+// Component returns a component's service, with which a test can stop and start it, or nil if it is left out
+// or runs in pods.
 func (s *Sandbox) Component(name string) *process.Service { return s.components[name] }
 
 func (s *Sandbox) startComponents(ctx context.Context) error {
 	for _, c := range components {
-		if c.wanted(s.opts) {
+		if c.wanted(s.opts) && !s.opts.RealNodes {
 			if err := s.startComponent(ctx, c); err != nil {
 				return fmt.Errorf("starting furrow %s: %w", c.name, err)
 			}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/furrow-dev/furrow/internal/sandbox/controlplane"
+	"github.com/furrow-dev/furrow/internal/sandbox/hypervisor"
 )
 
 // The entries of a sandbox's directory.
@@ -102,6 +103,9 @@ func (s *Sandbox) clearDir() error {
 		if err := os.Remove(s.Path(name)); err != nil {
 			return err
 		}
+	}
+	if err := hypervisor.RemoveLeftovers(s.Path(stateDir)); err != nil {
+		return err
 	}
 	return os.RemoveAll(s.Path(stateDir))
 }

@@ -43,6 +43,7 @@ func (s *Sandbox) install(ctx context.Context, cluster *controlplane.Cluster) er
 	// The API server creates its own namespaces in the background.
 	if err := waitFor(ctx, "the system namespaces", func(ctx context.Context) bool {
 		return exists(ctx, cluster, &corev1.Namespace{}, "", metav1.NamespaceSystem) &&
+			exists(ctx, cluster, &corev1.Namespace{}, "", metav1.NamespacePublic) &&
 			exists(ctx, cluster, &corev1.Namespace{}, "", metav1.NamespaceDefault)
 	}); err != nil {
 		return err
@@ -55,11 +56,14 @@ func (s *Sandbox) install(ctx context.Context, cluster *controlplane.Cluster) er
 	if cluster != s.Control {
 		return nil
 	}
-	if err := Apply(ctx, cluster, mcmcrds.MachineClassCRD, mcmcrds.MachineDeploymentCRD, mcmcrds.MachineSetCRD, mcmcrds.MachineCRD,
-		config.CRDs(), config.RBAC()); err != nil {
+	if err := cluster.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: cloud.Namespace}}); err != nil {
 		return err
 	}
-	if err := cluster.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: cloud.Namespace}}); err != nil {
+	if s.managerInPods() { // Its chart brings the rest.
+		return nil
+	}
+	if err := Apply(ctx, cluster, mcmcrds.MachineClassCRD, mcmcrds.MachineDeploymentCRD, mcmcrds.MachineSetCRD, mcmcrds.MachineCRD,
+		config.CRDs(), config.RBAC()); err != nil {
 		return err
 	}
 	return waitFor(ctx, "the CRDs to be served", func(ctx context.Context) bool { return crdsEstablished(ctx, cluster) })

@@ -1,5 +1,5 @@
-// Package sandbox runs Furrow against a real Kubernetes control plane and the real MCM, on loopback, with
-// simulated kubelets and a simulated cloud. docs/sandbox.md is its manual.
+// Package sandbox runs Furrow against a real Kubernetes control plane and the real MCM, with a simulated
+// cloud, and with simulated kubelets or real nodes. docs/sandbox.md is its manual.
 package sandbox
 
 import (
@@ -25,6 +25,8 @@ const startTimeout = 5 * time.Minute
 type Options struct {
 	// Dir receives the kubeconfigs, a link to kubectl, the logs and the sandbox's state.
 	Dir string
+	// RealNodes boots each VM as a real node, and runs Furrow and MCM as pods. It needs root or a user namespace.
+	RealNodes bool
 	// SeparateTarget puts Nodes and workloads on a second API server.
 	SeparateTarget bool
 	// NoManager and NoGuard leave out `furrow manager` and `furrow guard`.
@@ -48,6 +50,7 @@ type Sandbox struct {
 	Control, Target *controlplane.Cluster
 	// NodeKubeconfig reaches the target with no more rights than Furrow and MCM need there.
 	NodeKubeconfig []byte
+	// EtcdURL and the two addresses of metrics can be reached only if the nodes are simulated.
 	// EtcdURL is where the API servers store their objects, each under the prefix /control or /target.
 	EtcdURL string
 	// GuardMetrics is the host and port of the guard's /metrics.
@@ -61,6 +64,7 @@ type Sandbox struct {
 	opts       Options
 	furrow     string
 	components map[string]*process.Service
+	real       *realWorld // nil with simulated nodes
 
 	failure  context.Context
 	fail     context.CancelCauseFunc
@@ -96,12 +100,18 @@ func (s *Sandbox) start(ctx context.Context) error {
 	if err := s.claimDir(programs.Kubectl); err != nil {
 		return fmt.Errorf("preparing %s: %w", s.opts.Dir, err)
 	}
+	if s.opts.RealNodes {
+		if err := s.startHypervisor(ctx, programs); err != nil {
+			return err
+		}
+	}
 	for _, step := range []func(context.Context) error{
 		func(ctx context.Context) error { return s.startControlPlanes(ctx, programs) },
 		s.writeAccountKubeconfigs,
-		s.startSimulation,
+		s.startNodes,
 		s.startComponents,
 		s.waitUntilReady,
+		s.awaitReleases,
 		s.writeAdminKubeconfigs,
 	} {
 		if err := step(ctx); err != nil {
@@ -142,6 +152,7 @@ func (s *Sandbox) startControlPlanes(ctx context.Context, programs controlplane.
 	}
 	host := controlplane.Host{
 		Programs: programs, APIServerArgs: s.opts.APIServerArgs, StateDir: s.Path(stateDir), LogDir: s.Path(LogDir), Scheme: scheme, OnCrash: s.fail,
+		NodeNetwork: s.nodeNetwork(),
 	}
 	etcd, err := controlplane.StartEtcd(host)
 	if err != nil {
@@ -158,6 +169,9 @@ func (s *Sandbox) startControlPlanes(ctx context.Context, programs controlplane.
 			return err
 		}
 	}
+	if err := s.exposeAPIServers(); err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, cluster := range s.clusters() {
 		s.onStop(cluster.Stop)
@@ -166,6 +180,9 @@ func (s *Sandbox) startControlPlanes(ctx context.Context, programs controlplane.
 				return err
 			}
 			if err := s.install(ctx, cluster); err != nil {
+				return err
+			}
+			if err := s.installCharts(ctx, cluster); err != nil {
 				return err
 			}
 			return cluster.StartControllers()

@@ -95,8 +95,8 @@ func (Backend) Classify(failure providers.DriverError) v1alpha1.BlockerReason {
 	return providers.ClassifyByCode(failure)
 }
 
-// DriverContainer implements providers.Driver. The image is never pulled: the
-// sandbox runs the driver as a process.
+// DriverContainer implements providers.Driver. Only the sandbox's real nodes
+// can pull the image. Among simulated ones, the driver runs as a process.
 func (Backend) DriverContainer() corev1.Container {
 	return corev1.Container{Image: "sandbox.invalid/sim-driver:v1", Command: []string{"./machine-controller"}}
 }

@@ -26,6 +26,8 @@ import (
 type Driver struct {
 	// Client reaches the control cluster with the sandbox's own identity, uncached.
 	Client client.Client
+	// KeepUserData stores each VM's user data, for a real node to run.
+	KeepUserData bool
 
 	// creating makes counting against the quota and creating one step. One driver serves a namespace.
 	creating sync.Mutex
@@ -111,7 +113,7 @@ func (d *Driver) CreateMachine(ctx context.Context, req *driver.CreateMachineReq
 	if vm == nil {
 		vm = newVM(c.spec, req)
 		vm.Account = c.account
-		if err := d.create(ctx, c.settings, vm); err != nil {
+		if err := d.create(ctx, c.settings, vm, req.Secret.Data[UserDataKey]); err != nil {
 			return nil, err
 		}
 	}
@@ -119,7 +121,7 @@ func (d *Driver) CreateMachine(ctx context.Context, req *driver.CreateMachineReq
 }
 
 func newVM(spec sim.ProviderSpec, req *driver.CreateMachineRequest) *VM {
-	userData := req.Secret.Data["userData"]
+	userData := req.Secret.Data[UserDataKey]
 	vm := &VM{
 		Name: req.Machine.Name, Namespace: req.MachineClass.Namespace, Created: time.Now(),
 		ProviderID: fmt.Sprintf("sim:///%s/%s", req.Machine.Name, rand.String(8)),
@@ -135,7 +137,7 @@ func newVM(spec sim.ProviderSpec, req *driver.CreateMachineRequest) *VM {
 	return vm
 }
 
-func (d *Driver) create(ctx context.Context, settings Settings, vm *VM) error {
+func (d *Driver) create(ctx context.Context, settings Settings, vm *VM, userData []byte) error {
 	if settings.Invalid != nil {
 		return failure(codes.InvalidArgument, "%v", settings.Invalid)
 	}
@@ -156,6 +158,11 @@ func (d *Driver) create(ctx context.Context, settings Settings, vm *VM) error {
 	stored, err := vm.ConfigMap()
 	if err != nil {
 		return failure(codes.Internal, "%v", err)
+	}
+	if d.KeepUserData { // First, so that no VM is ever without it.
+		if err := d.Client.Create(ctx, vm.UserDataSecret(userData)); err != nil {
+			return unavailable(err)
+		}
 	}
 	if err := d.Client.Create(ctx, stored); apierrors.IsAlreadyExists(err) {
 		return failure(codes.AlreadyExists, "a VM of another owner has the name %s", vm.Name)

@@ -18,11 +18,13 @@ const SettingsName = "furrow-sim"
 
 // Settings is the content of that ConfigMap. docs/sandbox.md describes the keys.
 type Settings struct {
-	BootTime, DeleteTime time.Duration
-	NeverJoin            []string
-	SoldOut              []string
-	Denied               bool
-	RevokedTokens        []string
+	// BootTime is nil unless it is set, since its default depends on the kind of node.
+	BootTime      *time.Duration
+	DeleteTime    time.Duration
+	NeverJoin     []string
+	SoldOut       []string
+	Denied        bool
+	RevokedTokens []string
 	// Quota is the most VMs that the namespace may have, or nil.
 	Quota          *int
 	KubeletVersion string
@@ -41,7 +43,6 @@ func ReadSettings(ctx context.Context, c client.Reader, namespace string) (Setti
 
 func parseSettings(data map[string]string) Settings {
 	s := Settings{
-		BootTime:       2 * time.Second,
 		NeverJoin:      splitList(data["neverJoin"]),
 		SoldOut:        splitList(data["soldOut"]),
 		RevokedTokens:  splitList(data["revokedTokens"]),
@@ -62,7 +63,13 @@ func parseSettings(data map[string]string) Settings {
 			return true
 		}
 	}
-	read("bootTime", "a duration such as 2s", duration(&s.BootTime))
+	read("bootTime", "a duration such as 2s", func(value string) bool {
+		var bootTime time.Duration
+		if duration(&bootTime)(value) {
+			s.BootTime = &bootTime
+		}
+		return s.BootTime != nil
+	})
 	read("deleteTime", "a duration such as 30s", duration(&s.DeleteTime))
 	read("denied", "true or false", func(value string) bool {
 		var err error

@@ -1,11 +1,24 @@
 package cloud
 
 import (
+	"path"
 	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
+
+// UserDataKey is the key of the user data in a Secret.
+const UserDataKey = "userData"
+
+// UserDataSecret returns the Secret that holds a VM's user data. Its name differs for each VM that a Machine has had.
+func (vm *VM) UserDataSecret(userData []byte) *corev1.Secret {
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: vm.Name + "." + path.Base(vm.ProviderID)},
+		Data:       map[string][]byte{UserDataKey: userData},
+	}
+}
 
 var (
 	nodeLabelsFlag = regexp.MustCompile(`--node-labels=["']?([^\s"'\\]*)`)

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"strings"
 	"time"
@@ -46,9 +47,17 @@ type VM struct {
 	Capacity                         corev1.ResourceList
 	Tags                             map[string]string
 
-	// NodeLabels and NodeTaints are the kubelet's flags from the user data, which is secret and not kept.
+	// NodeLabels and NodeTaints are the kubelet's flags from the user data, which is secret and not kept here.
 	NodeLabels map[string]string
 	NodeTaints []corev1.Taint
+}
+
+// CloudLabels returns the labels that a cloud's controller manager gives the VM's Node.
+func (vm *VM) CloudLabels() map[string]string {
+	labels := map[string]string{corev1.LabelInstanceTypeStable: vm.Type, corev1.LabelTopologyRegion: vm.Region, corev1.LabelTopologyZone: vm.Zone}
+	// The cloud takes any name, also one that no label can hold.
+	maps.DeleteFunc(labels, func(_, value string) bool { return value == "" || len(validation.IsValidLabelValue(value)) > 0 })
+	return labels
 }
 
 func (vm *VM) textFields() map[string]*string {

@@ -32,13 +32,19 @@ type Host struct {
 	Scheme *runtime.Scheme
 	// OnCrash is told when a process ends unasked.
 	OnCrash func(error)
+	// NodeNetwork is set if real nodes join. Every process then runs inside it.
+	NodeNetwork *NodeNetwork
 }
 
 func (h Host) service(name, path string, args ...string) *process.Service {
-	return &process.Service{OnCrash: h.OnCrash, Spec: process.Spec{
+	service := &process.Service{OnCrash: h.OnCrash, Spec: process.Spec{
 		Path: path, Args: args, Log: filepath.Join(h.LogDir, name+".log"),
 		Env: []string{"GOGC=200"}, // Processor time is scarcer than memory.
 	}}
+	if h.NodeNetwork != nil {
+		service.Spec.Enter = h.NodeNetwork.Enter
+	}
+	return service
 }
 
 // Cluster is an API server with its controller manager and scheduler.
@@ -51,10 +57,15 @@ type Cluster struct {
 	KubeconfigPath string
 	// CA signs the API server's certificate and those of its clients.
 	CA *Authority
+	// Name is "control" or "target".
+	Name string
+	// Port is the API server's.
+	Port int
 
-	name, url, dir string
-	apiServer      *process.Service
-	controllers    []*process.Service
+	url, dir    string
+	nodeNetwork *NodeNetwork
+	apiServer   *process.Service
+	controllers []*process.Service
 }
 
 // NewCluster prepares a cluster's keys and picks its port. It starts nothing.
@@ -63,7 +74,7 @@ func NewCluster(host Host, etcd *Etcd, name string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{name: name, url: "https://" + process.Address(port), dir: filepath.Join(host.StateDir, name)}
+	c := &Cluster{Name: name, Port: port, nodeNetwork: host.NodeNetwork, url: "https://" + process.Address(port), dir: filepath.Join(host.StateDir, name)}
 	c.KubeconfigPath = c.path("kubeconfig")
 	if err := c.writeCredentials(); err != nil {
 		return nil, fmt.Errorf("creating the %s cluster's keys: %w", name, err)
@@ -75,7 +86,7 @@ func NewCluster(host Host, etcd *Etcd, name string) (*Cluster, error) {
 	if c.Client, err = client.NewWithWatch(c.Config, client.Options{Scheme: host.Scheme}); err != nil {
 		return nil, err
 	}
-	c.apiServer = host.service(name+"-kube-apiserver", host.Programs.APIServer, append(c.apiServerArgs(etcd, port), host.APIServerArgs...)...)
+	c.apiServer = host.service(name+"-kube-apiserver", host.Programs.APIServer, append(c.apiServerArgs(etcd), host.APIServerArgs...)...)
 	c.controllers = []*process.Service{
 		host.service(name+"-kube-controller-manager", host.Programs.ControllerManager, c.controllerManagerArgs()...),
 		host.service(name+"-kube-scheduler", host.Programs.Scheduler, c.clientArgs()...),
@@ -86,14 +97,14 @@ func NewCluster(host Host, etcd *Etcd, name string) (*Cluster, error) {
 func (c *Cluster) path(name string) string { return filepath.Join(c.dir, name) }
 
 func (c *Cluster) writeCredentials() (err error) {
-	if c.CA, err = newAuthority(namePrefix + c.name); err != nil {
+	if c.CA, err = newAuthority(namePrefix + c.Name); err != nil {
 		return err
 	}
-	serving, err := c.CA.Serving()
+	serving, err := c.CA.Serving(c.namesForNodes()...)
 	if err != nil {
 		return err
 	}
-	admin, err := c.CA.admin()
+	admin, err := c.CA.client("sandbox-admin", "system:masters")
 	if err != nil {
 		return err
 	}
@@ -110,7 +121,7 @@ func (c *Cluster) writeCredentials() (err error) {
 	}
 	for name, content := range map[string][]byte{
 		"ca.crt": c.CA.Cert, "ca.key": c.CA.Key, "serving.crt": serving.Cert, "serving.key": serving.Key,
-		"token.key": tokenKey, "kubeconfig": c.Kubeconfig,
+		"admin.crt": admin.Cert, "admin.key": admin.Key, "token.key": tokenKey, "kubeconfig": c.Kubeconfig,
 	} {
 		if err := os.WriteFile(c.path(name), content, 0o600); err != nil {
 			return err
@@ -119,28 +130,24 @@ func (c *Cluster) writeCredentials() (err error) {
 	return nil
 }
 
-func (c *Cluster) apiServerArgs(etcd *Etcd, port int) []string {
-	return []string{
-		"--bind-address=" + process.Loopback,
-		"--advertise-address=" + process.Loopback,
-		"--endpoint-reconciler-type=none", // An endpoint may not be a loopback address.
-		"--secure-port=" + strconv.Itoa(port),
-		"--etcd-servers=" + etcd.URL,
-		"--etcd-prefix=/" + c.name,
-		"--cert-dir=" + c.dir,
-		"--tls-cert-file=" + c.path("serving.crt"),
-		"--tls-private-key-file=" + c.path("serving.key"),
-		"--client-ca-file=" + c.path("ca.crt"),
-		"--service-account-issuer=" + c.url,
-		"--service-account-key-file=" + c.path("token.key"),
-		"--service-account-signing-key-file=" + c.path("token.key"),
-		"--service-cluster-ip-range=10.0.0.0/16",
-		"--authorization-mode=RBAC",
+func (c *Cluster) apiServerArgs(etcd *Etcd) []string {
+	return append(c.apiServerArgsForNodes(),
+		"--secure-port="+strconv.Itoa(c.Port),
+		"--etcd-servers="+etcd.URL,
+		"--etcd-prefix=/"+c.Name,
+		"--cert-dir="+c.dir,
+		"--tls-cert-file="+c.path("serving.crt"),
+		"--tls-private-key-file="+c.path("serving.key"),
+		"--client-ca-file="+c.path("ca.crt"),
+		"--service-account-issuer="+c.url,
+		"--service-account-key-file="+c.path("token.key"),
+		"--service-account-signing-key-file="+c.path("token.key"),
+		"--service-cluster-ip-range="+ServiceRange,
 		"--enable-bootstrap-token-auth",
 		"--allow-privileged",
 		"--profiling=false",
 		"--feature-gates=WatchList=false", // Streaming lists need a newer etcd than 3.4.
-	}
+	)
 }
 
 func (c *Cluster) clientArgs() []string {
@@ -149,8 +156,7 @@ func (c *Cluster) clientArgs() []string {
 
 func (c *Cluster) controllerManagerArgs() []string {
 	return append(c.clientArgs(),
-		// The two that are left out would write to every Node and namespace for pods that do not really run.
-		"--controllers=*,token-cleaner-controller,-ttl-controller,-root-ca-certificate-publisher-controller",
+		"--controllers=*,token-cleaner-controller,"+c.controllersForNodes(),
 		"--service-account-private-key-file="+c.path("token.key"),
 		"--root-ca-file="+c.path("ca.crt"),
 		"--cluster-signing-cert-file="+c.path("ca.crt"),
@@ -176,7 +182,7 @@ func (c *Cluster) StartAPIServer(ctx context.Context) error {
 		last = probe.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
 		return last == nil, nil
 	}) != nil {
-		return fmt.Errorf("waiting for the %s API server: %w (last answer: %v)", c.name, context.Cause(ctx), last) //nolint:errorlint // The answer may be nil.
+		return fmt.Errorf("waiting for the %s API server: %w (last answer: %v)", c.Name, context.Cause(ctx), last) //nolint:errorlint // The answer may be nil.
 	}
 	return nil
 }

@@ -31,7 +31,7 @@ func (c *Cluster) ServiceAccountKubeconfig(ctx context.Context, namespace, name 
 }
 
 func (c *Cluster) kubeconfig(user *clientcmdapi.AuthInfo, namespace string) ([]byte, error) {
-	name := namePrefix + c.name
+	name := namePrefix + c.Name
 	return clientcmd.Write(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: c.url, CertificateAuthorityData: c.CA.Cert}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: user},

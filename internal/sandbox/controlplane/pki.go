@@ -41,19 +41,27 @@ func newAuthority(name string) (*Authority, error) {
 	return &Authority{KeyPair: pair, cert: cert, key: key}, err
 }
 
-// Serving issues a certificate for a server on loopback, such as a webhook.
-func (a *Authority) Serving() (KeyPair, error) {
-	return a.issue(&x509.Certificate{
+// Serving issues a certificate for a server on loopback, such as a webhook, and for further names or addresses.
+func (a *Authority) Serving(names ...string) (KeyPair, error) {
+	template := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: "localhost"},
 		DNSNames:    []string{"localhost"},
 		IPAddresses: []net.IP{net.ParseIP(process.Loopback)},
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-	})
+	}
+	for _, name := range names {
+		if address := net.ParseIP(name); address != nil {
+			template.IPAddresses = append(template.IPAddresses, address)
+		} else {
+			template.DNSNames = append(template.DNSNames, name)
+		}
+	}
+	return a.issue(template)
 }
 
-func (a *Authority) admin() (KeyPair, error) {
+func (a *Authority) client(user string, groups ...string) (KeyPair, error) {
 	return a.issue(&x509.Certificate{
-		Subject:     pkix.Name{CommonName: "sandbox-admin", Organization: []string{"system:masters"}},
+		Subject:     pkix.Name{CommonName: user, Organization: groups},
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	})
 }

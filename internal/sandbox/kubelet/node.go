@@ -27,6 +27,8 @@ const (
 	heartbeat = 15 * time.Second
 	// settingsPoll is how soon a VM that has not joined notices new settings. It reads only the cache.
 	settingsPoll = time.Second
+	// defaultBootTime holds unless the namespace's settings give another.
+	defaultBootTime = 2 * time.Second
 )
 
 // membership records that a VM has registered. A real kubelet does so once, and does not bring back a
@@ -98,7 +100,7 @@ func (k *Kubelets) boot(ctx context.Context, vm *cloud.VM) (reconcile.Result, er
 	if slices.Contains(settings.NeverJoin, vm.ImageVersion) {
 		return reconcile.Result{RequeueAfter: settingsPoll}, nil
 	}
-	if wait := settings.BootTime - time.Since(vm.Created); wait > 0 {
+	if wait := ptr.Deref(settings.BootTime, defaultBootTime) - time.Since(vm.Created); wait > 0 {
 		return reconcile.Result{RequeueAfter: min(wait, settingsPoll)}, nil
 	}
 	node := newNode(vm, cmp.Or(settings.KubeletVersion, vm.KubernetesVersion, k.Version), k.nextAddress())
@@ -113,12 +115,8 @@ func (k *Kubelets) boot(ctx context.Context, vm *cloud.VM) (reconcile.Result, er
 }
 
 func newNode(vm *cloud.VM, version, address string) *corev1.Node {
-	labels := map[string]string{corev1.LabelOSStable: "linux"}
-	for key, value := range map[string]string{
-		corev1.LabelHostname: vm.Name, corev1.LabelArchStable: vm.Architecture, corev1.LabelInstanceTypeStable: vm.Type,
-		corev1.LabelTopologyRegion: vm.Region, corev1.LabelTopologyZone: vm.Zone,
-	} {
-		// The cloud takes any name, also one that no label can hold.
+	labels := vm.CloudLabels()
+	for key, value := range map[string]string{corev1.LabelOSStable: "linux", corev1.LabelHostname: vm.Name, corev1.LabelArchStable: vm.Architecture} {
 		if value != "" && len(validation.IsValidLabelValue(value)) == 0 {
 			labels[key] = value
 		}

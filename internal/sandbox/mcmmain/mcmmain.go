@@ -57,14 +57,30 @@ func driverCommand() *cobra.Command {
 	return cmd
 }
 
+// RunDriverInPod runs the simulated cloud's driver as its image does on a real node. It reaches the cloud as the pod's account.
+func RunDriverInPod() error {
+	options := driveroptions.NewMCServer()
+	cmd := command(mcmpod.Driver, func() error {
+		c, err := cloudClient("")
+		if err != nil {
+			return err
+		}
+		return driverapp.Run(options, &cloud.Driver{Client: c, KeepUserData: true})
+	})
+	options.AddFlags(cmd.Flags())
+	cmd.SilenceUsage = true
+	return cmd.Execute()
+}
+
 func cloudClient(kubeconfig string) (client.Client, error) {
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {
 		return nil, err
 	}
 	config.QPS = -1
-	// The cloud is made of ConfigMaps only, so every start of a driver can do without discovery.
+	// The cloud is made of two kinds only, so every start of a driver can do without discovery.
 	mapper := meta.NewDefaultRESTMapper(nil)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("ConfigMap"), meta.RESTScopeNamespace)
+	mapper.Add(corev1.SchemeGroupVersion.WithKind("Secret"), meta.RESTScopeNamespace)
 	return client.New(config, client.Options{Mapper: mapper})
 }

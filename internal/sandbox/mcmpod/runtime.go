@@ -54,6 +54,22 @@ func (p Part) Command() string { return "mcm-" + string(p) }
 // LogName is the file that the part logs to, for all MCM pods of a namespace.
 func (p Part) LogName(namespace string) string { return fmt.Sprintf("mcm_%s_%s.log", namespace, p) }
 
+// IsFrozen reports whether a pod's annotation asks to suspend the part.
+func (p Part) IsFrozen(pod *corev1.Pod) bool {
+	value := pod.Annotations[FrozenAnnotation]
+	return value == "true" || value == string(p)
+}
+
+// PartOf returns the part that a container runs, if it runs one.
+func PartOf(pod *corev1.Pod, container string) (Part, bool) {
+	for _, part := range []Part{Manager, Driver} {
+		if pod.Labels[RoleLabel] == RoleValue && containerOf(pod, part).Name == container {
+			return part, true
+		}
+	}
+	return "", false
+}
+
 // Runtime runs MCM pods for the kubelets of the control cluster.
 type Runtime struct {
 	// Executable is furrow-sandbox.
@@ -157,8 +173,7 @@ func (r *Runtime) syncChild(ctx context.Context, pod *corev1.Pod, inst *instance
 		}
 		c.process, c.frozen, c.started, c.starts = p, false, time.Now(), c.starts+1
 	}
-	value := pod.Annotations[FrozenAnnotation]
-	c.setFrozen(value == "true" || value == string(part))
+	c.setFrozen(part.IsFrozen(pod))
 	return nil, 0
 }
 

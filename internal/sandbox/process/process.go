@@ -21,6 +21,10 @@ type Spec struct {
 	Env []string
 	// Log is the file that standard output and standard error are appended to.
 	Log string
+	// Isolated makes the child process 1 of new mount, PID, network, UTS and IPC namespaces, on Linux.
+	Isolated bool
+	// Enter is optional. It moves the thread that starts the child, and so the child, into a namespace that exists.
+	Enter func() error
 }
 
 // Process is a child that has been started.
@@ -42,15 +46,22 @@ func Start(spec Spec) (*Process, error) {
 	cmd := exec.Command(spec.Path, spec.Args...)
 	cmd.Env = append(os.Environ(), spec.Env...)
 	cmd.Stdout, cmd.Stderr = log, log
-	cmd.SysProcAttr = attributes()
+	cmd.SysProcAttr = attributes(spec)
 
 	p := &Process{cmd: cmd, done: make(chan struct{})}
 	started := make(chan error)
 	go func() {
 		// The parent-death signal follows the thread that forked, so that thread must live as long as the child.
 		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := cmd.Start()
+		var err error
+		if spec.Enter != nil {
+			err = spec.Enter() // The thread stays locked, so that it ends here and runs no other goroutine.
+		} else {
+			defer runtime.UnlockOSThread()
+		}
+		if err == nil {
+			err = cmd.Start()
+		}
 		started <- err
 		if err == nil {
 			p.err = cmd.Wait()
