@@ -79,6 +79,7 @@ linters:
             - github.com/furrow-dev/furrow/actuator
             - github.com/furrow-dev/furrow/api
             - github.com/furrow-dev/furrow/controllers
+            - github.com/furrow-dev/furrow/internal/input
             - github.com/furrow-dev/furrow/internal/paged
             - github.com/furrow-dev/furrow/providers
           deny:

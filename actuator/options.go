@@ -38,7 +38,7 @@ func (o MachineControllerOptions) Validate(backends providers.Registry, path *fi
 }
 
 func validateImage(image string, path *field.Path) field.ErrorList {
-	if strings.ContainsFunc(image, unicode.IsSpace) || strings.Contains(image, "://") {
+	if strings.ContainsFunc(image, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }) || strings.Contains(image, "://") {
 		return field.ErrorList{field.Invalid(path, image, "must be an image such as registry.example.com/name:tag")}
 	}
 	return nil

@@ -18,6 +18,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/furrow-dev/furrow/controllers/internal/webhookcert"
+	"github.com/furrow-dev/furrow/internal/input"
 )
 
 type commandFlags struct {
@@ -45,9 +46,9 @@ func NewCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.DurationVar(&f.HoldTimeout, "hold-timeout", 10*time.Minute, "How long to wait for a replacement to become Ready; keep it below the drain's own timeout")
-	flags.DurationVar(&f.RoomTimeout, "room-timeout", 3*time.Minute, "How long to wait for a replacement to be created and given a node")
-	flags.DurationVar(&f.Linger, "linger", 0, "How long a pod keeps running after it has left its Services, unless furrow.dev/linger says otherwise")
+	input.DurationVar(flags, &f.HoldTimeout, "hold-timeout", 10*time.Minute, "How long to wait for a replacement to become Ready; keep it below the drain's own timeout")
+	input.DurationVar(flags, &f.RoomTimeout, "room-timeout", 3*time.Minute, "How long to wait for a replacement to be created and given a node")
+	input.DurationVar(flags, &f.Linger, "linger", 0, "How long a pod keeps running after it has left its Services, unless furrow.dev/linger says otherwise")
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "Path to a kubeconfig (default: KUBECONFIG, ~/.kube/config, the pod's ServiceAccount)")
 	flags.StringVarP(&f.webhook.Namespace, "namespace", "n", "", "Namespace of the guard's Service and Secret (default: that of the kubeconfig or pod)")
 	flags.StringVar(&f.webhook.Address, "webhook-bind-address", ":9443", "Address of the webhook")

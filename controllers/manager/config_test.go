@@ -62,6 +62,8 @@ var _ = Describe("The configuration file", func() {
 		Entry("JSON", "{\n\t\"machineController\": {\"image\": \"mirror/mcm:v1\"}\n}"),
 		Entry("an empty patch", "machineController:\n  podTemplatePatch:\n"),
 		Entry("a patch's directives", "machineController: {podTemplatePatch: {spec: {securityContext: {$patch: replace}}}}"),
+		Entry("days", "notices: {taints: [{key: a, kind: Maintenance, warning: 2d}]}"),
+		Entry("a file mode in octal", "machineController: {podTemplatePatch: {spec: {volumes: [{name: a, secret: {defaultMode: 0440}}]}}}"),
 		Entry("a sidecar", "machineController: {podTemplatePatch: {spec: {containers: [{name: proxy, image: proxy}]}}}"),
 	)
 
@@ -71,10 +73,16 @@ var _ = Describe("The configuration file", func() {
 			Expect(err).To(MatchError(ContainSubstring(cause)))
 		},
 		Entry("an unknown key", "machineController: {Image: x}", `"machineController.Image"`),
-		Entry("a repeated key", "machineController: {image: x, image: z}", `"image" already set`),
+		Entry("a repeated key", "machineController: {image: x, image: z}", "line 1: machineController.image is already set"),
 		Entry("a wrong type", "machineController: {image: [x]}", "machineController.image"),
 		Entry("a second document", "machineController: {}\n---\nnotices: {}", "several YAML documents"),
 		Entry("an image that is a URL", "machineController: {image: 'https://mirror/mcm'}", "machineController.image"),
+		Entry("a number for text", "machineController: {driverImages: {aws: 1.30}}", "machineController.driverImages: must be text, and YAML reads it as a number"),
+		Entry("a no-break space after an image", "machineController: {image: mcm:v1\u00a0}", "machineController.image"),
+		Entry("JSON in Windows-1252", "{\n\"notices\": {\"endpoints\": {\"aws\": \"http://caf\xe9\"}}}", "line 2 is not UTF-8"),
+		Entry("a document after its end marker", "machineController: {}\n...\nnotices: {}", "line 2"),
+		Entry("a warning in words", "notices: {taints: [{key: a, kind: Maintenance, warning: 2 days}]}", "notices.taints[0].warning"),
+		Entry("a warning without a unit", "notices: {taints: [{key: a, kind: Maintenance, warning: 120}]}", "warning: must be text"),
 		Entry("an unknown backend", "machineController: {driverImages: {awz: x}}", "machineController.driverImages[awz]"),
 	)
 
@@ -94,6 +102,8 @@ var _ = Describe("The configuration file", func() {
 		Entry("a deleted container", "{spec: {containers: [{name: driver, $patch: delete}]}}", ".spec.containers[driver]"),
 		Entry("flags", "{spec: {containers: [{name: driver, args: [--v=4]}]}}", ".spec.containers[driver].args"),
 		Entry("a mount without its volume", "{spec: {containers: [{name: driver, volumeMounts: [{name: ca, mountPath: /ca}]}]}}", ".spec.containers[driver].volumeMounts[/ca].name"),
+		Entry("a node selector with no value", "{spec: {nodeSelector: {node-role.kubernetes.io/control-plane: }}}", ".spec.nodeSelector[node-role.kubernetes.io/control-plane]"),
+		Entry("a label with no value", "{metadata: {labels: {team=shop}}}", ".metadata.labels[team=shop]"),
 		Entry("a bad label", "{metadata: {labels: {'a b': c}}}", ".metadata.labels"),
 	)
 

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
-	"sigs.k8s.io/yaml"
 
 	"github.com/furrow-dev/furrow/internal/cli/screen"
 )
@@ -47,10 +46,11 @@ func show[T any](cmd *cobra.Command, f format, report T, draw func(*screen.Scree
 }
 
 func encode[T any](cmd *cobra.Command, f format, report T) error {
-	text, err := screen.JSON(report)
-	if err == nil && f == formatYAML {
-		text, err = yaml.JSONToYAML(text)
+	marshal := screen.JSON[T]
+	if f == formatYAML {
+		marshal = screen.YAML[T]
 	}
+	text, err := marshal(report)
 	if err == nil {
 		_, err = cmd.OutOrStdout().Write(text)
 	}

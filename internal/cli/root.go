@@ -31,7 +31,7 @@ func Main(ctx context.Context, commandLine []string) (code int) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			fmt.Fprintf(os.Stderr, "panic: %s\n%s", screen.Escape(fmt.Sprint(cause)), debug.Stack())
-			code = 1
+			code = exitError
 		}
 	}()
 	root, args := NewCommand(), commandLine[1:]
@@ -43,19 +43,22 @@ func Main(ctx context.Context, commandLine []string) (code int) {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl furrow"}
 	}
 	root.SetArgs(args)
-	switch err := root.ExecuteContext(ctx); {
-	case err == nil:
-		return 0
-	case errors.Is(err, errDisruptive):
-		return 2
-	default:
-		out, indent := screen.New(os.Stderr), "Error: "
-		for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
-			out.Linef("%s%s", indent, strings.TrimLeft(line, "\t"))
-			indent = "  "
+	if cmd, _, _ := root.Find(args); cmd.Name() == "plan" {
+		dieBySignal()
+		if isFirstProcess {
+			return runAsChild(commandLine, ctx.Done())
 		}
-		_ = out.Flush() // There is nowhere left to report to.
-		return 1
+	}
+	switch cmd, err := root.ExecuteContextC(ctx); {
+	case err == nil:
+		return exitOK
+	case errors.Is(err, errDisruptive):
+		return exitDisruptive
+	case cmd == root && strings.HasPrefix(err.Error(), "unknown command"):
+		// Cobra quotes the command, and lists its suggestions on lines of their own.
+		return fail(strings.Split(strings.TrimSpace(err.Error()), "\n")...)
+	default:
+		return fail(linesOf(err)...)
 	}
 }
 

@@ -37,7 +37,9 @@ func (m withServer) Run() int {
 
 func TestMain(m *testing.M) {
 	furrow := func() { os.Exit(cli.Main(signals.SetupSignalHandler(), os.Args)) }
-	testscript.Main(withServer{m}, map[string]func(){"furrow": furrow, "kubectl-furrow": furrow, "kubectl_complete-furrow": furrow})
+	testscript.Main(withServer{m}, map[string]func(){
+		"furrow": furrow, "kubectl-furrow": furrow, "kubectl_complete-furrow": furrow, "furrow-crashing": crashingFurrow,
+	})
 }
 
 func TestCLI(t *testing.T) {

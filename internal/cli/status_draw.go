@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
@@ -158,5 +159,13 @@ func bar(counts v1alpha1.Counts) string {
 }
 
 func describeChange(change v1alpha1.Change) string {
-	return fmt.Sprintf("%s: %s -> %s", change.Field, cmp.Or(change.From, "(unset)"), cmp.Or(change.To, "(unset)"))
+	return fmt.Sprintf("%s: %s -> %s", change.Field, describeValue(change.From), describeValue(change.To))
+}
+
+// describeValue quotes a value with a space at either end, which would otherwise look like the same value without.
+func describeValue(value string) string {
+	if strings.TrimSpace(value) != value {
+		return strconv.Quote(value)
+	}
+	return cmp.Or(value, "(unset)")
 }

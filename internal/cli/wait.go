@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/input"
 )
 
 const quietPeriod = 5 * time.Second
@@ -44,7 +45,7 @@ func newWaitCommand() *cobra.Command {
 	}
 	w.target = newTarget(cmd)
 	cmd.Flags().StringVar(&w.pool, "pool", "", "Wait for this pool only")
-	cmd.Flags().DurationVar(&w.timeout, "timeout", 0, "Give up after this long, such as 30m (default: never)")
+	input.DurationVar(cmd.Flags(), &w.timeout, "timeout", 0, "Give up after this long, such as 30m (default: never)")
 	completeFlag(cmd, "pool", w.completePools)
 	cmd.ValidArgsFunction = w.completeWorkers
 	return cmd
@@ -88,7 +89,7 @@ func (w *waiter) run(cmd *cobra.Command) error {
 	case w.progress == "":
 		return fmt.Errorf("timed out after %s, with no answer from the API server", w.timeout)
 	default:
-		return fmt.Errorf("timed out after %s, at: %s\nSee: furrow why %s -n %s", w.timeout, w.progress, w.name, c.namespace)
+		return errors.Join(fmt.Errorf("timed out after %s, at: %s", w.timeout, w.progress), seeWhy(w.name, c.namespace))
 	}
 }
 
@@ -111,7 +112,7 @@ func (w *waiter) judge(ctx context.Context, c *cluster, worker *v1alpha1.Worker)
 		return unobservedMessage(worker.Generation), false, nil
 	}
 	if stall := w.stall(worker); stall != nil {
-		return "", true, fmt.Errorf("the Worker %s is stalled, %s: %s\nSee: furrow why %[1]s -n %[4]s", worker.Name, stall.Reason, stall.Message, worker.Namespace)
+		return "", true, errors.Join(fmt.Errorf("the Worker %s is stalled, %s: %s", worker.Name, stall.Reason, stall.Message), seeWhy(worker.Name, worker.Namespace))
 	}
 	if w.pool != "" {
 		if pool == nil && !wanted {
@@ -182,4 +183,8 @@ func describeProgress(counts v1alpha1.Counts, conditions []metav1.Condition, mes
 		return fmt.Sprintf("%s %d/%d up to date  %s", bar(counts), min(counts.UpToDate, counts.Desired), counts.Desired, message)
 	}
 	return fmt.Sprintf("%d/%d ready  %s", counts.Ready, counts.Desired, message)
+}
+
+func seeWhy(worker, namespace string) error {
+	return fmt.Errorf("See: furrow why %s -n %s", worker, namespace) //nolint:staticcheck // It is printed as a line of its own.
 }

@@ -37,8 +37,31 @@ func CheckPatch(patch json.RawMessage, driver providers.Driver, path *field.Path
 		return field.ErrorList{field.Invalid(path, field.OmitValueType{}, "cannot be merged: give each entry of a list its key, "+
 			"such as a container's name or a volume mount's mountPath, and $patch one of merge, replace and delete")}
 	}
-	faults := metav1validation.ValidateLabels(template.Labels, path.Child("metadata", "labels"))
+	own, _ := podTemplate(worker, driver, Settings{}, "") // Only a patch can fail it.
+	faults := checkValues(patch, &own, path)
+	faults = append(faults, metav1validation.ValidateLabels(template.Labels, path.Child("metadata", "labels"))...)
 	return append(faults, checkContainers(&template.Spec, path.Child("spec"))...)
+}
+
+// checkValues finds the keys that were left without a value. A merge takes one as the order to remove
+// that key, so it is a mistake wherever the pod has no such key.
+func checkValues(patch json.RawMessage, own *corev1.PodTemplateSpec, path *field.Path) (faults field.ErrorList) {
+	var stated struct {
+		Metadata struct{ Labels, Annotations map[string]*string }
+		Spec     struct{ NodeSelector map[string]*string }
+	}
+	_ = json.Unmarshal(patch, &stated) // checkShape has decoded it.
+	check := func(entries map[string]*string, have map[string]string, at *field.Path) {
+		for _, key := range slices.Sorted(maps.Keys(entries)) {
+			if _, removes := have[key]; entries[key] == nil && !removes {
+				faults = append(faults, field.Required(at.Key(key), `put a value after a colon and a space, or write "" for an empty one`))
+			}
+		}
+	}
+	check(stated.Metadata.Labels, own.Labels, path.Child("metadata", "labels"))
+	check(stated.Metadata.Annotations, own.Annotations, path.Child("metadata", "annotations"))
+	check(stated.Spec.NodeSelector, own.Spec.NodeSelector, path.Child("spec", "nodeSelector"))
+	return faults
 }
 
 // checkShape finds the fields that a merge would drop in silence, or fail on without a name.

@@ -22,7 +22,7 @@ var _ = DescribeTable("The configuration is refused",
 	func(config, complaint string) {
 		var options Options
 		Expect(yaml.UnmarshalStrict([]byte(config), &options)).To(Succeed())
-		Expect(options.validate(providers.NewRegistry(aws.Backend{}, sim.Backend{}))).To(MatchError(ContainSubstring(complaint)))
+		Expect(options.Validate(providers.NewRegistry(aws.Backend{}, sim.Backend{}))).To(MatchError(ContainSubstring(complaint)))
 	},
 	EntryDescription("%s, at %s"),
 	Entry(nil, "endpoints: {sim: 'http://127.0.0.1:1'}", "notices.endpoints[sim]"),

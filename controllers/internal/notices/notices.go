@@ -46,7 +46,7 @@ type reconciler struct {
 
 // Setup adds the controller to a manager. It runs only on the leader.
 func Setup(ctx context.Context, mgr manager.Manager, backends providers.Registry, options Options) error {
-	if err := options.validate(backends); err != nil {
+	if err := options.Validate(backends); err != nil {
 		return err
 	}
 	startSeries()

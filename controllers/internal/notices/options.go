@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/providers"
 )
 
@@ -33,7 +33,7 @@ type Taint struct {
 	// Kind is Interruption, Rebalance or Maintenance.
 	Kind providers.NoticeKind `json:"kind"`
 	// Warning is the time from the taint to the interruption, 2m by default, or to the maintenance, 0s by default.
-	Warning *metav1.Duration `json:"warning,omitempty"`
+	Warning *v1alpha1.Duration `json:"warning,omitempty"`
 }
 
 var defaultTaints = []Taint{
@@ -46,7 +46,7 @@ var defaultTaints = []Taint{
 func (t Taint) warning() time.Duration {
 	switch {
 	case t.Warning != nil:
-		return t.Warning.Duration
+		return t.Warning.Or(0)
 	case t.Kind == providers.NoticeInterruption:
 		return defaultWarning
 	default:
@@ -62,7 +62,8 @@ func (o Options) taintsByKey() map[string]Taint {
 	return byKey
 }
 
-func (o Options) validate(backends providers.Registry) error {
+// Validate names each mistake in the options.
+func (o Options) Validate(backends providers.Registry) error {
 	var errs field.ErrorList
 	root := field.NewPath("notices")
 	for _, backend := range slices.Sorted(maps.Keys(o.Endpoints)) {
@@ -84,6 +85,11 @@ func (o Options) validate(backends providers.Registry) error {
 		seen[taint.Key] = true
 		if _, ok := annotations[taint.Kind]; !ok {
 			errs = append(errs, field.NotSupported(path.Child("kind"), taint.Kind, slices.Sorted(maps.Keys(annotations))))
+		}
+		if taint.Warning != nil {
+			if _, err := taint.Warning.Parse(); err != nil {
+				errs = append(errs, field.Invalid(path.Child("warning"), field.OmitValueType{}, err.Error()))
+			}
 		}
 		if taint.warning() < 0 || taint.Warning != nil && taint.Kind == providers.NoticeRebalance {
 			errs = append(errs, field.Forbidden(path.Child("warning"), "must not be negative, and a Rebalance hint has none"))

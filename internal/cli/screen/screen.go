@@ -4,7 +4,6 @@ package screen
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 
 	"golang.org/x/term"
 )
@@ -105,7 +103,7 @@ func (s *Screen) Redraw() error {
 func Escape(text string) string {
 	var out strings.Builder
 	for _, r := range text {
-		if unicode.IsGraphic(r) {
+		if !hidden(r) {
 			out.WriteRune(r)
 		} else {
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
@@ -114,22 +112,10 @@ func Escape(text string) string {
 	return out.String()
 }
 
-// JSON returns indented JSON that is safe on a terminal. The encoder alone lets DEL and the C1 controls through.
-func JSON[T any](value T) ([]byte, error) {
-	var plain, out bytes.Buffer
-	encoder := json.NewEncoder(&plain)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return nil, err
+// hidden reports whether a character steers a terminal, shows as nothing, or passes for a plain space.
+func hidden(r rune) bool {
+	if r < unicode.MaxASCII {
+		return r < ' '
 	}
-	for _, r := range plain.String() {
-		// No control code lies above 16 bits, and YAML could not read such an escape.
-		if r == '\n' || unicode.IsGraphic(r) || utf16.RuneLen(r) > 1 {
-			out.WriteRune(r)
-		} else {
-			fmt.Fprintf(&out, `\u%04x`, r)
-		}
-	}
-	return out.Bytes(), nil
+	return !unicode.IsPrint(r) || unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
 }

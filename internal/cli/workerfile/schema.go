@@ -27,6 +27,7 @@ import (
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/config"
+	"github.com/furrow-dev/furrow/internal/input"
 )
 
 // File is one Worker of a file, which the API server would accept.
@@ -91,7 +92,16 @@ func (r *rules) admit(object map[string]any) (*v1alpha1.Worker, error) {
 	}
 	defaulting.PruneNonNullableNullsWithoutDefaults(object, r.structure)
 	defaulting.Default(object, r.structure)
+	if metadata, _ := object["metadata"].(map[string]any); metadata["name"] == nil {
+		return nil, field.Required(field.NewPath("metadata", "name"), "")
+	}
+	if faults := mistyped(object, r.structure, nil); len(faults) > 0 {
+		return nil, joined(faults)
+	}
 	if faults := append(validation.ValidateCustomResource(nil, object, r.values), listtype.ValidateListSetsAndMaps(nil, r.structure, object)...); len(faults) > 0 {
+		return nil, joined(faults)
+	}
+	if faults, _ := r.cel.Validate(context.Background(), nil, r.structure, object, nil, celconfig.RuntimeCELCostBudget); len(faults) > 0 {
 		return nil, joined(faults)
 	}
 	encoded, err := json.Marshal(object)
@@ -100,15 +110,14 @@ func (r *rules) admit(object map[string]any) (*v1alpha1.Worker, error) {
 	}
 	worker := &v1alpha1.Worker{}
 	if unknown, err := kjson.UnmarshalStrict(encoded, worker); err != nil || len(unknown) > 0 {
-		return nil, errors.Join(err, joined(unknown))
+		return nil, errors.Join(input.InWords(err), joined(unknown))
 	}
 	meta := worker.ObjectMeta
 	meta.Namespace, meta.ManagedFields = cmp.Or(meta.Namespace, "default"), nil
 	if faults := apivalidation.ValidateObjectMeta(&meta, true, apivalidation.NameIsDNSSubdomain, field.NewPath("metadata")); len(faults) > 0 {
 		return nil, joined(faults)
 	}
-	faults, _ := r.cel.Validate(context.Background(), nil, r.structure, object, nil, celconfig.RuntimeCELCostBudget)
-	return worker, joined(faults)
+	return worker, nil
 }
 
 // CheckUpdate applies the rules that compare a Worker with its stored form, such as immutability.

@@ -39,7 +39,7 @@ func (w *wishes) read(kind string, object *metav1.ObjectMeta) {
 		}
 	}
 	if text, ok := object.Annotations[v1alpha1.AnnotationLinger]; ok {
-		if linger, err := time.ParseDuration(text); err == nil && linger >= 0 && linger <= MaxLinger {
+		if linger, err := v1alpha1.Duration(text).Parse(); err == nil && linger >= 0 && linger <= MaxLinger {
 			w.linger = linger
 		} else {
 			w.faults = append(w.faults, fault(kind, object, v1alpha1.AnnotationLinger, "a duration from 0s to 1h, such as 90s"))
