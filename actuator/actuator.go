@@ -41,6 +41,10 @@ type Options struct {
 	RecoveredAt func() time.Time
 	// MachineController shapes the pods of Managed MCMs.
 	MachineController MachineControllerOptions
+	// Lifetime ends the watches by which an outage of a settled Worker's target is noticed. With nil, none is kept.
+	Lifetime context.Context
+	// Background runs a reading of a target. Nil gives each its own goroutine.
+	Background func(reading func())
 	// Clock keeps the deadlines. Nil stands for the real one.
 	Clock clock.PassiveClock
 }
@@ -60,6 +64,7 @@ type MachineControllerOptions struct {
 type Actuator struct {
 	options Options
 	targets target.Observer
+	lookout *target.Lookout
 	// namespaces keeps two Workers that were created together from both taking their namespace.
 	namespaces keymutex.KeyMutex
 
@@ -84,8 +89,17 @@ func New(options Options) *Actuator {
 		options.Clock = clock.RealClock{}
 	}
 	options.Fresh = paged.Reader(options.Fresh)
+	if options.Background == nil {
+		options.Background = func(reading func()) { go reading() }
+	}
+	if options.Lifetime == nil {
+		ended, end := context.WithCancel(context.Background())
+		end()
+		options.Lifetime = ended
+	}
 	return &Actuator{
-		options: options, targets: target.Observer{Wake: options.Wake},
+		lookout: target.NewLookout(options.Lifetime, options.Wake),
+		options: options, targets: target.Observer{Wake: options.Wake, Clock: options.Clock, Background: options.Background},
 		namespaces: keymutex.NewHashed(namespaceLocks), memories: map[types.NamespacedName]*memory{},
 	}
 }
@@ -142,5 +156,6 @@ func (a *Actuator) forget(key types.NamespacedName) {
 	defer a.mu.Unlock()
 	delete(a.memories, key)
 	restartsTotal.DeleteLabelValues(key.Namespace, key.Name)
+	a.lookout.Keep(key, target.Connection{})
 	a.targets.Forget(key)
 }

@@ -107,7 +107,12 @@ func (p *pass) decide(ctx context.Context) error {
 }
 
 func (p *pass) input(standstill *v1alpha1.Blocker) plan.Input {
+	var recoveredAt time.Time
+	if p.options.RecoveredAt != nil {
+		recoveredAt = p.options.RecoveredAt()
+	}
 	return plan.Input{
+		ServerVersion: p.lookout.Sight(p.key).Version, RecoveredAt: recoveredAt,
 		Worker: p.worker, Backend: p.backend, World: p.world, Target: p.targets.View(p.key),
 		UnusableUserData: p.sources.UnusableUserData, Standstill: standstill, Now: p.now,
 	}

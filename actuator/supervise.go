@@ -21,6 +21,9 @@ func (p *pass) stuckAfter() time.Duration {
 func (p *pass) judge(mayAct bool) {
 	watchdog, ledger := &p.memory.watchdog, mcm.LedgerOf(p.worker)
 	work := mcm.Waiting(p.world.Groups)
+	if p.plan != nil {
+		work = append(work, mcm.Unapplied(p.plan.Unapplied)...)
+	}
 	// Uncached reads run ahead of the cache, which would then look like progress.
 	if !p.fresh {
 		watchdog.Observe(work, p.now)

@@ -40,6 +40,16 @@ func Setup(mgr manager.Manager, options actuator.Options, concurrency int) error
 			(*q).Add(reconcile.Request{NamespacedName: key})
 		}
 	}
+	lifetime, end := context.WithCancel(context.Background())
+	options.Lifetime = lifetime
+	if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		<-ctx.Done()
+		end()
+		return nil
+	})); err != nil {
+		end()
+		return err
+	}
 	engine := actuator.New(options)
 
 	// A namespace holds one Worker, so whatever changes there may concern it.

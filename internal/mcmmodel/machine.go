@@ -59,13 +59,17 @@ func (m *Model) SyncSet(name string) {
 	for range want - len(live) {
 		create(m, &m.Machines, &machinev1.Machine{
 			ObjectMeta: metav1.ObjectMeta{
-				Namespace: set.Namespace, Name: fmt.Sprintf("%s-%05d", name, m.Version), Labels: set.Spec.Template.Labels, Finalizers: []string{finalizer},
+				Namespace: set.Namespace, Name: machineName(name, m.Version), Labels: set.Spec.Template.Labels, Finalizers: []string{finalizer},
 				OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(set, machinev1.SchemeGroupVersion.WithKind("MachineSet"))},
 			},
 			Spec: set.Spec.Template.Spec,
 		})
 	}
 }
+
+// machineName sorts by age. MCM takes a bootstrap token's name from the fifth to third last
+// characters, so two machines share one about as seldom as in the real thing.
+func machineName(set string, version int) string { return fmt.Sprintf("%s-%05dxx", set, version) }
 
 func sameOnNodes(a, b *machinev1.NodeTemplateSpec) bool {
 	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) && slices.Equal(a.Spec.Taints, b.Spec.Taints)
@@ -108,7 +112,7 @@ func (m *Model) SetPhase(name string, phase machinev1.MachinePhase) {
 			}
 		case machinev1.MachinePending:
 			machine.Spec.ProviderID = "model://" + name
-			metav1.SetMetaDataLabel(&machine.ObjectMeta, machinev1.NodeLabelKey, name)
+			metav1.SetMetaDataLabel(&machine.ObjectMeta, machinev1.NodeLabelKey, m.NodePrefix+name)
 		case machinev1.MachineRunning:
 			machine.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastTransitionTime: now}}
 		case machinev1.MachineTerminating:

@@ -36,6 +36,8 @@ type Model struct {
 	Machines    []machinev1.Machine
 	// Cloud says what becomes of a VM of a class. If nil, every VM joins.
 	Cloud func(*machinev1.MachineClass) Fate
+	// NodePrefix keeps apart the Nodes of several models that share a cluster.
+	NodePrefix string
 	// Overshoot raises a set by one too many, as MCM does when it syncs again before its counters have moved.
 	Overshoot bool
 

@@ -96,7 +96,7 @@ func (r *run) tendFinalizers() {
 func (r *run) stepModel(step func(*mcmmodel.Model)) {
 	now := r.now()
 	before := mcmmodel.Model{
-		Now: r.clock.Now().Truncate(time.Second), Version: r.modelVersion,
+		Now: r.clock.Now().Truncate(time.Second), Version: r.modelVersion, NodePrefix: r.key.Namespace + "-",
 		Classes: values[machinev1.MachineClass](now), Deployments: values[machinev1.MachineDeployment](now),
 		Sets: values[machinev1.MachineSet](now), Machines: values[machinev1.Machine](now),
 		Cloud: func(class *machinev1.MachineClass) mcmmodel.Fate {
@@ -111,6 +111,7 @@ func (r *run) stepModel(step func(*mcmmodel.Model)) {
 		return
 	}
 	r.modelVersion = after.Version
+	r.tendNodes(after.Machines)
 	store(r, after.Machines)
 	store(r, after.Sets)
 	store(r, after.Deployments)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -22,7 +23,7 @@ import (
 const (
 	// stepTime is what one of MCM's steps takes. Some changes of status then wait for their second, and some do not.
 	stepTime = 400 * time.Millisecond
-	// patience is real time, for the one thing that runs beside a run: the actuator's questions to the target.
+	// patience is real time, for the one thing that runs beside a run: the actuator's check of the kubeconfig.
 	patience = 5 * time.Minute
 	// maxWrites is several times what the longest story takes.
 	maxWrites = 600
@@ -46,6 +47,8 @@ type run struct {
 	timer  time.Time
 
 	modelVersion int
+	// nodes holds the template that each Node was last given.
+	nodes map[string]machinev1.NodeTemplateSpec
 	// began is the number of writes in the story's set-up, once that has ended.
 	began int
 	// struck is true once the fault has happened, and counts say how far the story has come.
@@ -66,7 +69,7 @@ type failure struct{ error }
 
 // play runs the story, and returns its end state.
 func play(ctx context.Context, s *story, f fault) (r *run, end string, err error) {
-	r = &run{story: s, ctx: ctx, clock: testclock.NewFakePassiveClock(time.Now()), notes: map[int][]string{}}
+	r = &run{story: s, ctx: ctx, clock: testclock.NewFakePassiveClock(time.Now()), notes: map[int][]string{}, nodes: map[string]machinev1.NodeTemplateSpec{}}
 	defer func() {
 		switch caught := recover().(type) {
 		case nil:
@@ -104,6 +107,8 @@ func (r *run) start() {
 	r.woken, r.timer = woken, time.Time{}
 	r.actuator = actuator.New(actuator.Options{
 		Client: r.cache, Fresh: env.Client, Backends: providers.NewRegistry(sim.Backend{}), Recorder: &record.FakeRecorder{}, Clock: r.clock,
+		// A run must be repeatable, so the target's answer is there when the pass ends.
+		Background: func(reading func()) { reading() },
 		Wake: func(types.NamespacedName) {
 			select {
 			case woken <- struct{}{}:

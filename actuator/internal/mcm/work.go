@@ -63,6 +63,14 @@ func Waiting(groups []*world.Group) (work []Work) {
 	return work
 }
 
+// Unapplied returns the driver's work on Machines whose Node has not got their labels, annotations or taints.
+func Unapplied(machines []string) (work []Work) {
+	for _, name := range machines {
+		work = append(work, Work{Driver, "apply " + name, "the Node of Machine " + name + " has not got its labels, annotations or taints"})
+	}
+	return work
+}
+
 func deploymentWork(g *world.Group) []Work {
 	md := g.MD
 	claimed := slices.Contains(md.Finalizers, world.FinalizerManager)

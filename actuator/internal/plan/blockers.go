@@ -86,6 +86,8 @@ func (p *pool) whyStarting(g *group, machine world.Machine) v1alpha1.Blocker {
 	switch ready := machine.NodeReady(); {
 	case machine.CloudFailed():
 		return p.cloudBlocker(machine)
+	case machine.Barred != "":
+		blocker = barredBlocker(machine)
 	case gated:
 	case g.next.GatedSince != nil && machine.Spec.ProviderID != "" && p.Target.Error != "":
 		blocker = p.unreachable()
@@ -105,7 +107,7 @@ func (p *pool) whyStarting(g *group, machine world.Machine) v1alpha1.Blocker {
 		blocker.Message = fmt.Sprintf("node %s is Ready, and MCM waits for its other conditions or for the taint %s to go", machine.Node(), v1alpha1.TaintStartupGate)
 	}
 	blocker.Machine, blocker.Since = machine.Name, machine.CreationTimestamp
-	return blocker
+	return p.withDeadline(g, machine, blocker)
 }
 
 func unhealthy(machine world.Machine) v1alpha1.Blocker {

@@ -157,7 +157,7 @@ func (p *pool) surgeLeft(except *group) int32 {
 
 // readyAboveDesired leaves out padding, whose machines are on trial and may be dropped at any time.
 func (g *group) readyAboveDesired() int32 {
-	return min(g.floorBefore, g.floor(g.md), g.size()-max(g.next.Padding, 0)) - g.desired()
+	return min(g.floorBefore, g.floor(g.md), g.size()-max(g.next.Padding, 0), g.ready-g.unconfirmed()) - g.desired()
 }
 
 // arrived returns how many ready machines have come for ones that are yet to go. Only those may use the room.

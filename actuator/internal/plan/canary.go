@@ -17,6 +17,9 @@ import (
 // maxMoved bounds the record of a canary: a node runs 110 pods by default.
 const maxMoved = 110
 
+// nodeRecovery is how long after an outage a healthy Node may still be marked NotReady, until its kubelet is back.
+const nodeRecovery = 90 * time.Second
+
 // maxShelved bounds the canaries of earlier revisions that a group remembers.
 const maxShelved = 4
 
@@ -184,11 +187,17 @@ func (p *pool) watchCanary() {
 	}
 	g := p.canaryGroup()
 	canary := g.next.Canary
+	if p.soakedBlind(g, canary) {
+		canary.Machine, canary.SoakStart = "", metav1.Time{}
+	}
+	if _, sighted := p.sightedSince(g); !sighted && g.next.Blind != nil {
+		return
+	}
 	if canary.SoakStart.IsZero() {
 		if g.fresh.Size() == 0 && g.old() == 0 && g.desired() == 0 {
 			g.next.Canary = nil // The group was scaled to nothing.
 		}
-		i := slices.IndexFunc(g.fresh.Members(), world.Machine.Ready)
+		i := slices.IndexFunc(g.fresh.Members(), func(machine world.Machine) bool { return machine.Ready() && !g.isUnread(machine) })
 		if i < 0 || g.total > g.desired() || g.terminating > 0 || !g.caughtUp() {
 			return
 		}
@@ -201,7 +210,7 @@ func (p *pool) watchCanary() {
 	}
 	end := canary.SoakStart.Add(p.spec.Rollout.Canary.Soak.Or(v1alpha1.DefaultSoak))
 	blocker := v1alpha1.Blocker{
-		Reason: v1alpha1.BlockerCanarySoaking, Machine: canary.Machine, Since: canary.SoakStart,
+		Reason: v1alpha1.BlockerCanarySoaking, Machine: canary.Machine, Since: canary.SoakStart, Until: new(stamp(end)),
 		Message: "the canary soaks until " + end.UTC().Format(time.RFC3339), Remedy: "wait, or shorten rollout.canary.soak",
 	}
 	if !p.reached(end) {
@@ -218,6 +227,16 @@ func (p *pool) watchCanary() {
 		canary.Passed, canary.Moved = true, nil
 		g.note("CanaryPassed", fmt.Sprintf("Canary %s passed; the rest of pool %s follows", canary.Machine, p.name))
 	}
+}
+
+// soakedBlind reports whether a canary's node was unwell during an outage of an API server, or so soon
+// after one that it may only have been cut off. That is no fault of the revision, and the soak begins again.
+func (p *pool) soakedBlind(g *group, canary *world.Canary) bool {
+	since, _ := p.sightedSince(g)
+	if canary.SoakStart.IsZero() || canaryFault(g, canary) == "" {
+		return false
+	}
+	return p.Now.Before(since.Add(nodeRecovery)) || g.next.Blind != nil && g.next.Blind.Until.IsZero()
 }
 
 // canaryFault also sees a node that failed and recovered while the manager was down.
@@ -252,6 +271,12 @@ func (p *pool) unreadyAfterMove(g *group, canary *world.Canary, end time.Time) (
 		p.out.Query.Workloads = append(p.out.Query.Workloads, workload)
 		unready, read := p.Target.Unready[workload.UID]
 		pods, known = append(pods, unready...), known && read
+		if failure := p.Target.WorkloadErrors[workload.UID]; failure != "" {
+			p.block(v1alpha1.Blocker{
+				Reason: v1alpha1.BlockerTargetUnreachable, Machine: canary.Machine, Message: "the canary cannot be judged: " + failure,
+				Remedy: "check the rights of the kubeconfig that kubeconfigSecretRef names",
+			})
+		}
 	}
 	return pods, known
 }

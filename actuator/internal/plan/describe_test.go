@@ -66,7 +66,7 @@ func describeProgress(g *world.Group) (text string) {
 }
 
 // tail is what tells the names of machines, or of classes, apart.
-func tail(name string) string { return name[max(len(name)-5, 0):] }
+func tail(name string) string { return name[max(len(name)-7, 0):] }
 
 // moment is one state of an episode, with the number of events before it.
 type moment struct {

@@ -43,6 +43,10 @@ type group struct {
 	// live are the machines that are not terminating, failed those of them that
 	// the cloud has refused, and marked those that Furrow has chosen to go.
 	live, failed, marked []world.Machine
+	// unread are new machines that MCM calls Running, and whose Node Furrow has yet to read.
+	unread []world.Machine
+	// unchecked is true while a Node has yet to be seen in service, or with the last edit in place.
+	unchecked bool
 	// moves are those of the pool's that begin or end here.
 	moves []*move
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/furrow-dev/furrow/actuator/internal/revision"
@@ -73,6 +72,7 @@ func (p *pool) watchNewMachines() {
 		if !g.wanted() {
 			continue
 		}
+		p.trackSight(g)
 		for _, machine := range g.fresh.Members() {
 			if !p.overdue(g, machine) {
 				continue
@@ -91,24 +91,6 @@ func (p *pool) watchNewMachines() {
 	}
 }
 
-// overdue reports whether a machine has missed its deadline through a fault of
-// its revision. A silent MCM, and a cloud that is full or refuses us, are none.
-func (p *pool) overdue(g *group, machine world.Machine) bool {
-	if !machine.Starting() || !machine.Claimed() {
-		return false
-	}
-	if p.refused([]world.Machine{machine}, v1alpha1.BlockerNoCapacity, v1alpha1.BlockerQuotaExceeded, v1alpha1.BlockerCredentialsRefused) != nil {
-		return false
-	}
-	since := latest(machine.CreationTimestamp.Time, g.rollSince())
-	if machine.Phase() == machinev1.MachinePending {
-		// The VM may have been refused for a long time before it could start.
-		since = latest(since, machine.Status.CurrentStatus.LastUpdateTime.Time)
-	}
-	// The times are cut to seconds, and a deadline must not come early.
-	return p.reached(since.Add(p.progressDeadline() + time.Second))
-}
-
 func (g *group) rollSince() time.Time {
 	if g.next.Roll == nil {
 		return time.Time{}
@@ -116,15 +98,14 @@ func (g *group) rollSince() time.Time {
 	return g.next.Roll.Since.Time
 }
 
-func (p *pool) checksKubelet() bool { return p.hasTarget() && p.inputs.KubernetesVersion != "" }
-
+// verified reports whether a new machine has been seen in service, with the right kubelet. Without a target none can be.
 func (p *pool) verified() bool {
-	return !p.checksKubelet() || slices.ContainsFunc(p.groups, func(g *group) bool { return g.next.Verified != "" })
+	return !p.hasTarget() || slices.ContainsFunc(p.groups, func(g *group) bool { return g.next.Verified != "" })
 }
 
-// checkKubelets compares the newest nodes of a roll with the pool's version.
+// checkKubelets verifies the revision by its first node in service, and compares the newest nodes with the pool's version.
 func (p *pool) checkKubelets() {
-	if !p.checksKubelet() {
+	if !p.hasTarget() {
 		return
 	}
 	type candidate struct {
@@ -135,11 +116,18 @@ func (p *pool) checkKubelets() {
 	firstOfRevision := !p.verified() && !p.reverting()
 	for _, g := range p.groups {
 		for _, machine := range g.fresh.Members() {
-			if machine.Ready() && machine.Node() != "" && (firstOfRevision || g.next.Roll != nil && !machine.CreationTimestamp.Time.Before(g.rollSince())) {
+			if machine.Ready() && !g.isUnread(machine) && (firstOfRevision || g.next.Roll != nil && !machine.CreationTimestamp.Time.Before(g.rollSince())) {
 				candidates = append(candidates, candidate{g, machine})
 			}
 		}
 	}
+	if p.inputs.KubernetesVersion == "" {
+		if len(candidates) > 0 && !p.verified() {
+			candidates[0].g.next.Verified = p.revision
+		}
+		return
+	}
+	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.Node() == "" })
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
 	for _, c := range candidates[:min(len(candidates), kubeletSample)] {
 		node, seen := p.node(c.Machine, func(*target.NodeQuery) {})

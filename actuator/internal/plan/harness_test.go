@@ -178,6 +178,8 @@ func (c *cluster) answer(query target.Query) {
 	for _, machine := range c.Machines {
 		if asked, ok := query.Nodes[machine.Name]; ok {
 			node := target.Node{State: target.NodeReady, KubeletVersion: c.kubelet, PodsRead: asked.Pods, GateRead: len(asked.DaemonSets) > 0}
+			template := machine.Spec.NodeTemplateSpec
+			node.Labels, node.Annotations, node.Taints = template.Labels, template.Annotations, template.Spec.Taints
 			if node.KubeletVersion == "" {
 				node.KubeletVersion = "v" + c.vm(machine).KubernetesVersion
 			}

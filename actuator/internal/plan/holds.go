@@ -46,7 +46,7 @@ func (p *pool) timeHolds() (holds []v1alpha1.Blocker) {
 	}
 	if !open {
 		holds = append(holds, v1alpha1.Blocker{
-			Reason:  v1alpha1.BlockerWaitingForWindow,
+			Reason: v1alpha1.BlockerWaitingForWindow, Until: new(stamp(change)),
 			Message: "the next maintenance window starts at " + change.Format(time.RFC3339),
 			Remedy:  "wait, or edit rollout.windows",
 		})
@@ -91,7 +91,7 @@ func (p *pool) checkControlPlane() {
 	if wanted == nil || !p.hasTarget() || !pending || p.halt != nil || p.alreadyRuns(wanted) {
 		return
 	}
-	p.out.Query.Version = true
+	p.out.Query.Version, p.out.Query.OldestVersion = true, true
 	blocker := v1alpha1.Blocker{Reason: v1alpha1.BlockerWaitingForControlPlane, Message: "asking the API server for its version"}
 	switch server := minorOf(p.Target.Version); {
 	case p.Target.Error != "":

@@ -113,7 +113,7 @@ var _ = Describe("the startup gate", func() {
 		pool.StartupGate = &v1alpha1.StartupGate{DaemonSets: []v1alpha1.DaemonSetReference{{Namespace: "kube-system", Name: "cni"}}}
 		c = newCluster(Default, pool)
 		node = target.Node{State: target.NodeReady, Gated: true, GateRead: true, Gate: []target.GateWait{{DaemonSet: "kube-system/cni"}}}
-		c.node = func(_ string, seen *target.Node) { *seen = node }
+		c.node = func(_ string, seen *target.Node) { node.Labels = seen.Labels; *seen = node }
 		c.react()
 	})
 	lifted := func() bool {
@@ -155,7 +155,7 @@ var _ = Describe("the startup gate", func() {
 		c = newCluster(Default, newPool("general", 1))
 		c.react()
 		c.tick()
-		Expect(c.plan.Query.Empty()).To(BeTrue())
+		Expect(c.plan.Query.Nodes).To(BeEmpty())
 	})
 })
 

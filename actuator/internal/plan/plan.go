@@ -30,7 +30,11 @@ type Input struct {
 	UnusableUserData map[v1alpha1.UserDataReference]string
 	// Standstill says why nothing may be written, if that is so. The plan then only reports.
 	Standstill *v1alpha1.Blocker
-	Now        time.Time
+	// ServerVersion is the target's as it was last seen, also while nothing is asked there. It may be empty.
+	ServerVersion string
+	// RecoveredAt is the end of the last outage of the API server that MCM works on. It may be zero.
+	RecoveredAt time.Time
+	Now         time.Time
 }
 
 // Plan is what to write now, and where the Worker stands.
@@ -41,6 +45,8 @@ type Plan struct {
 	// Secrets names every user-data copy that must stay.
 	Secrets []string
 	Query   target.Query
+	// Unapplied names the Machines whose Node lacks a part of the Machine's template, which is the driver's work.
+	Unapplied []string
 	// Recheck is when the plan changes though nothing else does. It may be zero.
 	Recheck time.Time
 }

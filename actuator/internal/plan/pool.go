@@ -36,6 +36,8 @@ type pool struct {
 	from string
 	// ofUnknownOrigin counts the machines that may or may not be outdated.
 	ofUnknownOrigin int32
+	// nodesAsked counts the Nodes that this pass wants to check.
+	nodesAsked int
 
 	// broken is set for a pool whose MDs must be left as they are.
 	broken *Problem
@@ -65,7 +67,9 @@ func newPool(w *planner, name string, spec *v1alpha1.Pool, found []*world.Group,
 		moveOf: map[string]*move{}, described: map[string]providers.Class{}, edits: map[string]*Write{}, chosen: map[string]bool{},
 	}
 	for _, seen := range found {
+		seen, unread := w.withService(seen)
 		g := newGroup(seen)
+		g.unread = unread
 		p.checkRecord(g)
 		p.learnClasses(g)
 		p.groups = append(p.groups, g)
@@ -220,7 +224,7 @@ func (p *pool) steer() {
 // whole reports whether the pool has all its machines ready, on whatever revision.
 func (p *pool) whole() bool {
 	return p.broken == nil && p.desired() >= p.spec.Minimum &&
-		!slices.ContainsFunc(p.groups, func(g *group) bool { return g.isNew || g.ready < g.desired() })
+		!slices.ContainsFunc(p.groups, func(g *group) bool { return g.isNew || g.ready-world.Count(g.unread) < g.desired() })
 }
 
 // hibernate removes every machine at once, and lets the empty groups take the wanted class.

@@ -13,7 +13,7 @@ import (
 // To look at the first new machines before that, Furrow pauses the MD and
 // creates their set itself. Nothing then moves, even if the manager is down.
 
-// needsProbe reports whether the first new machines must show their kubelet's version.
+// needsProbe reports whether the first new machines must show that they are in service, and their kubelet's version.
 func (p *pool) needsProbe() bool { return !p.verified() && p.budget().surge > 0 && !p.reverting() }
 
 // probe starts new machines beside the old ones, within a share of the surge, and lets none replace any.
@@ -24,7 +24,7 @@ func (p *pool) probe(g *group, surge int32) {
 	case g.fresh.Size() > 0:
 		p.pin(g)
 		if g.fresh.Ready() > 0 && !p.verified() {
-			p.awaitTarget(v1alpha1.Blocker{Reason: v1alpha1.BlockerMachineStarting, Message: "reading the kubelet version of the first new node"})
+			p.awaitTarget(v1alpha1.Blocker{Reason: v1alpha1.BlockerMachineStarting, Message: "reading the first new node"})
 		}
 	case g.total > size && p.readyToSpare(g) >= 0:
 		// An earlier revision holds the surge. MCM sheds it, and the MD is paused while that machine terminates.

@@ -123,8 +123,11 @@ func (p *pool) renderDeployment(g *group) {
 	if kept := g.next.Inherited; kept != nil && !slices.Contains(g.classesInUse(), kept.Class) {
 		g.next.Inherited = nil
 	}
-	g.next.Store(&md.ObjectMeta)
 	g.specChanges = !same(&g.MD.Spec, &md.Spec)
+	p.beginChecks(g)
+	p.noteEdit(g)
+	p.checkNodes(g)
+	g.next.Store(&md.ObjectMeta)
 }
 
 // restoreSelector undoes a hand edit that MCM would answer with silence, or by disowning the sets.
@@ -155,7 +158,7 @@ func (p *pool) machineConfiguration(have *machinev1.MachineConfiguration) *machi
 	config.MachineCreationTimeout = &metav1.Duration{Duration: p.progressDeadline() + creationMargin}
 	config.MachineHealthTimeout = &metav1.Duration{Duration: p.spec.HealthTimeout.Or(v1alpha1.DefaultHealthTimeout)}
 	config.MachineDrainTimeout = &metav1.Duration{Duration: endlessDrain}
-	if !p.hasTarget() {
+	if !p.hasTarget() && p.spec.Drain.OnTimeout == v1alpha1.DrainForce {
 		// MCM gives up after timeout ÷ 20 s tries, the first of them at once: the margin keeps that from being early.
 		config.MachineDrainTimeout.Duration = p.drainTimeout() + 40*time.Second
 	}

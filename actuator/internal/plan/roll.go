@@ -45,6 +45,8 @@ func (p *pool) eligible(waiting []*group) (groups []*group) {
 			p.vacate(g)
 		case len(p.holds) > 0, g.moving(), g.changingSize():
 			p.hold(g, stay)
+		case p.outOfService(g):
+			p.pin(g)
 		default:
 			groups = append(groups, g)
 		}
@@ -102,6 +104,8 @@ func (p *pool) shareBudget(groups []*group) {
 		switch {
 		case probing:
 			p.probe(g, offer.surge)
+		case !p.verified() && !p.reverting() && g.fresh.Size() > 0:
+			p.probe(g, 0) // Without a surge, the first new machine takes an old one's place. No second one goes unverified.
 		case offer == share{} && g.class() == g.wantedClass && p.readyToSpare(g) < 0:
 			p.pin(g)
 			p.blockBudget(g)
@@ -212,7 +216,7 @@ func (p *pool) endRoll() {
 		return
 	}
 	for _, g := range p.groups {
-		behind := g.old() > 0 || g.wanted() && (g.isNew || g.MD.Spec.Template.Spec.Class.Name != g.wantedClass || g.fresh == nil || g.fresh.Ready() < g.desired())
+		behind := g.old() > 0 || len(g.unread) > 0 || g.wanted() && (g.isNew || g.MD.Spec.Template.Spec.Class.Name != g.wantedClass || g.fresh == nil || g.fresh.Ready() < g.desired())
 		g.each(func(set *world.Set, machine world.Machine) { behind = behind || g.outdated(set, machine) })
 		if behind {
 			return

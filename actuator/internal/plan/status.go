@@ -38,6 +38,9 @@ func (p *pool) finish() Pool {
 			p.block(*p.Standstill)
 		}
 	}
+	if p.Target.Error != "" && slices.ContainsFunc(p.groups, func(g *group) bool { return len(g.live) > 0 }) {
+		p.block(p.unreachable()) // What status says of the Nodes is as old as the outage.
+	}
 	if !out.State.Done && !slices.ContainsFunc(p.blockers, func(b v1alpha1.Blocker) bool { return b.Reason != v1alpha1.BlockerWaitingForBudget }) {
 		p.blockOnMCM()
 	}
@@ -81,7 +84,7 @@ func fitting[T any](items []T, room int) []T {
 }
 
 func (p *pool) state() State {
-	state := State{Stall: cmp.Or(p.broken, p.stall), Remarks: p.originRemark()}
+	state := State{Stall: cmp.Or(p.broken, p.stall), Remarks: slices.Concat(p.originRemark(), p.versionRemark())}
 	if p.broken != nil {
 		p.block(p.brokenBlocker())
 	}
@@ -118,7 +121,7 @@ func (p *pool) inPlace() bool {
 }
 
 func (g *group) inPlace() bool {
-	if !g.wanted() || g.isNew || g.fresh == nil || g.class() != g.wantedClass || g.next.Padding != 0 || !g.Observed() || g.specChanges || g.marking {
+	if !g.wanted() || g.isNew || g.fresh == nil || g.class() != g.wantedClass || g.next.Padding != 0 || !g.Observed() || g.specChanges || g.marking || g.unchecked {
 		return false
 	}
 	var count int32
@@ -183,9 +186,10 @@ func (p *pool) count(status *v1alpha1.PoolStatus) {
 			outdated := p.spec != nil && g.outdated(set, machine)
 			tally(&status.Outdated, outdated)
 			tally(&status.Terminating, machine.Terminating())
-			tally(&status.Ready, machine.Ready())
-			tally(&status.UpToDate, machine.Ready() && p.spec != nil && !outdated)
-			tally(&status.OnFallback, machine.Ready() && g.next.Fallback != "")
+			ready := machine.Ready() && !g.isUnread(machine)
+			tally(&status.Ready, ready)
+			tally(&status.UpToDate, ready && p.spec != nil && !outdated)
+			tally(&status.OnFallback, ready && g.next.Fallback != "")
 		})
 	}
 }

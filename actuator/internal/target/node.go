@@ -19,6 +19,9 @@ import (
 // ConditionReadonlyFilesystem is set on Nodes by node-problem-detector.
 const ConditionReadonlyFilesystem corev1.NodeConditionType = "ReadonlyFilesystem"
 
+// barringConditions keep ordinary pods off a node while they are true. Kubernetes turns them into taints a moment later.
+var barringConditions = []corev1.NodeConditionType{corev1.NodeNetworkUnavailable, corev1.NodeDiskPressure, corev1.NodeMemoryPressure, corev1.NodePIDPressure}
+
 // node reads what is asked about one node, and makes its change.
 func (r *reading) node(ctx context.Context, name string) Node {
 	query, change := r.query.Nodes[name], r.query.Changes[name]
@@ -112,6 +115,7 @@ func (r *reading) changeNode(ctx context.Context, node *corev1.Node, change Chan
 }
 
 func (c Change) applyTo(node *corev1.Node) {
+	c.Remove.removeFrom(node)
 	if c.LiftGate {
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isGate)
 	}
@@ -129,6 +133,7 @@ func describeNode(object *corev1.Node) Node {
 	node := Node{
 		State: NodeNotReady, Since: object.CreationTimestamp.Time, KubeletVersion: object.Status.NodeInfo.KubeletVersion,
 		Gated: slices.ContainsFunc(object.Spec.Taints, isGate), Cordoned: object.Spec.Unschedulable,
+		Labels: object.Labels, Annotations: object.Annotations, Taints: object.Spec.Taints,
 	}
 	node.Deadline, _ = time.Parse(time.RFC3339, object.Annotations[v1alpha1.AnnotationDeadline]) // An unreadable one is written again.
 	for _, condition := range object.Status.Conditions {
@@ -138,6 +143,8 @@ func describeNode(object *corev1.Node) Node {
 			node.State, node.Since = NodeReady, condition.LastTransitionTime.Time
 		case condition.Type == corev1.NodeReady && !condition.LastTransitionTime.IsZero():
 			node.Since = condition.LastTransitionTime.Time
+		case isTrue && slices.Contains(barringConditions, condition.Type):
+			node.Ailment = condition.Type
 		case condition.Type == ConditionReadonlyFilesystem && isTrue:
 			node.ReadOnlySince = condition.LastTransitionTime.Time
 		}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 )
 
 const (
@@ -31,7 +32,10 @@ type Connection struct {
 // Observer answers the queries of all Workers. It keeps a client only while a Worker has a question.
 type Observer struct {
 	// Wake is called when a Worker's view has changed.
-	Wake func(types.NamespacedName)
+	Wake  func(types.NamespacedName)
+	Clock clock.PassiveClock
+	// Background runs a reading beside the pass that asked for it.
+	Background func(reading func())
 
 	mu       sync.Mutex
 	sessions map[types.NamespacedName]*session
@@ -44,14 +48,17 @@ type session struct {
 	view   View
 	// rested is when the last reading ended.
 	rested time.Time
-	busy   bool
+	// oldest is the version of an API server that was older than the others when they were last sampled.
+	oldest  string
+	sampled time.Time
+	busy    bool
 }
 
 // View returns the last answer for a Worker. It never waits.
 func (o *Observer) View(worker types.NamespacedName) View {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if s := o.sessions[worker]; s != nil && (s.view.Error != "" || time.Since(s.view.At) < shelfLife) {
+	if s := o.sessions[worker]; s != nil && (s.view.Error != "" || o.Clock.Since(s.view.At) < shelfLife) {
 		return s.view
 	}
 	return View{}
@@ -59,12 +66,22 @@ func (o *Observer) View(worker types.NamespacedName) View {
 
 // Ask starts a reading if one is due, and returns when to ask again, or zero for an empty query.
 func (o *Observer) Ask(ctx context.Context, worker types.NamespacedName, connection Connection, query Query) time.Duration {
-	o.mu.Lock()
-	defer o.mu.Unlock()
 	if query.Empty() {
-		delete(o.sessions, worker)
+		o.Forget(worker)
 		return 0
 	}
+	s, due, wait := o.schedule(worker, connection, query)
+	if due != nil {
+		// The reading outlives the reconcile, whose context ends when it returns.
+		o.Background(func() { o.run(context.WithoutCancel(ctx), worker, s, connection, *due) })
+	}
+	return wait
+}
+
+// schedule returns a Worker's session, a copy of it if a reading is due, and when to ask again.
+func (o *Observer) schedule(worker types.NamespacedName, connection Connection, query Query) (_, due *session, _ time.Duration) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	s := o.sessions[worker]
 	if s == nil || s.digest != connection.Digest {
 		s = &session{digest: connection.Digest}
@@ -77,17 +94,16 @@ func (o *Observer) Ask(ctx context.Context, worker types.NamespacedName, connect
 	if query.Eager && s.view.Error == "" {
 		pause = eagerInterval
 	}
-	wait := pause - time.Since(s.rested)
+	wait := pause - o.Clock.Since(s.rested)
 	isNew := s.view.Error == "" && !reflect.DeepEqual(query, s.asked)
 	if !s.busy && (wait <= 0 || isNew) {
 		s.busy, s.asked = true, query
-		// The reading outlives the reconcile, whose context ends when it returns.
-		go o.run(context.WithoutCancel(ctx), worker, s, connection, *s)
+		due = new(*s)
 	}
 	if s.busy {
-		return pause
+		wait = pause
 	}
-	return wait
+	return s, due, wait
 }
 
 // Forget drops what is kept for a Worker.
@@ -101,7 +117,7 @@ func (o *Observer) Forget(worker types.NamespacedName) {
 func (o *Observer) run(ctx context.Context, worker types.NamespacedName, s *session, connection Connection, was session) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	began := time.Now()
+	began := o.Clock.Now()
 	client, err := was.connect(ctx, connection)
 	var view View
 	if err != nil {
@@ -109,9 +125,13 @@ func (o *Observer) run(ctx context.Context, worker types.NamespacedName, s *sess
 	} else {
 		view = Read(ctx, client, was.asked, was.view, began, connection.MayChange)
 	}
+	if was.asked.OldestVersion && view.Error == "" {
+		view = was.sampleVersions(ctx, connection, view)
+	}
 
 	o.mu.Lock()
-	s.client, s.view, s.rested, s.busy = client, view, time.Now(), false
+	s.client, s.view, s.rested, s.busy = client, view, o.Clock.Now(), false
+	s.oldest, s.sampled = was.oldest, was.sampled
 	o.mu.Unlock()
 	o.Wake(worker)
 }

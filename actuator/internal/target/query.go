@@ -11,7 +11,9 @@ import (
 type Query struct {
 	// Version asks for the API server's version, which also shows that it answers.
 	Version bool
-	Nodes   map[string]NodeQuery
+	// OldestVersion makes Version the oldest of several API servers behind one address, as far as sampling finds it.
+	OldestVersion bool
+	Nodes         map[string]NodeQuery
 	// Changes are made to the nodes that they name. One that fails hides nothing that was read.
 	Changes map[string]Change
 	// Workloads are checked for pods that are newer than Since and not Ready.
@@ -36,6 +38,8 @@ type Change struct {
 	LiftGate bool
 	// Deadline tells the drain guard when the cloud takes the node.
 	Deadline time.Time
+	// Remove takes labels and taints off the node.
+	Remove Leftovers
 	// Drain cordons the node and moves its pods.
 	Drain *Drain
 }

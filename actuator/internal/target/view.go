@@ -5,6 +5,7 @@ package target
 import (
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -49,6 +50,10 @@ type Node struct {
 	KubeletVersion string
 	Gated          bool
 	Cordoned       bool
+	// Ailment is a true condition that keeps ordinary pods off the Node, or empty.
+	Ailment             corev1.NodeConditionType
+	Labels, Annotations map[string]string
+	Taints              []corev1.Taint
 	// Deadline is the time that the drain guard has been told, or zero.
 	Deadline time.Time
 	// ReadOnlySince is when the Node began to report a read-only filesystem, or zero.

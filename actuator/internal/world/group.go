@@ -74,6 +74,21 @@ func (g *Group) Machines() iter.Seq[Machine] {
 	}
 }
 
+// WithBarred returns a copy of the group in which the named machines are not in service, each for its reason.
+func (g *Group) WithBarred(reasons map[string]string) *Group {
+	barred := *g
+	barred.Sets = nil
+	for _, set := range g.Sets {
+		copied := &Set{MachineSet: set.MachineSet, Terminating: set.Terminating, linked: set.linked}
+		for _, machine := range set.Live {
+			machine.Barred = reasons[machine.Name]
+			copied.add(machine)
+		}
+		barred.Sets = append(barred.Sets, copied)
+	}
+	return &barred
+}
+
 // Empty reports whether the group has no machine at all.
 func (g *Group) Empty() bool {
 	for range g.Machines() {

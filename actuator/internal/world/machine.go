@@ -33,7 +33,11 @@ const (
 )
 
 // Machine reads a Machine's state.
-type Machine struct{ *machinev1.Machine }
+type Machine struct {
+	*machinev1.Machine
+	// Barred says what keeps ordinary pods off the Node of a new machine that MCM calls Running.
+	Barred string
+}
 
 // Phase returns MCM's phase, which is empty until the driver has asked the cloud.
 func (m Machine) Phase() machinev1.MachinePhase { return m.Status.CurrentStatus.Phase }
@@ -43,14 +47,23 @@ func (m Machine) Terminating() bool {
 	return m.DeletionTimestamp != nil || m.Phase() == machinev1.MachineTerminating
 }
 
-// Ready reports whether the machine serves.
-func (m Machine) Ready() bool { return m.Phase() == machinev1.MachineRunning && !m.Terminating() }
+// Ready reports whether the machine serves. After an outage of an API server MCM calls
+// every Unknown machine Running for a while, so its copy of the Node's condition must agree.
+func (m Machine) Ready() bool {
+	if m.Phase() != machinev1.MachineRunning || m.Terminating() || m.Barred != "" {
+		return false
+	}
+	condition := m.NodeReady()
+	return condition == nil || condition.Status == corev1.ConditionTrue
+}
 
 // Starting reports whether the machine has yet to become ready for the first time.
 func (m Machine) Starting() bool {
 	switch m.Phase() {
 	case "", machinev1.MachinePending, machinev1.MachineAvailable, machinev1.MachineCrashLoopBackOff:
 		return !m.Terminating()
+	case machinev1.MachineRunning:
+		return m.Barred != ""
 	case machinev1.MachineFailed:
 		return !m.Terminating() && m.Status.LastOperation.Type == machinev1.MachineOperationCreate
 	default:
@@ -61,7 +74,7 @@ func (m Machine) Starting() bool {
 // MayHostPods reports whether removing the machine could disturb a workload. A
 // VM that MCM has not yet found may be a restored one, which has served all along.
 func (m Machine) MayHostPods() bool {
-	return !m.Starting() || m.Spec.ProviderID != "" && (m.Phase() == "" || m.Phase() == machinev1.MachineCrashLoopBackOff)
+	return !m.Starting() || m.Barred != "" || m.Spec.ProviderID != "" && (m.Phase() == "" || m.Phase() == machinev1.MachineCrashLoopBackOff)
 }
 
 // Claimed reports whether the driver has picked the machine up.
@@ -126,4 +139,12 @@ func (m Machine) Time(annotation string) (time.Time, bool) {
 	}
 	at, err := time.Parse(time.RFC3339, value)
 	return at, err == nil
+}
+
+// LostTokenTo reports whether MCM has deleted this machine's bootstrap token since another one joined with it.
+// MCM names a token for the first three of the five random characters that end a Machine's name.
+func (m Machine) LostTokenTo(other Machine) bool {
+	token := func(name string) string { return name[max(len(name)-5, 0):max(len(name)-2, 0)] }
+	return m.Name != other.Name && token(m.Name) == token(other.Name) && other.Phase() == machinev1.MachineRunning &&
+		other.Status.CurrentStatus.LastUpdateTime.After(m.CreationTimestamp.Time)
 }

@@ -43,6 +43,10 @@ type Progress struct {
 	Leaving *Leaving `json:"leaving,omitempty"`
 	// GatedSince is when Furrow's startup gate began to apply. Others use the same taint.
 	GatedSince *metav1.Time `json:"gatedSince,omitempty"`
+	// Nodes says which of the group's Nodes Furrow has to see for itself. Format 1 looked at none.
+	Nodes *NodeChecks `json:"nodes,omitempty"`
+	// Blind is the last time in which the target could not be read while a machine was on trial.
+	Blind *Blind `json:"blind,omitempty"`
 	// Avoid keeps new machines away from this type and zone.
 	Avoid *Avoid `json:"avoid,omitempty"`
 
@@ -86,6 +90,22 @@ type Inherited struct {
 type Leaving struct {
 	// After names the pools that must be ready first.
 	After []string `json:"after,omitempty"`
+}
+
+// NodeChecks is what Furrow checks on a group's Nodes, and then marks on their Machines.
+type NodeChecks struct {
+	// After is when the youngest machine was made that served before the checks began. Later ones must be seen in service.
+	After metav1.Time `json:"after,omitzero"`
+	// Edits counts the edits in place. A Machine's mark says which one its Node was seen with.
+	Edits int `json:"edits,omitempty"`
+	// Dropped is what those edits have taken out of the template, until no Node can have it any more.
+	Dropped target.Leftovers `json:"dropped,omitzero"`
+}
+
+// Blind is a time in which Furrow could not see.
+type Blind struct {
+	// Until is zero while it lasts.
+	Until metav1.Time `json:"until,omitzero"`
 }
 
 // Avoid is a cooldown.
@@ -161,6 +181,7 @@ const (
 // Draft returns a copy whose fields, and those of the records it points to, may be set. Maps and lists stay shared.
 func (p Progress) Draft() Progress {
 	p.Inherited, p.Leaving, p.Avoid = copyOf(p.Inherited), copyOf(p.Leaving), copyOf(p.Avoid)
+	p.Nodes, p.Blind = copyOf(p.Nodes), copyOf(p.Blind)
 	p.Roll, p.Canary, p.Halt = copyOf(p.Roll), copyOf(p.Canary), copyOf(p.Halt)
 	return p
 }

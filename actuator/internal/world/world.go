@@ -101,7 +101,7 @@ func linkMachines(groups []*Group, sets []*Set, objects []machinev1.Machine) (lo
 	}
 	machines := make([]Machine, len(objects))
 	for i := range objects {
-		machines[i] = Machine{&objects[i]}
+		machines[i] = Machine{Machine: &objects[i]}
 	}
 	slices.SortFunc(machines, func(a, b Machine) int { return byAge(&a.ObjectMeta, &b.ObjectMeta) })
 	groupSelecting := selecting(groups, (*Group).selector)

@@ -1,0 +1,73 @@
+package target
+
+import (
+	"context"
+	"net"
+	"time"
+
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+)
+
+// versionSamples finds the one old server among three behind a random balancer 99 times in 100.
+const versionSamples = 12
+
+// versionMemory is how long an old server counts once it has been met, so that a sample that misses it lifts no hold.
+const versionMemory = time.Minute
+
+// oldestVersion returns the oldest of a known version and those that several new connections meet.
+// A kubelet may not be newer than any API server, and in mid-upgrade they differ.
+func oldestVersion(ctx context.Context, config *rest.Config, known string) (string, error) {
+	config = rest.CopyConfig(config)
+	// With a dialer of its own, a client shares no connection with any other.
+	config.Timeout, config.Dial = requestTimeout, (&net.Dialer{}).DialContext
+	for range versionSamples {
+		connection, err := rest.HTTPClientFor(config)
+		if err != nil {
+			return "", err
+		}
+		client, err := discovery.NewDiscoveryClientForConfigAndClient(config, connection)
+		if err != nil {
+			return "", err
+		}
+		info, err := client.ServerVersionWithContext(ctx)
+		utilnet.CloseIdleConnectionsFor(connection.Transport)
+		if err != nil {
+			return "", err
+		}
+		known = older(known, info.GitVersion)
+	}
+	return known, nil
+}
+
+// older returns the second version only if it is known to be the older one.
+func older(first, second string) string {
+	a, errA := version.ParseGeneric(first)
+	b, errB := version.ParseGeneric(second)
+	if errA == nil && errB == nil && b.LessThan(a) {
+		return second
+	}
+	return first
+}
+
+// sampleVersions puts the oldest server's version into a view. It samples at most once in versionMemory.
+func (s *session) sampleVersions(ctx context.Context, connection Connection, view View) View {
+	if view.At.Sub(s.sampled) >= versionMemory {
+		config, err := connection.Config(ctx)
+		if err == nil {
+			s.oldest, err = oldestVersion(ctx, config, view.Version)
+		}
+		if err != nil {
+			return View{At: view.At, Error: describeError(err)}
+		}
+		s.sampled = view.At
+		// Servers that agree are not in mid-upgrade, so the next plain answer is as good.
+		if s.oldest == view.Version {
+			s.oldest = ""
+		}
+	}
+	view.Version = older(view.Version, s.oldest)
+	return view
+}
