@@ -31,7 +31,7 @@ func (a *Actuator) prepare(ctx context.Context, key types.NamespacedName, fresh 
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the Worker: %w", err)
 	}
-	p.worker.Default()
+	makeEffective(p.worker)
 	p.memory, p.backend = a.remember(key, p.worker.UID), backendFor(a.options.Backends, p.worker)
 	p.keeper = &secrets.Keeper{
 		Client: a.options.Client, Fresh: a.options.Fresh, Worker: p.worker, Backend: p.backend,

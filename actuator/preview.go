@@ -101,7 +101,7 @@ func Render(worker *v1alpha1.Worker, backends providers.Registry) ([]client.Obje
 
 func inputFor(worker *v1alpha1.Worker, backends providers.Registry) plan.Input {
 	worker = worker.DeepCopy()
-	worker.Default()
+	makeEffective(worker)
 	worker.DeletionTimestamp = nil
 	p := pass{worker: worker}
 	return plan.Input{Worker: worker, Backend: backendFor(backends, worker), Standstill: p.standstill(), Now: time.Now()}

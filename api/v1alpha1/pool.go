@@ -166,12 +166,13 @@ type PoolSettings struct {
 	HealthTimeout *Duration `json:"healthTimeout,omitempty"`
 
 	// NodeConditions are the conditions that make a node unhealthy when true.
-	// The default is MCM's.
+	// The default is MCM's. One that a healthy node has true, such as Ready, is refused.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MaxLength=316
 	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9][-A-Za-z0-9_./]*$`
+	// +kubebuilder:validation:XValidation:rule="self.all(c, !(c.endsWith('Ready') || c.endsWith('Healthy') || c.endsWith('Available') || c in ['EtcdIsVoter', 'SysctlChanged']) || c.endsWith('NotReady') || c.endsWith('UnReady') || c.endsWith('NotHealthy') || c.endsWith('UnHealthy') || c.endsWith('NotAvailable') || c.endsWith('UnAvailable')) || (oldSelf.hasValue() && self == oldSelf.value())",optionalOldSelf=true,message="list only conditions that are true on a sick node, such as DiskPressure: with Ready or the like, every healthy machine would be replaced. A node that is not Ready always counts as sick"
 	NodeConditions []string `json:"nodeConditions,omitempty"`
 
 	// ExpireAfter replaces machines older than this, within the budget and the
@@ -282,6 +283,7 @@ type Taint struct {
 	// +kubebuilder:validation:MaxLength=317
 	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$`
 	// +kubebuilder:validation:XValidation:rule="self != 'node.gardener.cloud/critical-components-not-ready'",message="MCM would put this taint back for ever: use startupGate"
+	// +kubebuilder:validation:XValidation:rule="oldSelf.hasValue() || !(self in ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable', 'node.kubernetes.io/out-of-service', 'node.kubernetes.io/unschedulable', 'node.kubernetes.io/network-unavailable', 'ToBeDeletedByClusterAutoscaler'] || self.startsWith('node.kubernetes.io/') && self.endsWith('-pressure') || self.startsWith('node.cloudprovider.kubernetes.io/') || self.startsWith('aws-node-termination-handler/'))",optionalOldSelf=true,message="this taint says that a node is sick or about to go, and every node of the pool would have it: use a key of your own"
 	// +kubebuilder:validation:XValidation:rule=`self.indexOf('/') <= 253`,message=`must have at most 253 characters before the slash`
 	Key string `json:"key"`
 	// Value is the taint's value.

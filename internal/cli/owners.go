@@ -32,6 +32,7 @@ func applierOf(worker *v1alpha1.Worker, path fieldpath.Path) string {
 // keepSwitches returns the file's Worker with the switches that a person has set in the cluster, and an apply leaves alone.
 func keepSwitches(file *workerfile.File, stored *v1alpha1.Worker) *v1alpha1.Worker {
 	worker := file.Worker.DeepCopy()
+	keepPauses(worker, stored)
 	survives := func(stated map[string]any, path fieldpath.Path, fields ...string) bool {
 		_, found, _ := unstructured.NestedFieldNoCopy(stated, fields...)
 		return !found && applierOf(stored, path) == ""

@@ -23,6 +23,8 @@ const tokenTime = "2006-01-02T15:04:05.000Z"
 type poolVerb struct {
 	// obvious picks the pool that is meant without --pool, if it holds for just one. It may be nil.
 	obvious func(*v1alpha1.Worker, *v1alpha1.Pool) bool
+	// departed is true if the verb also acts on pools that the spec has dropped, and that are still there or still paused.
+	departed bool
 	// act returns what has happened to the pool.
 	act func(poolRequest) (string, error)
 }
@@ -32,33 +34,13 @@ type poolRequest struct {
 	c      *cluster
 	worker *v1alpha1.Worker
 	pool   *v1alpha1.Pool
-}
-
-func newPauseCommand() *cobra.Command {
-	return poolVerb{act: func(r poolRequest) (string, error) {
-		if r.pool.Rollout.Paused {
-			return "is already paused", nil
-		}
-		return "is paused: no new replacement starts, and one under way may finish", r.setRollout("paused", true)
-	}}.command("pause", "Let no new replacement start in a pool")
-}
-
-func newResumeCommand() *cobra.Command {
-	return poolVerb{
-		obvious: func(_ *v1alpha1.Worker, pool *v1alpha1.Pool) bool { return pool.Rollout.Paused },
-		act: func(r poolRequest) (string, error) {
-			if !r.pool.Rollout.Paused {
-				return "is not paused", nil
-			}
-			return "is resumed", r.setRollout("paused", nil)
-		},
-	}.command("resume", "Let a paused pool go on")
+	inSpec bool
 }
 
 func newRestartCommand() *cobra.Command {
 	return poolVerb{act: func(r poolRequest) (string, error) {
 		outcome := "is restarting: every machine is replaced, within the pool's budget and windows"
-		if r.pool.Rollout.Paused {
+		if isPaused(r.worker, r.pool) {
 			outcome = "restarts once it is resumed"
 		}
 		return outcome, r.setRollout("trigger", time.Now().UTC().Format(tokenTime))
@@ -115,12 +97,16 @@ func (v poolVerb) command(name, short string) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		inSpec := poolNames(worker)
+		if v.departed {
+			addDepartedPools(worker)
+		}
 		if all {
 			names = poolNames(worker)
 		}
 		pools, err := v.choose(worker, names)
 		for _, pool := range pools {
-			outcome, err := v.act(poolRequest{cmd, c, worker, pool})
+			outcome, err := v.act(poolRequest{cmd, c, worker, pool, slices.Contains(inSpec, pool.Name)})
 			if err != nil {
 				return fmt.Errorf("pool %s: %w", pool.Name, err)
 			}
@@ -165,9 +151,20 @@ type patchOperation struct {
 	Value any    `json:"value,omitempty"`
 }
 
-// setRollout sets one field of the pool's rollout or, with nil, removes it. It is no
-// server-side apply: that would make us an owner of the pool, and Git could no longer remove it.
+// setRollout is patchRollout, with a warning if the next apply will undo it.
 func (r poolRequest) setRollout(field string, value any) error {
+	if err := r.patchRollout(field, value); err != nil {
+		return err
+	}
+	if applier := applierOf(r.worker, rolloutPath(r.pool.Name, field)); applier != "" {
+		warnf(r.cmd, "%s also sets rollout.%s of pool %s, and its next apply undoes this: change it at the source too", applier, field, r.pool.Name)
+	}
+	return nil
+}
+
+// patchRollout sets one field of the pool's rollout or, with nil, removes it. It is no
+// server-side apply: that would make us an owner of the pool, and Git could no longer remove it.
+func (r poolRequest) patchRollout(field string, value any) error {
 	at := fmt.Sprintf("/spec/pools/%d", slices.Index(poolNames(r.worker), r.pool.Name))
 	change := patchOperation{"add", at + "/rollout/" + field, value}
 	if value == nil {
@@ -177,13 +174,7 @@ func (r poolRequest) setRollout(field string, value any) error {
 	if err != nil {
 		return err
 	}
-	if err := r.c.Patch(r.cmd.Context(), r.worker.DeepCopy(), client.RawPatch(types.JSONPatchType, patch), client.FieldOwner(fieldManager)); err != nil {
-		return err
-	}
-	if applier := applierOf(r.worker, rolloutPath(r.pool.Name, field)); applier != "" {
-		warnf(r.cmd, "%s also sets rollout.%s of pool %s, and its next apply undoes this: change it at the source too", applier, field, r.pool.Name)
-	}
-	return nil
+	return r.c.Patch(r.cmd.Context(), r.worker.DeepCopy(), client.RawPatch(types.JSONPatchType, patch), client.FieldOwner(fieldManager))
 }
 
 func (c *cluster) annotate(ctx context.Context, object client.Object, key, value string) error {

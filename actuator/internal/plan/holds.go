@@ -36,7 +36,7 @@ func (p *pool) bar(blocker v1alpha1.Blocker) {
 
 // timeHolds are what a person has said about when machines may be replaced.
 func (p *pool) timeHolds() (holds []v1alpha1.Blocker) {
-	if p.spec.Rollout.Paused {
+	if p.paused() {
 		holds = append(holds, p.pausedBlocker())
 	}
 	schedule, _ := window.Parse(p.spec.Rollout.Windows, nil) // Validate has seen them.
@@ -54,7 +54,18 @@ func (p *pool) timeHolds() (holds []v1alpha1.Blocker) {
 	return holds
 }
 
+// paused also holds for a pool that the spec has dropped after a person paused it.
+func (p *pool) paused() bool {
+	return p.spec != nil && p.spec.Rollout.Paused || p.Worker.PausedByCommand(p.name)
+}
+
 func (p *pool) pausedBlocker() v1alpha1.Blocker {
+	if p.Worker.PausedByCommand(p.name) {
+		return v1alpha1.Blocker{
+			Reason: v1alpha1.BlockerPaused, Message: "a person has paused the pool, and no apply lifts that",
+			Remedy: "run: " + p.command("resume", p.Worker.Name, "--pool", p.name),
+		}
+	}
 	return v1alpha1.Blocker{
 		Reason: v1alpha1.BlockerPaused, Message: "rollout.paused is true",
 		Remedy: "set it to false, or run: " + p.command("resume", p.Worker.Name, "--pool", p.name),

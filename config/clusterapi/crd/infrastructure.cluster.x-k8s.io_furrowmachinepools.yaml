@@ -498,7 +498,7 @@ spec:
               nodeConditions:
                 description: |-
                   NodeConditions are the conditions that make a node unhealthy when true.
-                  The default is MCM's.
+                  The default is MCM's. One that a healthy node has true, such as Ready, is refused.
                 items:
                   maxLength: 316
                   pattern: ^[A-Za-z0-9][-A-Za-z0-9_./]*$
@@ -506,6 +506,16 @@ spec:
                 maxItems: 32
                 type: array
                 x-kubernetes-list-type: set
+                x-kubernetes-validations:
+                - message: 'list only conditions that are true on a sick node, such
+                    as DiskPressure: with Ready or the like, every healthy machine
+                    would be replaced. A node that is not Ready always counts as sick'
+                  optionalOldSelf: true
+                  rule: self.all(c, !(c.endsWith('Ready') || c.endsWith('Healthy')
+                    || c.endsWith('Available') || c in ['EtcdIsVoter', 'SysctlChanged'])
+                    || c.endsWith('NotReady') || c.endsWith('UnReady') || c.endsWith('NotHealthy')
+                    || c.endsWith('UnHealthy') || c.endsWith('NotAvailable') || c.endsWith('UnAvailable'))
+                    || (oldSelf.hasValue() && self == oldSelf.value())
               nodeTemplate:
                 description: NodeTemplate describes a node, so that an autoscaler
                   can scale from zero.
@@ -731,6 +741,16 @@ spec:
                       x-kubernetes-validations:
                       - message: 'MCM would put this taint back for ever: use startupGate'
                         rule: self != 'node.gardener.cloud/critical-components-not-ready'
+                      - message: 'this taint says that a node is sick or about to
+                          go, and every node of the pool would have it: use a key
+                          of your own'
+                        optionalOldSelf: true
+                        rule: oldSelf.hasValue() || !(self in ['node.kubernetes.io/not-ready',
+                          'node.kubernetes.io/unreachable', 'node.kubernetes.io/out-of-service',
+                          'node.kubernetes.io/unschedulable', 'node.kubernetes.io/network-unavailable',
+                          'ToBeDeletedByClusterAutoscaler'] || self.startsWith('node.kubernetes.io/')
+                          && self.endsWith('-pressure') || self.startsWith('node.cloudprovider.kubernetes.io/')
+                          || self.startsWith('aws-node-termination-handler/'))
                       - message: must have at most 253 characters before the slash
                         rule: self.indexOf('/') <= 253
                     value:

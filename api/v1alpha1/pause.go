@@ -1,0 +1,11 @@
+package v1alpha1
+
+// AnnotationPausePrefix and a pool's name, on a Worker, pauses that pool whatever
+// its rollout.paused says. No apply of the spec removes it. Any value counts.
+const AnnotationPausePrefix = "pause.furrow.dev/"
+
+// PausedByCommand reports whether a person has paused a pool with `furrow pause`, or with its annotation.
+func (w *Worker) PausedByCommand(pool string) bool {
+	_, paused := w.Annotations[AnnotationPausePrefix+pool]
+	return paused
+}

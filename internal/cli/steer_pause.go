@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+func isPaused(worker *v1alpha1.Worker, pool *v1alpha1.Pool) bool {
+	return pool.Rollout.Paused || worker.PausedByCommand(pool.Name)
+}
+
+// newPauseCommand writes the annotation, which outlasts any apply, and then the
+// field, which raises the generation so that a wait sees the pause.
+func newPauseCommand() *cobra.Command {
+	return poolVerb{departed: true, act: func(r poolRequest) (string, error) {
+		if err := r.c.annotate(r.cmd.Context(), r.worker.DeepCopy(), v1alpha1.AnnotationPausePrefix+r.pool.Name, "true"); err != nil {
+			return "", err
+		}
+		if isPaused(r.worker, r.pool) {
+			return "is already paused", nil
+		}
+		if !r.inSpec {
+			return "is paused: no further machine of it is removed", nil
+		}
+		if err := r.patchRollout("paused", true); err != nil {
+			warnf(r.cmd, "the pause of pool %s holds, but its rollout.paused does not show it: %v", r.pool.Name, err)
+		}
+		return "is paused: no new replacement starts, and one under way may finish", nil
+	}}.command("pause", "Let no new replacement start in a pool")
+}
+
+func newResumeCommand() *cobra.Command {
+	return poolVerb{departed: true, obvious: isPaused, act: func(r poolRequest) (string, error) {
+		if !isPaused(r.worker, r.pool) {
+			return "is not paused", nil
+		}
+		if r.pool.Rollout.Paused {
+			if err := r.setRollout("paused", nil); err != nil {
+				return "", err
+			}
+		}
+		patch := fmt.Appendf(nil, `{"metadata": {"uid": %q, "annotations": {%q: null}}}`, r.worker.UID, v1alpha1.AnnotationPausePrefix+r.pool.Name)
+		return "is resumed", r.c.Patch(r.cmd.Context(), r.worker.DeepCopy(), client.RawPatch(types.MergePatchType, patch), client.FieldOwner(fieldManager))
+	}}.command("resume", "Let a paused pool go on")
+}
+
+// addDepartedPools appends an empty pool for each one that only the status or a pause still names.
+func addDepartedPools(worker *v1alpha1.Worker) {
+	names := sets.New[string]()
+	for _, pool := range worker.Status.Pools {
+		names.Insert(pool.Name)
+	}
+	for key := range worker.Annotations {
+		if name, isPause := strings.CutPrefix(key, v1alpha1.AnnotationPausePrefix); isPause {
+			names.Insert(name)
+		}
+	}
+	for _, name := range sets.List(names.Delete(poolNames(worker)...)) {
+		worker.Spec.Pools = append(worker.Spec.Pools, v1alpha1.Pool{Name: name})
+	}
+}
+
+// keepPauses gives the Worker of a file the pauses of the stored one, as an apply would.
+func keepPauses(worker, stored *v1alpha1.Worker) {
+	for key, value := range stored.Annotations {
+		if strings.HasPrefix(key, v1alpha1.AnnotationPausePrefix) {
+			metav1.SetMetaDataAnnotation(&worker.ObjectMeta, key, value)
+		}
+	}
+}
