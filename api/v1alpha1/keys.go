@@ -32,7 +32,11 @@ const (
 	AnnotationReplace = "furrow.dev/replace"
 	// AnnotationRebalance, "true" on a pod, makes the Auto policy act on a hint for its node.
 	AnnotationRebalance = "furrow.dev/rebalance"
-	// AnnotationAllowDeletion, "true" on a namespace or CRD, lets it be deleted although a Worker depends on it.
+	// AnnotationIgnoreNodes on a Worker lets MCM start although serving Nodes have no
+	// Machine. Its value stands for those Nodes, and is in the Stalled condition's message.
+	AnnotationIgnoreNodes = "furrow.dev/ignore-nodes"
+	// AnnotationAllowDeletion, "true" on a namespace, a CRD, a Node or one of MCM's
+	// objects, lets it be deleted although serving machines depend on it.
 	AnnotationAllowDeletion = "furrow.dev/allow-deletion"
 )
 

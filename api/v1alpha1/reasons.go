@@ -76,6 +76,7 @@ const (
 	ReasonNamespaceTaken           = "NamespaceTaken"
 	ReasonNamespaceTerminating     = "NamespaceTerminating"
 	ReasonNameTaken                = "NameTaken"
+	ReasonVMsWithoutMachines       = "VMsWithoutMachines"
 	ReasonAdoptionPending          = "AdoptionPending"
 	ReasonAdoptionRefused          = "AdoptionRefused"
 	ReasonProgressDeadlineExceeded = "ProgressDeadlineExceeded"
