@@ -30,8 +30,8 @@ func Webhooks() []byte { return stream("webhook/webhooks.yaml") }
 // WebhookCertificate returns the Secret and the roles with which the manager keeps its own certificate, as one YAML stream.
 func WebhookCertificate() []byte { return stream("webhook/certificate.yaml") }
 
-// Policy returns the admission policy that enforces deletionPolicy Forbid, and its binding, as one YAML stream.
-func Policy() []byte { return stream("policy/forbid-deletion.yaml") }
+// Policy returns the admission policies and their bindings, as one YAML stream.
+func Policy() []byte { return stream("policy/*-*.yaml") }
 
 // Sample returns the Worker that runs in the sandbox.
 func Sample() []byte { return stream("samples/sim.yaml") }

@@ -81,6 +81,13 @@ func (k *Kubelets) syncNode(ctx context.Context, req reconcile.Request) (reconci
 	if wait := heartbeat - time.Since(member.renewed); wait > 0 {
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
+	// A real kubelet writes its own figure back within seconds, whoever changed it.
+	if pods := node.Status.Capacity.Pods(); !pods.Equal(*node.Status.Allocatable.Pods()) {
+		node.Status.Allocatable[corev1.ResourcePods] = *pods
+		if err := k.Cluster.GetClient().Status().Update(ctx, &node); err != nil {
+			return reconcile.Result{}, ignoreStale(err)
+		}
+	}
 	if err := k.renewLease(ctx, &node); err != nil {
 		return reconcile.Result{}, err
 	}
