@@ -112,6 +112,7 @@ const (
 	BlockerStartupGate           BlockerReason = "StartupGate"
 	BlockerStartupGateInvalid    BlockerReason = "StartupGateInvalid"
 	BlockerMachineTerminating    BlockerReason = "MachineTerminating"
+	BlockerMachinePreserved      BlockerReason = "MachinePreserved"
 	BlockerDrainBlocked          BlockerReason = "DrainBlocked"
 	BlockerDrainForced           BlockerReason = "DrainForced"
 	BlockerWaitingForReplacement BlockerReason = "WaitingForReplacement"

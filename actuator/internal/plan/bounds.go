@@ -38,15 +38,26 @@ func (z *zone) goal() (goal int32) {
 
 // splitBounds shares the pool's minimum and maximum among its zones. A
 // remainder stays with the zones that hold it, so that it moves no machine.
+// Where not all can keep theirs, it goes to those that would lose the most.
 func (p *pool) splitBounds() {
 	if p.spec == nil {
 		return
 	}
 	count := int32(len(p.zones)) //nolint:gosec // A pool has at most 16 zones.
+	// In a pool at rest, the bounds in status must not follow its pods about.
+	contested := p.desired() > p.spec.Maximum || slices.ContainsFunc(p.groups, func(g *group) bool { return g.next.Joining })
 	split := func(total int32, claim func(*zone) int32, set func(*zone, int32)) {
 		even, remainder := total/count, total%count
 		order := slices.Clone(p.zones)
-		slices.SortStableFunc(order, func(a, b *zone) int { return cmp.Compare(claim(b), claim(a)) })
+		atStake := map[*zone]loss{}
+		for _, z := range p.zones {
+			if above := z.goal() - even; contested && remainder > 0 && above > 0 {
+				atStake[z] = p.cheapestIn(z)[above-1]
+			}
+		}
+		slices.SortStableFunc(order, func(a, b *zone) int {
+			return cmp.Or(cmp.Compare(claim(b), claim(a)), compareLosses(atStake[b], atStake[a]))
+		})
 		for _, z := range order {
 			extra := min(remainder, 1)
 			remainder -= extra
@@ -75,15 +86,16 @@ func (p *pool) setTargets() {
 	for _, z := range p.zones {
 		minimum := z.minimum
 		// A zone that the cloud is taking machines from may stay below its minimum, while the others make up for it.
-		if total >= p.spec.Minimum && p.deserted(z) {
+		if total >= p.spec.Minimum && (p.deserted(z) || p.returnWaits(z)) {
 			minimum = 0
 		}
+		// Afterwards it takes its machines back from them, as a new zone would.
+		joining = joining || z.displaced() && z.goal() < minimum
 		z.have, z.target = z.goal(), min(max(staying[z.name], minimum), z.maximum)
 		sum += z.target
 	}
-	renamed := p.sizeBeforeRename()
-	total = min(max(total, renamed, p.spec.Minimum), p.spec.Maximum)
-	if !joining && !leaving && renamed == 0 {
+	total = min(max(total, p.inherited, p.spec.Minimum), p.spec.Maximum)
+	if !joining && !leaving && p.inherited == 0 {
 		total = p.spec.Minimum
 	}
 	bySize := func(a, b *zone) int { return cmp.Compare(a.target, b.target) }
@@ -95,10 +107,4 @@ func (p *pool) setTargets() {
 		roomy := slices.DeleteFunc(slices.Clone(p.zones), func(z *zone) bool { return z.target <= z.minimum })
 		slices.MaxFunc(roomy, bySize).target--
 	}
-}
-
-// deserted reports whether a zone is avoided after a notice, with nothing else to be had there.
-func (p *pool) deserted(z *zone) bool {
-	return !slices.ContainsFunc(z.groups, func(g *group) bool { return !p.cooling(g) }) &&
-		slices.ContainsFunc(z.groups, func(g *group) bool { return p.avoided[g.market()].Refusal == "" })
 }

@@ -47,6 +47,8 @@ type group struct {
 	unread []world.Machine
 	// unchecked is true while a Node has yet to be seen in service, or with the last edit in place.
 	unchecked bool
+	// eager are the live machines that a person has given a priority as low as that of a marked one.
+	eager []world.Machine
 	// moves are those of the pool's that begin or end here.
 	moves []*move
 
@@ -58,6 +60,7 @@ type group struct {
 	peakBefore, floorBefore int32
 	// surplus is how many machines the pool's bounds want this group to give up.
 	surplus int32
+	scaled  scaling
 	// seed is the number of machines with which Furrow itself starts the fresh set.
 	seed   int32
 	events []Event
@@ -87,7 +90,10 @@ func newGroup(seen *world.Group) *group {
 		g.terminating += world.Count(set.Terminating) + max(world.Count(set.Live)-set.Size(), 0)
 	}
 	g.failed = those(g.live, world.Machine.CloudFailed)
-	g.marked = those(g.live, func(machine world.Machine) bool { return machine.Annotations[v1alpha1.AnnotationLeaving] != "" })
+	g.marked = those(g.live, world.Machine.Marked)
+	g.eager = those(g.live, func(machine world.Machine) bool {
+		return machine.Priority() <= firstToGo && !machine.Marked() && machine.Annotations[markedByAutoscaler] == ""
+	})
 	for _, machine := range seen.Strays {
 		if machine.Terminating() {
 			g.terminating++

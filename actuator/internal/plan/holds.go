@@ -39,7 +39,7 @@ func (p *pool) timeHolds() (holds []v1alpha1.Blocker) {
 	if p.paused() {
 		holds = append(holds, p.pausedBlocker())
 	}
-	schedule, _ := window.Parse(p.spec.Rollout.Windows, nil) // Validate has seen them.
+	schedule, _ := window.Parse(p.policy.Windows, nil) // Validate has seen them.
 	open, change := schedule.At(p.Now)
 	if !change.IsZero() {
 		p.reached(change)
@@ -55,8 +55,29 @@ func (p *pool) timeHolds() (holds []v1alpha1.Blocker) {
 }
 
 // paused also holds for a pool that the spec has dropped after a person paused it.
-func (p *pool) paused() bool {
-	return p.spec != nil && p.spec.Rollout.Paused || p.Worker.PausedByCommand(p.name)
+func (p *pool) paused() bool { return p.policy.Paused || p.Worker.PausedByCommand(p.name) }
+
+// replacementHolds are what keeps an edit from replacing a serving machine, in a roll or outside one.
+func (p *pool) replacementHolds() []v1alpha1.Blocker {
+	if p.halt != nil {
+		return append(p.timeHolds(), p.haltBlocker())
+	}
+	return p.timeHolds()
+}
+
+// isTimeHold reports whether a blocker is a pause or a closed window.
+func isTimeHold(blocker v1alpha1.Blocker) bool {
+	return blocker.Reason == v1alpha1.BlockerPaused || blocker.Reason == v1alpha1.BlockerWaitingForWindow
+}
+
+// heldByPerson returns the pause and the window that this plan has waited for, each once.
+func (p *pool) heldByPerson() (holds []v1alpha1.Blocker) {
+	for _, blocker := range those(p.blockers, isTimeHold) {
+		if !slices.ContainsFunc(holds, func(hold v1alpha1.Blocker) bool { return hold.Reason == blocker.Reason }) {
+			holds = append(holds, blocker)
+		}
+	}
+	return holds
 }
 
 func (p *pool) pausedBlocker() v1alpha1.Blocker {

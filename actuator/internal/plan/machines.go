@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"time"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
@@ -16,8 +17,7 @@ import (
 )
 
 const (
-	firstToGo       = "1"
-	defaultPriority = "3"
+	firstToGo = 1
 	// markedByAutoscaler is on a machine whose priority is the autoscaler's doing.
 	markedByAutoscaler = "machine.sapcloud.io/marked-for-deletion-time"
 	// credentialsRetry replaces MCM's wait of 3 or 10 minutes after the cloud refused the credentials.
@@ -75,11 +75,20 @@ func (p *pool) machineWrites() (writes []Write) {
 // choose makes a machine the first that MCM removes from its set, and reports whether it already was.
 func (p *pool) choose(machine world.Machine, cause world.Cause) bool {
 	p.chosen[machine.Name] = true
-	if machine.Annotations[world.AnnotationPriority] == firstToGo && machine.Annotations[v1alpha1.AnnotationLeaving] != "" {
+	// A person may have given another machine a low priority too.
+	priority := firstToGo
+	for _, g := range p.groups {
+		for _, other := range g.eager {
+			if other.Name != machine.Name && other.Spec.Class.Name == machine.Spec.Class.Name {
+				priority = min(priority, other.Priority()-1)
+			}
+		}
+	}
+	if machine.Marked() && machine.Priority() <= priority {
 		return true
 	}
 	p.edit(machine, func(m *machinev1.Machine) {
-		metav1.SetMetaDataAnnotation(&m.ObjectMeta, world.AnnotationPriority, firstToGo)
+		metav1.SetMetaDataAnnotation(&m.ObjectMeta, world.AnnotationPriority, strconv.Itoa(priority))
 		metav1.SetMetaDataAnnotation(&m.ObjectMeta, v1alpha1.AnnotationLeaving, string(cause))
 	}).Routine = false
 	return false
@@ -107,8 +116,8 @@ func (p *pool) unmark(machine world.Machine) {
 		if cause == string(world.CauseHibernation) {
 			delete(m.Labels, world.LabelForceDeletion)
 		}
-		if m.Annotations[world.AnnotationPriority] == firstToGo && m.Annotations[markedByAutoscaler] == "" {
-			m.Annotations[world.AnnotationPriority] = defaultPriority
+		if machine.Priority() <= firstToGo && m.Annotations[markedByAutoscaler] == "" {
+			m.Annotations[world.AnnotationPriority] = strconv.Itoa(world.DefaultPriority)
 		}
 	}).Routine = false
 }

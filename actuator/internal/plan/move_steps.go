@@ -49,7 +49,22 @@ func (p *pool) finished(m *move) bool {
 		return true
 	default:
 		overdrawn := m.DeleteFirst && m.costsReady() && p.readyToSpare(nil) < 0 || !m.DeleteFirst && p.surgeLeft(nil) < 0
-		return !m.alive() || p.stopped(m) || p.aboutToRoll(m.to) || m.to != m.from && p.cooling(m.to) || overdrawn && !m.urgent()
+		held := m.misdirected() || len(p.moveHolds(m)) > 0
+		return !m.alive() || held || p.stopped(m) || p.aboutToRoll(m.to) || m.to != m.from && p.cooling(m.to) || overdrawn && !m.urgent()
+	}
+}
+
+// moveHolds returns what keeps a move from draining a serving machine. A move
+// that the cloud or a person has asked for, machine by machine, has none.
+func (p *pool) moveHolds(m *move) []v1alpha1.Blocker {
+	switch m.Cause {
+	case world.CauseInterruption, world.CauseRequested, world.CauseMaintenance, world.CauseRebalance, world.CauseNoCapacity:
+		return nil
+	default:
+		if m.urgent() || !m.costsReady() || m.alive() && askedToLeave(*m.victim) != "" {
+			return nil
+		}
+		return p.replacementHolds()
 	}
 }
 
@@ -60,13 +75,14 @@ func (p *pool) stopped(m *move) bool {
 
 // hopeless reports whether the new machine will not come, and waiting for it serves nothing.
 func (p *pool) hopeless(m *move) bool {
-	if p.stopped(m) || p.aboutToRoll(m.to) && m.to.ready <= m.to.desired() {
+	if p.stopped(m) || (p.aboutToRoll(m.to) || m.misdirected()) && m.to.ready <= m.to.desired() {
 		return true
 	}
 	if p.refused(m.to.failed, v1alpha1.BlockerNoCapacity, v1alpha1.BlockerQuotaExceeded) == nil {
 		return false
 	}
-	return m.Cause == world.CauseRebalance || !m.to.wanted() || p.firstUsable(p.zoneOf(m.to), m.to) != nil
+	returning := m.Cause == world.CauseZones && p.zoneOf(m.to).displaced()
+	return m.Cause == world.CauseRebalance || returning || !m.to.wanted() || p.firstUsable(p.zoneOf(m.to), m.to) != nil
 }
 
 // mayWithdraw reports whether the destination can give its raise back, and lose no ready machine that the pool needs.
@@ -98,6 +114,10 @@ func (p *pool) step(m *move) {
 			p.choose(*m.victim, m.Cause)
 		}
 		return
+	}
+	p.blockers = append(p.blockers, p.moveHolds(m)...)
+	if m.misdirected() {
+		p.blockPreserved(*m.victim, m.Cause)
 	}
 	// The mark goes ahead by a pass, so that MCM has seen it when it picks the machine.
 	if !p.mayRelease(m) || m.alive() && !p.choose(*m.victim, m.Cause) {
@@ -140,6 +160,8 @@ func (p *pool) mayRelease(m *move) bool {
 		return false
 	case slices.ContainsFunc(m.from.marked, func(other world.Machine) bool { return p.moveOf[other.Name] == nil }):
 		return false // MCM might take that one, until its mark is off.
+	case m.misdirected(), len(p.moveHolds(m)) > 0:
+		return false
 	case m.urgent(), !m.costsReady():
 		return true
 	case !m.raised:

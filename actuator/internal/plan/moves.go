@@ -21,15 +21,21 @@ type move struct {
 	stored, sent bool
 	// victim is nil once the machine is gone.
 	victim *world.Machine
+	// preserved is true if MCM would remove any other machine of the source before the victim.
+	preserved bool
 }
 
 func (m *move) idle() bool   { return !m.raised && !m.Released }
 func (m *move) alive() bool  { return m.victim != nil && !m.victim.Terminating() }
 func (m *move) urgent() bool { return m.alive() && interrupted(*m.victim) }
 
+// misdirected reports whether lowering the source would remove another machine than
+// the one that has to go. Where machines change zones, any of the group will do.
+func (m *move) misdirected() bool { return m.preserved && m.Cause != world.CauseZones }
+
 // costsReady reports whether lowering the source removes a ready machine.
 func (m *move) costsReady() bool {
-	return !m.from.steady() || m.alive() && m.victim.Ready() || m.from.current().Ready() >= m.from.size()
+	return !m.from.steady() || m.alive() && m.victim.Ready() || m.preserved && m.from.ready > 0 || m.from.current().Ready() >= m.from.size()
 }
 
 func (p *pool) linkMoves() {
@@ -100,12 +106,15 @@ func (p *pool) startMove(from, to *group, machine world.Machine, cause world.Cau
 	if own < 1 {
 		return false
 	}
-	m := &move{Move: world.Move{Machine: machine.Name, To: to.name(), Cause: cause}, from: from, to: to, victim: &machine}
+	m := &move{Move: world.Move{Machine: machine.Name, To: to.name(), Cause: cause}, from: from, to: to, victim: &machine, preserved: p.preserves(machine)}
 	m.DeleteFirst = p.surgeLeft(nil) < 1
 	if m.DeleteFirst && m.costsReady() && p.readyToSpare(nil) < 1 && !m.urgent() {
 		return false
 	}
 	p.begin(m)
+	if to.next.Zone != from.next.Zone && from.choice != nil && (cause == world.CauseInterruption || cause == world.CauseRebalance) {
+		from.next.Displaced = true
+	}
 	where := ""
 	if to != from {
 		market := to.market()
@@ -126,12 +135,14 @@ var explanations = map[world.Cause]string{
 	world.CauseRebalance:    "the cloud hints that it is at risk",
 	world.CauseExpired:      "it is older than expireAfter",
 	world.CauseNoCapacity:   "the cloud has no capacity for it",
+	world.CauseShrink:       "the pool is to have fewer machines",
 	world.CauseZones:        "the pool's zones, bounds or fallbacks have changed",
 	world.CauseOutdated:     "it was made before an edit that OnTrigger kept from rolling",
 	world.CauseRoll:         "it is outdated, and its own type cannot be had",
 }
 
 func (p *pool) begin(m *move) {
+	m.preserved = m.alive() && p.preserves(*m.victim)
 	p.moves, m.from.moves, p.moveOf[m.Machine] = append(p.moves, m), append(m.from.moves, m), m
 	if m.to != nil && m.to != m.from {
 		m.to.moves = append(m.to.moves, m)

@@ -156,9 +156,7 @@ type planner struct {
 // Make plans one pass. For a Worker that is being deleted, it removes every machine.
 func Make(in Input) *Plan {
 	w := newPlanner(in)
-	for _, p := range w.pools {
-		p.survey()
-	}
+	w.surveyPools()
 	for _, p := range w.pools {
 		p.decide()
 	}
@@ -198,6 +196,14 @@ func newPlanner(in Input) *planner {
 	}
 	slices.SortFunc(w.pools, func(a, b *pool) int { return cmp.Compare(a.name, b.name) })
 	return w
+}
+
+// surveyPools works out what the pools need to know of each other, before any of them decides.
+func (w *planner) surveyPools() {
+	for _, p := range w.pools {
+		p.survey()
+	}
+	w.passSizesOn()
 }
 
 func (w *planner) add(p *pool) {

@@ -52,6 +52,8 @@ type pool struct {
 	checking bool
 	// resizing is true while the zones are not at their sizes.
 	resizing bool
+	// inherited is the size that the pool takes over from removed ones.
+	inherited int32
 
 	described map[string]providers.Class
 	blockers  []v1alpha1.Blocker
@@ -79,7 +81,7 @@ func newPool(w *planner, name string, spec *v1alpha1.Pool, found []*world.Group,
 		p.fail(v1alpha1.ReasonInvalidSpec, faults.ToAggregate().Error())
 	}
 	if spec != nil {
-		p.policy = world.Policy{Drain: spec.Drain, MaxUnavailable: spec.MaxUnavailable}
+		p.policy = world.Policy{Drain: spec.Drain, MaxUnavailable: spec.MaxUnavailable, Paused: spec.Rollout.Paused, Windows: spec.Rollout.Windows}
 		p.inputs = revision.Of(spec)
 		for _, g := range p.groups {
 			if spec.Rollout.Trigger == "" {
@@ -212,6 +214,7 @@ func (p *pool) steer() {
 	p.watchNewMachines()
 	p.findHolds()
 	p.switchEmptyGroups()
+	p.keepShrinkMarks()
 	p.advanceMoves()
 	p.actOnInterruptions()
 	p.resize()
@@ -231,7 +234,8 @@ func (p *pool) whole() bool {
 func (p *pool) hibernate() {
 	p.dropMoves()
 	for _, g := range p.groups {
-		g.md.Spec.Replicas, g.next.Padding = 0, 0
+		g.scaled = scaling{by: -g.size(), atOnce: true}
+		g.md.Spec.Replicas, g.next.Padding, g.next.Displaced, g.next.Successors = 0, 0, false, nil
 		g.next.Canary, g.next.Shelved, g.next.Verified, g.next.Joining = nil, nil, "", false
 		g.give(p.restingShare(), false)
 		g.remove = g.choice == nil && g.Empty()

@@ -43,9 +43,7 @@ type ZoneForecast struct {
 func Foresee(in Input) []Forecast {
 	in.Target = anyVersion
 	w := newPlanner(in)
-	for _, p := range w.pools {
-		p.survey()
-	}
+	w.surveyPools()
 	// Counted before any pool decides, since a decision spends a part of the goal, or withholds a new pool.
 	forecasts := make([]Forecast, len(w.pools))
 	for i, p := range w.pools {
@@ -131,17 +129,21 @@ func (p *pool) forecastHolds(f *Forecast) (holds []v1alpha1.Blocker) {
 	if p.Standstill != nil && (f.Removed || sum.Added+sum.Removed+sum.Replaced > 0) {
 		holds = append(holds, *p.Standstill)
 	}
-	if p.spec == nil || p.broken != nil {
+	if p.broken != nil {
+		return holds
+	}
+	if sum.Replaced == 0 && sum.Removed > 0 {
+		// Whether a removal counts as a replacement depends on the other pools, and the pool's decision has found that out.
+		holds = append(holds, p.heldByPerson()...)
+	}
+	if p.spec == nil {
 		return holds
 	}
 	if p.halt != nil && sum.Replaced > 0 {
 		holds = append(holds, p.haltBlocker())
 	}
-	switch {
-	case sum.Replaced > 0:
+	if sum.Replaced > 0 {
 		holds = append(holds, p.timeHolds()...)
-	case min(sum.Added, sum.Removed) > 0 && p.spec.Rollout.Paused:
-		holds = append(holds, p.pausedBlocker())
 	}
 	if p.rolling {
 		holds = append(holds, p.orderHolds()...)

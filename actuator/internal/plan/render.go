@@ -31,6 +31,7 @@ func (p *pool) writes() (userData []UserData, writes []Write) {
 			continue
 		}
 		p.renderDeployment(g)
+		p.announceEdits(g)
 		sets = append(sets, p.repelWrites(g)...)
 		for _, name := range g.classesInUse() {
 			if class := p.planClass(g, name); class != nil {
@@ -41,6 +42,7 @@ func (p *pool) writes() (userData []UserData, writes []Write) {
 	}
 	if p.broken != nil {
 		userData, classes, sets = nil, nil, nil
+		deployments = p.actWhileBroken()
 	}
 	// A new zone's MD comes before the others record that the zone exists.
 	for _, isNew := range []bool{true, false} {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,21 +24,47 @@ func interrupted(machine world.Machine) bool {
 func (p *pool) actOnInterruptions() {
 	for _, g := range p.groups {
 		for _, machine := range g.live {
-			if !interrupted(machine) || p.moveOf[machine.Name] != nil && g.resizable() {
+			if !interrupted(machine) {
 				continue
 			}
-			if to := p.elsewhere(g); to != nil && g.steady() && g.resizable() && p.startMove(g, to, machine, world.CauseInterruption) {
+			// A move removes a machine by lowering its group, which MCM must then answer with that very machine.
+			movable := g.resizable() && !p.preserves(machine)
+			if movable && p.moveOf[machine.Name] != nil {
+				continue
+			}
+			if to := p.elsewhere(g); to != nil && movable && g.steady() && p.startMove(g, to, machine, world.CauseInterruption) {
 				p.coolDown(g, p.Now, "")
 				continue
 			}
-			// Its set replaces it at once, in the same place.
-			p.edits[machine.Name] = &Write{Before: machine.Machine, Events: []Event{{
-				Reason: "ReplacingMachine", Message: fmt.Sprintf("Replacing machine %s: %s", machine.Name, explanations[world.CauseInterruption]),
-			}}}
-			g.ready = max(g.ready-1, 0)
-			g.peakBefore++
+			p.deleteMachine(g, machine)
 		}
 	}
+}
+
+// deleteInterrupted is actOnInterruptions for a pool that can make no move, since it is removed or broken.
+func (p *pool) deleteInterrupted() {
+	for _, g := range p.groups {
+		for _, machine := range g.live {
+			if interrupted(machine) && !p.deletes(machine) {
+				p.deleteMachine(g, machine)
+			}
+		}
+	}
+}
+
+// deleteMachine starts the drain of an interrupted machine. Its set replaces it at once, in the same place.
+func (p *pool) deleteMachine(g *group, machine world.Machine) {
+	p.edits[machine.Name] = &Write{Before: machine.Machine, Events: []Event{{
+		Reason: "ReplacingMachine", Message: fmt.Sprintf("Replacing machine %s: %s", machine.Name, explanations[world.CauseInterruption]),
+	}}}
+	g.ready = max(g.ready-1, 0)
+	g.peakBefore++
+}
+
+// deletes reports whether this plan deletes the machine.
+func (p *pool) deletes(machine world.Machine) bool {
+	write := p.edits[machine.Name]
+	return write != nil && write.After == nil
 }
 
 // wish is a machine that should be replaced when the budget allows.
@@ -61,7 +88,7 @@ func (p *pool) replaceMachines() {
 		}
 		intoFallback := p.rollsIntoFallback(g) && p.halt == nil && len(p.holds) == 0
 		g.each(func(set *world.Set, machine world.Machine) {
-			if machine.Terminating() || interrupted(machine) || p.moveOf[machine.Name] != nil {
+			if machine.Terminating() || interrupted(machine) || p.moveOf[machine.Name] != nil || p.chosen[machine.Name] {
 				return
 			}
 			if cause := p.causeOf(g, machine, g.outdated(set, machine), intoFallback); cause != "" {
@@ -75,11 +102,15 @@ func (p *pool) replaceMachines() {
 		}
 		return a.machine.CreationTimestamp.Compare(b.machine.CreationTimestamp.Time)
 	})
-	full := false
+	full, holds := false, sync.OnceValue(p.replacementHolds)
 	for _, w := range wishes {
-		if w.cause == world.CauseExpired && (p.halt != nil || len(p.timeHolds()) > 0) {
-			p.blockers = append(p.blockers, p.timeHolds()...)
-			break
+		if p.canWait(w) && len(holds()) > 0 {
+			p.blockers = append(p.blockers, holds()...)
+			continue
+		}
+		if p.preserves(w.machine) {
+			p.blockPreserved(w.machine, w.cause)
+			continue
 		}
 		to := p.destination(w)
 		if to == nil {
@@ -98,6 +129,27 @@ func (p *pool) replaceMachines() {
 	}
 }
 
+// canWait reports whether a wish is as little urgent as a roll. That includes a hint which the
+// machine has outlived by a whole cooldown, as when an edit of the policy makes old hints count.
+func (p *pool) canWait(w wish) bool {
+	if w.cause != world.CauseRebalance {
+		return w.cause == world.CauseExpired
+	}
+	hinted, _ := w.machine.Time(v1alpha1.AnnotationNoticeRebalance)
+	return p.Now.Sub(hinted) > max(p.spec.Interruption.Cooldown.Or(v1alpha1.DefaultCooldown), v1alpha1.DefaultCooldown)
+}
+
+// askedToLeave returns the cause if a person or the cloud's maintenance has named this very machine, or nothing.
+func askedToLeave(machine world.Machine) world.Cause {
+	if machine.Asks(v1alpha1.AnnotationReplace) {
+		return world.CauseRequested
+	}
+	if _, maintenance := machine.Time(v1alpha1.AnnotationNoticeMaintenance); maintenance {
+		return world.CauseMaintenance
+	}
+	return ""
+}
+
 func (p *pool) postpone(w wish) {
 	p.block(v1alpha1.Blocker{
 		Reason: v1alpha1.BlockerWaitingForBudget, Machine: w.machine.Name,
@@ -108,14 +160,11 @@ func (p *pool) postpone(w wish) {
 
 // causeOf returns why a machine should be replaced, or nothing.
 func (p *pool) causeOf(g *group, machine world.Machine, outdated, intoFallback bool) world.Cause {
-	_, maintenance := machine.Time(v1alpha1.AnnotationNoticeMaintenance)
-	switch {
+	switch asked := askedToLeave(machine); {
 	case p.refused([]world.Machine{machine}, v1alpha1.BlockerNoCapacity, v1alpha1.BlockerQuotaExceeded) != nil && g.steady() && !g.receiving():
 		return world.CauseNoCapacity
-	case machine.Asks(v1alpha1.AnnotationReplace):
-		return world.CauseRequested
-	case maintenance:
-		return world.CauseMaintenance
+	case asked != "":
+		return asked
 	case p.heedsHint(machine):
 		return world.CauseRebalance
 	case g.isStraggler(machine) && p.halt == nil && len(p.holds) == 0:

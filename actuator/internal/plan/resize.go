@@ -28,9 +28,14 @@ func (p *pool) resize() {
 	}
 	p.resizing = need+surplus > 0
 	moves := min(need, surplus)
+	enlarged := p.brandNew() || p.desired() < max(p.spec.Minimum, p.inherited)
 	p.grow(need - moves)
-	p.shrink(surplus - moves)
+	if enlarged {
+		p.recordEnlargement()
+	}
+	p.shrinkToBounds(surplus - moves)
 	p.moveBetweenZones(moves)
+	p.recordDisplacement()
 	if moves == 0 && !slices.ContainsFunc(p.moves, func(m *move) bool { return m.Cause == world.CauseZones }) {
 		for _, g := range p.groups {
 			g.next.Joining = false
@@ -38,19 +43,13 @@ func (p *pool) resize() {
 	}
 }
 
-// spreadSurplus takes a zone's surplus from its missing machines first, then from its last fallback.
+// spreadSurplus takes a zone's surplus from the groups whose machines cost least to lose.
 func (p *pool) spreadSurplus(z *zone) {
-	left := z.have - z.target
-	for _, onlyMissing := range []bool{true, false} {
-		for _, g := range slices.Backward(z.groups) {
-			can := g.goal() - g.surplus
-			if onlyMissing {
-				can -= g.ready
-			}
-			taken := max(min(can, left), 0)
-			g.surplus += taken
-			left -= taken
-		}
+	if z.have <= z.target {
+		return
+	}
+	for _, l := range p.cheapestIn(z)[:z.have-z.target] {
+		l.g.surplus++
 	}
 }
 
@@ -66,48 +65,42 @@ func (p *pool) grow(count int32) {
 		// An empty group that is about to learn its class must not start machines on the old one.
 		if g := z.groups[i]; g.wanted() && (!p.checking || g.total > 0 || g.class() == g.wantedClass) {
 			g.md.Spec.Replicas++
+			g.scaled = scaling{by: g.scaled.by + 1, atOnce: true}
 		}
 	}
 }
 
-// shrink lowers the groups that have a surplus, by count in all.
-func (p *pool) shrink(count int32) {
-	if count == 0 {
-		return
-	}
-	step := max(p.budget().unavailable, 1)
-	for _, g := range p.groups {
-		step -= g.leaving()
-	}
-	lower := func(g *group, by int32) {
-		g.md.Spec.Replicas -= by
-		g.surplus -= by
-		count -= by
-	}
-	// MCM removes the machines that never served first, and those need no drain.
-	for _, g := range p.groups {
-		if g.steady() && g.lowerable() {
-			hosts := those(g.live, world.Machine.MayHostPods)
-			lower(g, max(min(g.size()-world.Count(hosts), g.surplus, count), 0))
+// shrinkToBounds removes count machines. A scale-down is held by nothing. But where another pool takes
+// over, or a zone or fallback has been dropped, the machines are being replaced, however the edits were cut.
+func (p *pool) shrinkToBounds(count int32) {
+	var successors []string
+	var holds, holdsOfDropped []v1alpha1.Blocker
+	if count > 0 && p.hostsPods() {
+		successors = p.successors()
+		holds = p.successorHolds(successors)
+		if len(p.inSpec(successors)) > 0 {
+			holds = append(holds, p.replacementHolds()...)
 		}
+		holdsOfDropped = p.replacementHolds()
 	}
-	for ; count > 0 && step > 0; step-- {
-		whole := p.readyToSpare(nil) >= 0
-		able := those(p.groups, func(g *group) bool {
-			return g.surplus > 0 && g.lowerable() && (whole || g.steady() && g.ready < g.size())
-		})
-		if len(able) == 0 {
-			break
+	// Once a hand-over waits, a machine that has yet to serve is the repair of one that did.
+	waiting := slices.ContainsFunc(p.groups, func(g *group) bool { return g.Progress.Successors != nil })
+	for _, g := range p.groups {
+		g.next.Successors = successors
+	}
+	var reasons []v1alpha1.Blocker
+	p.shrink(count, func(l loss) bool {
+		switch {
+		case len(holds) > 0 && (l.standing > neverServed || waiting):
+			reasons = holds
+		case len(holdsOfDropped) > 0 && l.g.choice == nil && l.disturbs():
+			reasons = holdsOfDropped
+		default:
+			return true
 		}
-		lower(slices.MaxFunc(able, func(a, b *group) int { return cmp.Compare(a.surplus, b.surplus) }), 1)
-	}
-	if count > 0 {
-		p.block(v1alpha1.Blocker{
-			Reason:  v1alpha1.BlockerWaitingForBudget,
-			Message: fmt.Sprintf("%d more to remove, %d at a time, while the rest are ready", count, max(p.budget().unavailable, 1)),
-			Remedy:  "see the other blockers, or raise maxUnavailable",
-		})
-	}
+		return false
+	})
+	p.blockers = append(p.blockers, reasons...)
 }
 
 // frozenSurge returns what a paused group keeps above its size.
@@ -125,24 +118,30 @@ func (g *group) resizable() bool {
 
 func (g *group) lowerable() bool { return g.resizable() && g.size() > 0 && !g.moving() }
 
+// moveBetweenZones starts to replace count machines with machines of other zones or fallbacks, the cheapest first.
 func (p *pool) moveBetweenZones(count int32) {
 	if count == 0 {
 		return
 	}
-	if holds := p.zoneHolds(); len(holds) > 0 {
+	if holds := p.rollHolds(); len(holds) > 0 {
 		p.blockers = append(p.blockers, holds...)
 		return
 	}
-	for _, from := range p.groups {
-		for _, machine := range worstFirst(from.live) {
-			if count == 0 || from.surplus == 0 || !from.resizable() {
+	holds, held := p.timeHolds(), false
+	for _, from := range those(p.groups, func(g *group) bool { return g.surplus > 0 && g.resizable() }) {
+		for _, l := range those(p.losses(from), func(l loss) bool { return l.standing != missing }) {
+			if count == 0 || from.surplus == 0 {
 				break
 			}
-			if p.moveOf[machine.Name] != nil {
+			if len(holds) > 0 && (l.disturbs() || !from.steady()) {
+				held = true
 				continue
 			}
 			z, to := p.zoneWithRoom()
-			if to == nil || !p.startMove(from, to, machine, world.CauseZones) {
+			if to == nil || l.dependsOnPods() && (p.surgeLeft(nil) < 1 && p.readyToSpare(nil) < 1 || !p.knowsPods()) {
+				break
+			}
+			if !p.startMove(from, to, l.machine, world.CauseZones) {
 				break
 			}
 			z.have++
@@ -150,7 +149,11 @@ func (p *pool) moveBetweenZones(count int32) {
 			count--
 		}
 	}
-	if count > 0 {
+	switch {
+	case count == 0:
+	case held:
+		p.blockers = append(p.blockers, holds...)
+	default:
 		p.block(v1alpha1.Blocker{
 			Reason:  v1alpha1.BlockerWaitingForBudget,
 			Message: fmt.Sprintf("%d more to move between zones or fallbacks", count),
@@ -159,18 +162,16 @@ func (p *pool) moveBetweenZones(count int32) {
 	}
 }
 
-// zoneHolds returns what keeps machines from changing zones. During a roll they
-// would arrive on the new revision, so whatever holds the roll holds them too.
-func (p *pool) zoneHolds() []v1alpha1.Blocker {
+// rollHolds returns what keeps any machine from changing zones during a roll, since it would arrive on the
+// new revision. A pause and a window are not among them: those hold only the machines that serve.
+func (p *pool) rollHolds() []v1alpha1.Blocker {
 	switch {
 	case p.halt != nil:
 		return []v1alpha1.Blocker{p.haltBlocker()}
-	case len(p.holds) > 0:
+	case len(those(p.holds, isTimeHold)) < len(p.holds):
 		return p.holds
-	case p.spec.Rollout.Paused:
-		return []v1alpha1.Blocker{p.pausedBlocker()}
 	case p.soaking() || p.needsCanary() && slices.ContainsFunc(p.groups, func(g *group) bool { return g.wanted() && g.old() > 0 && g.surplus == 0 }):
-		return []v1alpha1.Blocker{{Reason: v1alpha1.BlockerCanarySoaking, Message: "machines change zones once the canary has passed"}}
+		return slices.Concat(p.holds, []v1alpha1.Blocker{{Reason: v1alpha1.BlockerCanarySoaking, Message: "machines change zones once the canary has passed"}})
 	default:
 		return nil
 	}
@@ -190,11 +191,6 @@ func (p *pool) zoneWithRoom() (*zone, *group) {
 		p.blockCooling(z.groups[0])
 	}
 	return nil, nil
-}
-
-// worstFirst orders machines for removal: unready before ready, then oldest first.
-func worstFirst(machines []world.Machine) []world.Machine {
-	return append(those(machines, func(machine world.Machine) bool { return !machine.Ready() }), those(machines, world.Machine.Ready)...)
 }
 
 // removeEmptyGroups deletes the MDs that the spec no longer has, once nothing depends on them.

@@ -18,7 +18,7 @@ func (p *pool) roll() {
 		case g.next.Padding < 0:
 			p.refill(g)
 		case g.choice == nil:
-			p.hold(g, shed)
+			p.retire(g, len(p.timeHolds()) > 0)
 		case g.old() == 0:
 			p.conclude(g)
 		case p.halt != nil:

@@ -103,8 +103,8 @@ var _ = Describe("a notice", func() {
 		Expect(c.status().Groups[0].AvoidedUntil).NotTo(BeNil())
 		moved := c.names()
 		c.run(10 * time.Minute)
-		Expect(c.perZone("a", "b")).To(Equal([]int{1, 2}))
-		Expect(c.names()).To(ContainElements(moved))
+		Expect(c.perZone("a", "b")).To(Equal([]int{1, 1}))
+		Expect(c.names()).To(ContainElement(BeElementOf(moved)))
 		Expect(*seen).To(Equal(extremes{most: 3, fewestReady: 2}))
 	})
 

@@ -39,6 +39,12 @@ type Progress struct {
 	Unproven bool `json:"unproven,omitempty"`
 	// Joining is true while a new zone takes over its part of the pool.
 	Joining bool `json:"joining,omitempty"`
+	// Displaced is true while the group's zone is below its minimum, and other zones run its machines for it.
+	Displaced bool `json:"displaced,omitempty"`
+	// Enlarged is when an edit last added or raised the group while another pool served.
+	Enlarged metav1.Time `json:"enlarged,omitzero"`
+	// Successors name the pools that take over what this one has above its maximum.
+	Successors []string `json:"successors,omitempty"`
 	// Leaving is set once the spec no longer has this group.
 	Leaving *Leaving `json:"leaving,omitempty"`
 	// GatedSince is when Furrow's startup gate began to apply. Others use the same taint.
@@ -78,6 +84,8 @@ type Progress struct {
 type Policy struct {
 	Drain          v1alpha1.Drain      `json:"drain,omitzero"`
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
+	Paused         bool                `json:"paused,omitempty"`
+	Windows        []v1alpha1.Window   `json:"windows,omitempty"`
 }
 
 // Inherited is what an adopted MD put on its Nodes beyond the pool's. It lasts as long as the adopted class.
@@ -90,6 +98,10 @@ type Inherited struct {
 type Leaving struct {
 	// After names the pools that must be ready first.
 	After []string `json:"after,omitempty"`
+	// Since is when the whole pool was removed, and zero for a dropped zone or fallback.
+	Since metav1.Time `json:"since,omitzero"`
+	// Heir names the successor whose pause and windows the removed pool follows.
+	Heir string `json:"heir,omitempty"`
 }
 
 // NodeChecks is what Furrow checks on a group's Nodes, and then marks on their Machines.
@@ -172,6 +184,7 @@ const (
 	CauseExpired      Cause = "Expired"
 	CauseNoCapacity   Cause = "NoCapacity"
 	CauseZones        Cause = "Zones"
+	CauseShrink       Cause = "Shrink"
 	CauseRoll         Cause = "Roll"
 	CauseOutdated     Cause = "Outdated"
 	CauseCanary       Cause = "Canary"
