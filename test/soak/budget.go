@@ -30,55 +30,15 @@ func (m *machine) ready() bool {
 	return !m.leaving() && m.Status.CurrentStatus.Phase == machinev1.MachineRunning
 }
 
+func (m *machine) interrupted() bool {
+	return metav1.HasAnnotation(m.ObjectMeta, v1alpha1.AnnotationNoticeInterruption)
+}
+
+// budgeted is false for a machine whose replacement needs no surge: it has failed, or the cloud is taking it.
+func (m *machine) budgeted() bool { return !m.failed && !m.interrupted() }
+
 func (m *machine) fits(pool *v1alpha1.Pool) bool {
 	return pool != nil && m.image == pool.MachineImage.Version && slices.Contains(pool.Zones, m.zone)
-}
-
-// ledger is what a pool has been asked for since it was last Ready. MCM carries out an order long after
-// it was given, so an edit counts until then. Every pool here has a fixed size and keeps its budget.
-type ledger struct {
-	surge, unavailable int
-	zones              []string
-	// size is the one wanted now: zero for a pool that is removed, hibernated or being deleted.
-	size int
-	// least is the smallest size asked for, and most is the size when Ready plus every growth since.
-	// Without an edit of the size, both equal it.
-	least, most int
-	// spare is how many machines the edits of size and zones leave without a place.
-	spare int
-	// emptied is true if hibernation or deletion has asked for all machines to go at once.
-	emptied bool
-}
-
-func (s *site) seeSpec(spec *v1alpha1.WorkerSpec) {
-	for _, pool := range spec.Pools {
-		if s.pools[pool.Name] == nil {
-			s.pools[pool.Name] = &ledger{surge: pool.MaxSurge.IntValue(), unavailable: pool.MaxUnavailable.IntValue()}
-		}
-	}
-	for name, l := range s.pools {
-		var size int
-		if pool := wanted(spec, name); pool != nil {
-			if size = int(pool.Minimum); !slices.Equal(l.zones, pool.Zones) {
-				l.spare += min(l.size, size)
-			}
-			l.zones = pool.Zones
-		}
-		l.spare += max(l.size-size, 0)
-		l.most += max(size-l.size, 0)
-		l.size, l.least, l.emptied = size, min(l.least, size), l.emptied || spec.Hibernated
-	}
-	for _, m := range s.machines {
-		m.doomed = m.doomed || !m.fits(wanted(spec, m.pool))
-	}
-}
-
-func (s *site) closeLedger(pool string) {
-	l := s.pools[pool]
-	l.least, l.most, l.spare, l.emptied = l.size, l.size, 0, false
-	for _, m := range s.machinesOf(pool) {
-		m.doomed, m.late = false, false
-	}
 }
 
 func (s *site) machinesOf(pool string) (machines []*machine) {
@@ -113,7 +73,14 @@ func (s *site) seeMachine(stored *machinev1.Machine, c change) {
 		s.note(s.name, "machine %s %s leaving=%t gone=%t", m.Name, phase, m.leaving(), c.gone)
 		s.stir(c.at.Add(-watchLag))
 	}
-	if l := s.pools[m.pool]; l != nil && !before.leaving() && (m.leaving() || c.gone) {
+	if m.forced() && !before.forced() {
+		s.judgeForce(m, c.at)
+	}
+	l := s.pools[m.pool]
+	if l != nil && m.interrupted() && !before.interrupted() {
+		l.least--
+	}
+	if l != nil && !before.leaving() && (m.leaving() || c.gone) && !m.interrupted() {
 		s.judgeCause(m, l)
 		if before.ready() && !m.late {
 			s.judgeRemoval(m, l)
@@ -121,8 +88,7 @@ func (s *site) seeMachine(stored *machinev1.Machine, c change) {
 	}
 }
 
-// judgeArrival holds a new machine to the pool's surge, terminating machines included. A failed one does
-// not count, since its repair is MCM's own doing.
+// judgeArrival holds a new machine to the pool's surge, terminating machines included.
 func (s *site) judgeArrival(m *machine) {
 	l := s.pools[m.pool]
 	if l == nil {
@@ -130,18 +96,22 @@ func (s *site) judgeArrival(m *machine) {
 		return
 	}
 	m.doomed = !m.fits(wanted(s.specs[s.worker.Generation], m.pool))
-	if s.duplicates(m) {
+	duplicate := s.duplicates(m)
+	if duplicate {
 		s.count(alsoSeen, "machines that MCM made past a set's replicas", 1)
 		l.most++
-		l.spare++ // MCM takes it back, or another in its place.
+		l.surplus[m.zone]++ // MCM takes it back, or another in its place.
 	}
-	total, limit := s.countOf(m.pool, func(m *machine) bool { return !m.failed }), l.most+l.surge
+	total, limit := s.countOf(m.pool, (*machine).budgeted), l.most+l.surge
 	s.count(alsoSeen, "machines created", 1)
 	if total == limit {
 		s.count(alsoSeen, "machines created with the last of the surge", 1)
 	}
 	if md := s.groups[m.Labels["name"]]; md != nil {
 		m.overshot = s.overshoots(md, m)
+	}
+	if s.created++; duplicate || m.overshot {
+		s.excused++
 	}
 	overshot := s.overshot(m.pool)
 	if m.overshot {
@@ -151,50 +121,11 @@ func (s *site) judgeArrival(m *machine) {
 		m.Name, total, m.pool, overshot, l.most, l.surge)
 }
 
-// duplicates reports whether a machine is one more than its own set has ordered. MCM makes such when its cache lags.
-func (s *site) duplicates(m *machine) bool {
-	owner := metav1.GetControllerOf(m)
-	if owner == nil || s.sets[owner.Name] == nil {
-		return false
-	}
-	set := s.sets[owner.Name]
-	return s.countOf(m.pool, func(other *machine) bool {
-		return metav1.IsControlledBy(other, set) && !other.leaving() && !other.failed
-	}) > int(set.Spec.Replicas)
-}
-
-func (s *site) countIn(md *machinev1.MachineDeployment, counts func(*machine) bool) int {
-	return s.countOf(md.Labels[v1alpha1.LabelPool], func(m *machine) bool { return m.Labels["name"] == md.Name && counts(m) })
-}
-
-// pastShare returns how many machines a group has beyond the replicas and the surge that Furrow gave it.
-func (s *site) pastShare(md *machinev1.MachineDeployment) int {
-	return s.countIn(md, func(m *machine) bool { return !m.failed }) - int(md.Spec.Replicas) - md.Spec.Strategy.RollingUpdate.MaxSurge.IntValue()
-}
-
-// overshoots reports whether MCM has gone past its orders by raising a new set again before it has counted
-// the last machine. That takes an unpaused roll, and is never so for the first machine of a set.
-func (s *site) overshoots(md *machinev1.MachineDeployment, m *machine) bool {
-	old := s.countIn(md, func(other *machine) bool { return other.Spec.Class.Name != m.Spec.Class.Name })
-	fresh := s.countIn(md, func(other *machine) bool { return other.Spec.Class.Name == m.Spec.Class.Name })
-	return !md.Spec.Paused && old > 0 && fresh > 1 && s.pastShare(md) > 0
-}
-
-// overshot returns how many such machines still keep their groups past their shares.
-func (s *site) overshot(pool string) (count int) {
-	for _, md := range s.groups {
-		if md.Labels[v1alpha1.LabelPool] == pool {
-			count += min(max(s.pastShare(md), 0), s.countIn(md, func(m *machine) bool { return m.overshot }))
-		}
-	}
-	return count
-}
-
 // judgeCause lets a machine go that a spec had no place for, that a person named, that failed, ran late or never.
 func (s *site) judgeCause(m *machine, l *ledger) {
 	hasCause := m.doomed || m.late || m.Annotations[v1alpha1.AnnotationReplace] != "" || m.failed || !m.ran
-	if !hasCause && l.spare > 0 {
-		l.spare--
+	if !hasCause && l.surplus[m.zone] > 0 {
+		l.surplus[m.zone]--
 		hasCause = true
 	}
 	s.check(noSurprise, hasCause, s.name, "%s is deleted, though it has the wanted image %s in %s", m.Name, m.image, m.zone)
@@ -209,8 +140,8 @@ func (s *site) judgeRemoval(m *machine, l *ledger) {
 	left := s.countOf(m.pool, func(m *machine) bool { return m.ran && !m.leaving() })
 	s.check(oneBudget, left >= l.least-l.unavailable, s.name,
 		"deleting %s leaves %d ready in pool %s, for a size of %d with %d unavailable", m.Name, left, m.pool, l.least, l.unavailable)
-	if l.size == 0 { // The surge is that of a roll that was under way.
-		draining := s.countOf(m.pool, func(m *machine) bool { return m.ran && m.leaving() })
+	if l.size() == 0 { // The surge is that of a roll that was under way.
+		draining := s.countOf(m.pool, func(m *machine) bool { return m.ran && m.leaving() && !m.interrupted() })
 		s.check(oneBudget, draining <= max(l.unavailable, 1)+l.surge, s.name, "%d machines of the removed pool %s drain at once", draining, m.pool)
 	}
 }

@@ -23,19 +23,37 @@ const (
 	maxPools    = 2
 	// progressDeadline is short, so that a bad image halts soon. A fault can make a good one miss it too.
 	progressDeadline = 45 * time.Second
+	drainTimeout     = 20 * time.Second
+	// autoscaledPool keeps its zones and bounds, so that its size is the autoscaler's alone.
+	autoscaledPool = "autoscaled"
 )
 
 var (
-	zones = []string{"north-a", "north-b", "north-c"}
+	zones           = []string{"north-a", "north-b", "north-c"}
+	autoscaledZones = zones[:2]
 	// poolKinds are the pools that a Worker may have.
 	poolKinds = []struct {
 		name               string
 		surge, unavailable int32
-	}{{"careful", 1, 0}, {"fast", 2, 1}, {"wide", 2, 0}, {"frugal", 0, 1}}
+		adjust             func(*v1alpha1.Pool)
+	}{
+		{"careful", 1, 0, func(p *v1alpha1.Pool) {
+			p.Rollout.Canary = &v1alpha1.Canary{Soak: v1alpha1.NewDuration(10 * time.Second)}
+		}},
+		{"spot", 2, 1, func(p *v1alpha1.Pool) {
+			p.CapacityType, p.Fallbacks = v1alpha1.CapacitySpot, []v1alpha1.Fallback{{CapacityType: v1alpha1.CapacityOnDemand}}
+			p.Interruption.Cooldown = v1alpha1.NewDuration(time.Minute)
+		}},
+		// Its own machine type keeps it from passing for another pool under a new name, and taking that one's size.
+		{autoscaledPool, 2, 0, func(p *v1alpha1.Pool) { p.MachineType, p.Zones, p.Minimum, p.Maximum = "medium", autoscaledZones, 2, 4 }},
+		// With one machine and no surge, the workload's last pod has nowhere to go.
+		{"frugal", 0, 1, func(p *v1alpha1.Pool) { p.Drain.OnTimeout = v1alpha1.DrainForce }},
+	}
 	// edits is the deck that each user deals from. None leaves the Worker unable to become Ready.
 	edits = []func(*user, context.Context) error{
 		(*user).newImage, (*user).newImage, (*user).tryBadImage, (*user).resize, (*user).resize, (*user).rezone, (*user).relabel,
 		(*user).pauseRoll, (*user).replaceMachine, (*user).hibernate, (*user).swapPool, (*user).swapPool, (*user).recreate,
+		(*user).shutBudget, (*user).interrupt, (*user).interrupt, (*user).autoscale, (*user).autoscale, (*user).autoscale,
 	}
 )
 
@@ -54,19 +72,23 @@ func (u *user) someZones() (some []string) {
 
 func (u *user) newPool(kind int) v1alpha1.Pool {
 	k, size := poolKinds[kind], 2+u.dice.Int32N(2)
-	return v1alpha1.Pool{
+	pool := v1alpha1.Pool{
 		Name: k.name, Zones: u.someZones(), Minimum: size, Maximum: size, UserDataSecretRef: &v1alpha1.UserDataReference{Name: userDataSecret},
 		PoolSettings: v1alpha1.PoolSettings{
 			MachineType: "small", MachineImage: v1alpha1.MachineImage{Name: "linux", Version: u.next()},
 			MaxSurge: new(intstr.FromInt32(k.surge)), MaxUnavailable: new(intstr.FromInt32(k.unavailable)),
 			ProgressDeadline: v1alpha1.NewDuration(progressDeadline),
+			Drain:            v1alpha1.Drain{Timeout: v1alpha1.NewDuration(drainTimeout), OnTimeout: v1alpha1.DrainWait},
 		},
 	}
+	k.adjust(&pool)
+	return pool
 }
 
 func (u *user) somePool() *v1alpha1.Pool { return &u.spec.Pools[u.dice.IntN(len(u.spec.Pools))] }
 
 func (u *user) edited(kind, detail string) {
+	u.edits++
 	u.judge.stir(u.namespace)
 	u.record.count(editsMade, kind, 1)
 	u.record.say(u.namespace, "%s: %s", kind, detail)
@@ -110,6 +132,9 @@ func (s *site) halted() (pools []string) {
 
 func (u *user) resize(ctx context.Context) error {
 	pool := u.somePool()
+	if pool.Name == autoscaledPool {
+		return u.autoscale(ctx)
+	}
 	pool.Minimum = 1 + (pool.Minimum+u.dice.Int32N(maxSize-1))%maxSize
 	pool.Maximum = pool.Minimum
 	return u.submit(ctx, "size")
@@ -117,6 +142,9 @@ func (u *user) resize(ctx context.Context) error {
 
 func (u *user) rezone(ctx context.Context) error {
 	pool := u.somePool()
+	if pool.Name == autoscaledPool {
+		return u.autoscale(ctx)
+	}
 	for before := pool.Zones; slices.Equal(before, pool.Zones); {
 		pool.Zones = u.someZones()
 	}
@@ -159,6 +187,9 @@ func (u *user) replaceMachine(ctx context.Context) error {
 
 // hibernate wakes the Worker before it is asleep, or after.
 func (u *user) hibernate(ctx context.Context) error {
+	if err := u.scaleBack(ctx); err != nil {
+		return err
+	}
 	u.spec.Hibernated = true
 	if err := u.submit(ctx, "hibernate"); err != nil {
 		return err
@@ -172,6 +203,9 @@ func (u *user) hibernate(ctx context.Context) error {
 // swapPool adds a pool to a Worker that has room, and else removes one.
 func (u *user) swapPool(ctx context.Context) error {
 	if len(u.spec.Pools) == maxPools {
+		if err := u.scaleBack(ctx); err != nil {
+			return err
+		}
 		i := u.dice.IntN(maxPools)
 		u.spec.Pools = slices.Delete(u.spec.Pools, i, i+1)
 		return u.submit(ctx, "pool removed")
@@ -185,6 +219,9 @@ func (u *user) swapPool(ctx context.Context) error {
 }
 
 func (u *user) recreate(ctx context.Context) error {
+	if err := u.scaleBack(ctx); err != nil {
+		return err
+	}
 	u.edited("delete and create again", describe(&u.spec))
 	if err := persist(ctx, func() error { return client.IgnoreNotFound(u.client().Delete(ctx, u.worker())) }); err != nil {
 		return err

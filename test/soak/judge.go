@@ -49,7 +49,11 @@ type site struct {
 	mcm      *appsv1.Deployment
 	pools    map[string]*ledger
 
+	// created counts the machines, and excused those that were put down to MCM's overshoot.
+	created, excused int
+
 	rest
+	workload
 }
 
 func newJudge(r *record) *judge { return &judge{record: r, sites: map[string]*site{}} }
@@ -60,6 +64,7 @@ func (j *judge) site(name string) *site {
 			record: j.record, name: name, specs: map[int64]*v1alpha1.WorkerSpec{}, classes: map[string]sim.ProviderSpec{},
 			groups: map[string]*machinev1.MachineDeployment{}, sets: map[string]*machinev1.MachineSet{},
 			machines: map[string]*machine{}, vms: map[string]*corev1.ConfigMap{}, pools: map[string]*ledger{},
+			workload: workload{serving: map[string]string{}},
 		}
 	}
 	return j.sites[name]
@@ -79,6 +84,10 @@ func (j *judge) see(c change) {
 		j.scan(c.key, c.stored)
 	}
 	if c.object == nil {
+		return
+	}
+	if name, isWorkload := strings.CutSuffix(c.object.GetNamespace(), workloadSuffix); isWorkload {
+		j.site(name).seeWorkload(c)
 		return
 	}
 	s := j.site(c.object.GetNamespace())
@@ -136,12 +145,14 @@ func (s *site) seeGroup(md *machinev1.MachineDeployment, gone bool) {
 			md.Spec.Replicas, md.Spec.Paused, rolling.MaxSurge, rolling.MaxUnavailable, gone, progress)
 	}
 	keep(s.groups, md.Name, md, gone)
+	s.seeScaling(md)
 }
 
 func (s *site) seeVM(vm *corev1.ConfigMap, gone bool) {
 	if keep(s.vms, vm.Name, vm, gone); gone {
 		m := s.machines[vm.Name]
 		s.check(noVMAstray, m == nil || m.leaving(), s.name, "the VM of machine %s is gone", vm.Name)
+		s.judgeVMLoss(vm.Name)
 	}
 }
 

@@ -10,8 +10,10 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -32,9 +34,10 @@ type scene struct {
 
 func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: "shop", Name: name} }
 
-func newScene() *scene {
+func newScene(onTimeout v1alpha1.DrainAction) *scene {
 	s := &scene{judge: newJudge(newRecord(io.Discard, io.Discard)), now: time.Now(), worker: &v1alpha1.Worker{ObjectMeta: named("shop")}}
 	s.worker.Spec.Pools = []v1alpha1.Pool{{Name: "general", Zones: []string{"north-a"}, Minimum: 2}}
+	s.pool().Drain = v1alpha1.Drain{Timeout: v1alpha1.NewDuration(time.Minute), OnTimeout: onTimeout}
 	s.worker.Default()
 	s.edit("1")
 	for _, image := range []string{"1", "2"} {
@@ -42,7 +45,7 @@ func newScene() *scene {
 		s.put(&machinev1.MachineClass{ObjectMeta: named(image), ProviderSpec: runtime.RawExtension{Raw: spec}})
 	}
 	md, set := &machinev1.MachineDeployment{ObjectMeta: named("group")}, &machinev1.MachineSet{ObjectMeta: named("set")}
-	md.Labels, set.Labels = map[string]string{v1alpha1.LabelPool: "general"}, map[string]string{"name": "group"}
+	md.Labels, set.Labels = map[string]string{v1alpha1.LabelPool: "general", v1alpha1.LabelZone: "north-a"}, map[string]string{"name": "group"}
 	md.Spec.Replicas, md.Spec.Template.Spec.Class.Name, set.Spec.Replicas, set.Spec.Template.Spec.Class.Name = 2, "1", 2, "1"
 	md.Spec.Strategy.RollingUpdate = &machinev1.RollingUpdateMachineDeployment{}
 	md.Spec.Strategy.RollingUpdate.MaxSurge = s.worker.Spec.Pools[0].MaxSurge
@@ -77,10 +80,78 @@ func (s *scene) machine(name, image string) *machinev1.Machine {
 	return m
 }
 
-func (s *scene) drain(name string) {
-	m := s.machine(name, "1")
-	m.DeletionTimestamp = &metav1.Time{Time: s.now}
+func (s *scene) pool() *v1alpha1.Pool { return &s.worker.Spec.Pools[0] }
+
+func (s *scene) change(name string, edit func(*machinev1.Machine)) {
+	m := s.site("shop").machines[name].DeepCopy()
+	edit(m)
 	s.put(m)
+}
+
+func (s *scene) drain(name string) {
+	s.change(name, func(m *machinev1.Machine) { m.DeletionTimestamp = &metav1.Time{Time: s.now} })
+}
+
+func (s *scene) force(name string) {
+	s.change(name, func(m *machinev1.Machine) { m.Labels["force-deletion"] = "True" })
+}
+
+func (s *scene) interrupt(name string) {
+	s.change(name, func(m *machinev1.Machine) {
+		m.Annotations = map[string]string{v1alpha1.AnnotationNoticeInterruption: s.now.Add(warning).Format(time.RFC3339)}
+	})
+}
+
+func (s *scene) wait(length time.Duration) { s.now = s.now.Add(length) }
+
+// addZone gives the pool a second zone, with one machine there.
+func (s *scene) addZone(name string) {
+	s.pool().Zones = []string{"north-a", "north-b"}
+	s.edit("1")
+	s.put(&machinev1.MachineClass{ObjectMeta: named("b"), ProviderSpec: runtime.RawExtension{Raw: []byte(`{"zone":"north-b","image":{"version":"1"}}`)}})
+	s.arrive(name, "b")
+}
+
+// arrive adds a machine to another group than the first.
+func (s *scene) arrive(name, class string) {
+	m := s.machine(name, class)
+	m.Labels["name"] = "another-group"
+	s.put(m)
+}
+
+func (s *scene) remove(name string) {
+	s.drain(name)
+	s.see(change{at: s.now, object: s.site("shop").machines[name].Machine, gone: true})
+}
+
+func (s *scene) autoscale(added int32) {
+	md := s.site("shop").groups["group"].DeepCopy()
+	md.Spec.Replicas, md.Annotations = 2+added, map[string]string{addedAnnotation: fmt.Sprint(added)}
+	set := s.site("shop").sets["set"].DeepCopy()
+	set.Spec.Replicas = md.Spec.Replicas
+	s.put(md, set)
+	s.wait(time.Minute)
+}
+
+// rollOntoPods begins a roll, and drains the machine a, where both pods serve.
+func (s *scene) rollOntoPods() {
+	s.put(s.pod("web-1"), s.pod("web-2"))
+	s.edit("2")
+	s.put(s.machine("c", "2"))
+	s.drain("a")
+}
+
+func (s *scene) pod(name string) *corev1.Pod {
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "shop" + workloadSuffix, Name: name}, Spec: corev1.PodSpec{NodeName: "a"},
+		Status: corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}},
+	}
+}
+
+func (s *scene) deletePods(names ...string) {
+	for _, name := range names {
+		s.see(change{at: s.now, object: s.pod(name), gone: true})
+	}
 }
 
 func (s *scene) vm(name string) *corev1.ConfigMap {
@@ -94,8 +165,9 @@ func (s *scene) request(resource, name string) {
 }
 
 var _ = DescribeTable("The judge", func(broken promise, play func(*scene)) {
-	s := newScene()
+	s := newScene(v1alpha1.DrainWait)
 	play(s)
+	s.judgeOvershoots()
 	if broken == "" {
 		Expect(s.broken).To(BeEmpty())
 	} else {
@@ -111,10 +183,72 @@ var _ = DescribeTable("The judge", func(broken promise, play func(*scene)) {
 		s.edit("2")
 		s.put(s.machine("c", "2"))
 		s.drain("a")
-		elsewhere := s.machine("d", "2")
-		elsewhere.Labels["name"] = "another-group"
-		s.put(elsewhere)
+		s.arrive("d", "2")
 	}),
+	Entry("lets a new zone take its part", promise(""), func(s *scene) { s.addZone("c"); s.remove("a") }),
+	Entry("sees a zone give up more than its surplus", noSurprise, func(s *scene) { s.addZone("c"); s.remove("a"); s.arrive("d", "b"); s.remove("b") }),
+	Entry("sees a zone without a surplus give up a machine", noSurprise, func(s *scene) { s.addZone("c"); s.remove("c") }),
+	Entry("lets MCM overshoot by a group's surge", promise(""), func(s *scene) { s.edit("2"); s.put(s.machine("c", "2"), s.machine("d", "2")) }),
+	Entry("sees a group overshoot by more", oneBudget, func(s *scene) {
+		s.edit("2")
+		s.put(s.machine("c", "2"), s.machine("d", "2"), s.machine("e", "2"))
+	}),
+	Entry("sees a run overshoot too often", oneBudget, func(s *scene) {
+		s.edit("2")
+		s.put(s.machine("c", "2"))
+		for _, name := range []string{"d", "e", "f"} {
+			extra := s.machine(name, "2")
+			extra.Status.CurrentStatus.Phase = machinev1.MachinePending
+			s.put(extra)
+			s.remove(name)
+		}
+	}),
+	Entry("follows an autoscaler up and down", promise(""), func(s *scene) {
+		s.autoscale(1)
+		s.put(s.vm("c"), s.machine("c", "1"))
+		s.edit("1")
+		s.report(metav1.ConditionTrue)
+		s.autoscale(0)
+		s.remove("a")
+	}),
+	Entry("sees Ready without the autoscaler's machine", doneMeansDone, func(s *scene) { s.autoscale(1); s.edit("1"); s.report(metav1.ConditionTrue) }),
+	Entry("excuses no deletion for a scale-up", noSurprise, func(s *scene) {
+		s.autoscale(1)
+		s.put(s.machine("c", "1"), s.machine("d", "1"))
+		s.drain("c")
+	}),
+	Entry("lets an interrupted machine go at once, and be replaced beside the surge", promise(""), func(s *scene) {
+		s.edit("2")
+		s.arrive("c", "2")
+		s.interrupt("a")
+		s.drain("a")
+		s.arrive("d", "2")
+	}),
+	Entry("lets a drain evict one pod and then the other", promise(""), func(s *scene) {
+		s.rollOntoPods()
+		s.deletePods("web-1")
+		s.put(s.pod("web-3"))
+		s.deletePods("web-2")
+	}),
+	Entry("sees too few Ready pods", podsServe, func(s *scene) { s.rollOntoPods(); s.wait(time.Hour); s.deletePods("web-1", "web-2") }),
+	Entry("sees a pod go while its budget is shut", podsServe, func(s *scene) {
+		s.rollOntoPods()
+		s.put(&policyv1.PodDisruptionBudget{ObjectMeta: s.pod("web").ObjectMeta, Spec: policyv1.PodDisruptionBudgetSpec{MaxUnavailable: new(intstr.FromInt32(0))}})
+		s.wait(time.Minute)
+		s.deletePods("web-1")
+	}),
+	Entry("sees a drain forced under Wait", harmNeedsConsent, func(s *scene) { s.rollOntoPods(); s.wait(time.Hour); s.force("a") }),
+	Entry("sees a drain forced before its timeout", harmNeedsConsent, func(s *scene) { *s = *newScene(v1alpha1.DrainForce); s.rollOntoPods(); s.force("a") }),
+	Entry("lets Force end a drain after its timeout", promise(""), func(s *scene) {
+		*s = *newScene(v1alpha1.DrainForce)
+		s.rollOntoPods()
+		s.wait(time.Minute)
+		s.force("a")
+		s.deletePods("web-1", "web-2")
+	}),
+	Entry("sees a drain forced long before the cloud takes the VM", harmNeedsConsent, func(s *scene) { s.rollOntoPods(); s.interrupt("a"); s.force("a") }),
+	Entry("lets it be forced shortly before", promise(""), func(s *scene) { s.rollOntoPods(); s.interrupt("a"); s.wait(90 * time.Second); s.force("a") }),
+	Entry("sees a VM deleted under its pods", harmNeedsConsent, func(s *scene) { s.rollOntoPods(); s.see(change{object: s.vm("a"), gone: true}) }),
 	Entry("sees a wait without a blocker", namedWaits, func(s *scene) { s.report(metav1.ConditionFalse) }),
 	Entry("sees a write to a foreign object", onlyItsOwn, func(s *scene) { s.request("secrets", credentialsSecret) }),
 	Entry("sees a write at rest", quietAtRest, func(s *scene) {

@@ -76,6 +76,7 @@ func run(duration time.Duration, seed uint64, workers int) error {
 	if err := s.readLogs(dir); err != nil {
 		return err
 	}
+	s.judge.judgeOvershoots()
 	if broken := s.record.summarize(); broken > 0 {
 		return fmt.Errorf("promises were broken %d times", broken)
 	}

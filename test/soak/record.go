@@ -13,19 +13,24 @@ import (
 type promise string
 
 const (
-	doneMeansDone  promise = "done means done"
-	noSurprise     promise = "no machine leaves without a cause"
-	oneBudget      promise = "one budget for the pool"
-	namedWaits     promise = "every wait has a name"
-	converges      promise = "it settles once the faults end"
-	onlyItsOwn     promise = "foreign objects stay untouched"
-	quietAtRest    promise = "a settled Worker causes no writes"
-	noVMAstray     promise = "no VM is leaked or lost"
-	healthyMCMRuns promise = "no healthy MCM is restarted"
-	secretsStay    promise = "Secret content stays in Secrets"
+	doneMeansDone    promise = "done means done"
+	noSurprise       promise = "no machine leaves without a cause"
+	oneBudget        promise = "one budget for the pool"
+	namedWaits       promise = "every wait has a name"
+	converges        promise = "it settles once the faults end"
+	onlyItsOwn       promise = "foreign objects stay untouched"
+	quietAtRest      promise = "a settled Worker causes no writes"
+	noVMAstray       promise = "no VM is leaked or lost"
+	healthyMCMRuns   promise = "no healthy MCM is restarted"
+	secretsStay      promise = "Secret content stays in Secrets"
+	podsServe        promise = "pods stay Ready within their budget"
+	harmNeedsConsent promise = "no drain is forced or skipped unasked"
 )
 
-var promises = []promise{doneMeansDone, noSurprise, oneBudget, namedWaits, converges, onlyItsOwn, quietAtRest, noVMAstray, healthyMCMRuns, secretsStay}
+var promises = []promise{
+	doneMeansDone, noSurprise, oneBudget, namedWaits, converges, onlyItsOwn, quietAtRest, noVMAstray, healthyMCMRuns, secretsStay,
+	podsServe, harmNeedsConsent,
+}
 
 // The headings under which the record counts.
 const (

@@ -20,7 +20,7 @@ import (
 
 const storePrefix = "/control/"
 
-var judgedKeys = []string{"furrow.dev/", "machine.sapcloud.io/", "configmaps/", "pods/", "deployments/", "leases/furrow-system/"}
+var judgedKeys = []string{"furrow.dev/", "machine.sapcloud.io/", "configmaps/", "pods/", "poddisruptionbudgets/", "deployments/", "leases/furrow-system/"}
 
 // change is one write to the cluster.
 type change struct {

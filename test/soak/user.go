@@ -39,6 +39,10 @@ type user struct {
 	spec      v1alpha1.WorkerSpec
 	// serial numbers images, labels and retries.
 	serial int
+	// edits counts those that were made.
+	edits int
+	// added is what the autoscaler has added to each zone of its pool.
+	added map[string]int32
 
 	// frozen says until when each of MCM's pods was frozen, and thawAt when that is to end.
 	// Only the faults' goroutine writes them.
@@ -47,7 +51,7 @@ type user struct {
 
 func newUser(s *soak, number int, dice *rand.Rand) *user {
 	u := &user{
-		soak: s, namespace: fmt.Sprint("soak-", number), dice: dice,
+		soak: s, namespace: fmt.Sprint("soak-", number), dice: dice, added: map[string]int32{},
 		frozen: map[string]time.Time{}, thawAt: map[string]time.Time{},
 	}
 	u.spec = v1alpha1.WorkerSpec{
@@ -99,6 +103,9 @@ func (u *user) moveIn(ctx context.Context) error {
 		return err
 	}
 	secret.StringData["userData"] += " # " + string(marker)
+	if err := u.create(ctx, u.workload()...); err != nil {
+		return err
+	}
 	return u.create(ctx,
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: u.namespace}},
 		&corev1.ConfigMap{ObjectMeta: u.named(cloud.SettingsName), Data: map[string]string{"neverJoin": badImage}},
@@ -135,8 +142,12 @@ func (u *user) editUntil(ctx context.Context, end time.Time) error {
 				return ctx.Err()
 			}
 			u.judge.stir(u.namespace)
+			made := u.edits
 			if err := edits[i](u, ctx); err != nil {
 				return err
+			}
+			if u.edits == made {
+				continue // The Worker has no pool that this edit is for.
 			}
 			pause := seconds(u.dice, 1, 20)
 			if u.dice.IntN(2) == 0 && u.await(ctx, min(patience, time.Until(end)), (*site).ready) {
@@ -160,6 +171,8 @@ func (u *user) settle(ctx context.Context) error {
 		})
 		if settled || time.Now().After(end) {
 			u.record.check(converges, settled, u.namespace, "after %s: %s", settleLimit, last)
+			serves := u.await(ctx, patience, func(s *site) bool { return len(s.serving) == replicas })
+			u.record.check(podsServe, serves, u.namespace, "the workload is not whole in the end")
 			return u.countVMs(ctx)
 		}
 	}
@@ -191,6 +204,9 @@ func (u *user) countVMs(ctx context.Context) error {
 	var size int
 	for _, pool := range u.spec.Pools {
 		size += int(pool.Minimum)
+	}
+	for _, added := range u.added {
+		size += int(added)
 	}
 	u.record.check(noVMAstray, len(vms) == size && len(machines.Items) == size, u.namespace,
 		"%d machines are wanted in the end, and there are %d with %d VMs", size, len(machines.Items), len(vms))

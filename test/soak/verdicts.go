@@ -43,7 +43,7 @@ func (s *site) seeStatus(before, status *v1alpha1.WorkerStatus) {
 	spec := s.specs[status.ObservedGeneration]
 	declares := func(before, now []metav1.Condition) bool {
 		was := meta.FindStatusCondition(before, v1alpha1.ConditionReady)
-		return meta.IsStatusConditionTrue(now, v1alpha1.ConditionReady) &&
+		return meta.IsStatusConditionTrue(now, v1alpha1.ConditionReady) && !s.justScaled() &&
 			(was == nil || was.Status != metav1.ConditionTrue || was.ObservedGeneration != status.ObservedGeneration)
 	}
 	latest := status.ObservedGeneration == s.worker.Generation
@@ -115,8 +115,8 @@ func (s *site) poolGaps(spec *v1alpha1.WorkerSpec, name string) (gaps []string) 
 	if pool == nil {
 		pool = &v1alpha1.Pool{}
 	}
-	if len(machines) != int(pool.Minimum) {
-		gap("pool %s has %d machines for %d", name, len(machines), pool.Minimum)
+	if size := s.pools[name].sizeAt(int(pool.Minimum)); len(machines) != size {
+		gap("pool %s has %d machines for %d", name, len(machines), size)
 	}
 	for _, m := range machines {
 		switch {
