@@ -75,10 +75,9 @@ func (r *reading) node(ctx context.Context, name string) Node {
 
 // nothingNew reports whether an earlier reading has already served all that is wanted of a node.
 func nothingNew(known Node, query NodeQuery, change Change) bool {
-	if change.Deadline.Truncate(time.Second).Equal(known.Deadline) {
-		change.Deadline = time.Time{}
-	}
-	return known.KubeletVersion != "" && !query.State && !query.Pods && len(query.DaemonSets) == 0 && equality.Semantic.DeepEqual(change, Change{})
+	told := change.Deadline.IsZero() || change.Deadline.Truncate(time.Second).Equal(known.Deadline)
+	unchanged := told && !change.LiftGate && change.Drain == nil && change.Remove.IsZero()
+	return known.KubeletVersion != "" && !query.State && !query.Pods && len(query.DaemonSets) == 0 && unchanged
 }
 
 // changeNode writes a change to the Node itself. It returns the Node as it was last seen, also with an error.
