@@ -261,7 +261,9 @@ var _ = It("keeps a renamed pool's machines until a person lifts the pause that 
 	c := settled(newPool("general", 2))
 	originals := c.names()
 	c.worker.Annotations = map[string]string{v1alpha1.AnnotationPausePrefix + "general": "true"}
-	c.pool().Name = "main"
+	c.pool().Rollout.Paused = true // As the actuator hands it to the planner.
+	c.finish()
+	c.pool().Name, c.pool().Rollout.Paused = "main", false
 	c.run(time.Hour)
 	Expect(c.names()).To(ContainElements(originals))
 	Expect(c.status("general").Status.Blockers).To(ConsistOf(HaveField("Remedy", ContainSubstring("furrow resume shop --pool general"))))
