@@ -78,6 +78,7 @@ linters:
           allow:
             - github.com/furrow-dev/furrow/actuator
             - github.com/furrow-dev/furrow/api
+            - github.com/furrow-dev/furrow/config
             - github.com/furrow-dev/furrow/controllers
             - github.com/furrow-dev/furrow/internal/input
             - github.com/furrow-dev/furrow/internal/paged

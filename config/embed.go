@@ -7,9 +7,10 @@ package config
 import (
 	"embed"
 	"io/fs"
+	"slices"
 )
 
-//go:embed crd/bases/*.yaml rbac/*.yaml target-rbac/*.yaml samples/sim.yaml samples/real-nodes.yaml webhook/*.yaml policy/*.yaml
+//go:embed crd/bases/*.yaml rbac/*.yaml target-rbac/*.yaml samples/sim.yaml samples/real-nodes.yaml webhook/*.yaml policy/*.yaml policy/kept/*.yaml
 var files embed.FS
 
 // CRDs returns Furrow's CustomResourceDefinitions as one YAML stream.
@@ -30,8 +31,16 @@ func Webhooks() []byte { return stream("webhook/webhooks.yaml") }
 // WebhookCertificate returns the Secret and the roles with which the manager keeps its own certificate, as one YAML stream.
 func WebhookCertificate() []byte { return stream("webhook/certificate.yaml") }
 
-// Policy returns the admission policies and their bindings, as one YAML stream.
+// Policy returns the admission policies of an installation, and their bindings, as one YAML stream.
 func Policy() []byte { return stream("policy/*-*.yaml") }
+
+// DeletionPolicies returns the admission policies that must outlast an uninstall, and their bindings, as one YAML stream.
+func DeletionPolicies() []byte {
+	return slices.Concat(stream("policy/delete-*.yaml"), stream("policy/forbid-deletion.yaml"), stream("policy/kept/crds.yaml"))
+}
+
+// ClusterAPIPolicy is DeletionPolicies for the CRDs that a Cluster's pools depend on.
+func ClusterAPIPolicy() []byte { return stream("policy/kept/cluster-api-crds.yaml") }
 
 // Sample returns the Worker that runs in the sandbox.
 func Sample() []byte { return stream("samples/sim.yaml") }

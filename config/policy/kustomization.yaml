@@ -1,4 +1,12 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+- delete-machines.yaml
+- delete-namespaces.yaml
+- delete-orphans.yaml
+- edit-pools.yaml
+- edit-workers.yaml
 - forbid-deletion.yaml
+- restore-mcm.yaml
+- restore-objects.yaml
+- scale-by-hand.yaml

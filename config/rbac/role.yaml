@@ -49,6 +49,23 @@ rules:
   - create
   - patch
 - apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - furrow-kept-cluster-api-crds
+  - furrow-kept-crds
+  - furrow-kept-forbid-deletion
+  - furrow-kept-machines
+  - furrow-kept-namespaces
+  - furrow-kept-orphans
+  resources:
+  - validatingadmissionpolicies
+  - validatingadmissionpolicybindings
+  verbs:
+  - create
+  - delete
+  - get
+  - patch
+- apiGroups:
   - apps
   resources:
   - deployments

@@ -53,8 +53,38 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: furrow-t
 subjects:
 - {kind: ServiceAccount, name: furrow-target, namespace: kube-system}
 ---
+# Holds the next Role to bootstrap tokens. It comes first, so that the Role is never without it.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: furrow-bootstrap-tokens
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE, UPDATE, DELETE]}
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: kube-system}
+  matchConditions:
+  - name: furrows-account
+    expression: request.userInfo.username == 'system:serviceaccount:kube-system:furrow-target'
+  validations:
+  - expression: >-
+      [object, oldObject].all(secret, secret == null ||
+      secret.type == 'bootstrap.kubernetes.io/token' && secret.metadata.name.startsWith('bootstrap-token-'))
+    reason: Forbidden
+    message: "this account may write no Secrets but bootstrap tokens: use an account of your own"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: furrow-bootstrap-tokens
+spec:
+  policyName: furrow-bootstrap-tokens
+  validationActions: [Deny]
+---
 # MCM mints a bootstrap token for each machine. Their names are not known in
-# advance, so this cannot be narrowed to them.
+# advance, so RBAC cannot narrow this to them.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -73,3 +103,40 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: furrow-bootstrap-tokens}
 subjects:
 - {kind: ServiceAccount, name: furrow-target, namespace: kube-system}
+---
+# MCM deletes the Machine of a deleted Node, and so `kubectl delete nodes --all` would drain a whole pool at once.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: furrow-nodes
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: furrow.dev/worker, operator: Exists}]
+    resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], resources: [nodes], operations: [DELETE]}
+  matchConditions:
+  # MCM, Cluster API and the cloud's controllers delete single Nodes, with no propagation policy. kubectl always states one.
+  - name: by-hand
+    expression: has(request.options.propagationPolicy) || request.?name.orValue('') == ''
+  - name: not-on-purpose
+    expression: >-
+      !has(oldObject.metadata.deletionTimestamp) &&
+      oldObject.metadata.?annotations[?'furrow.dev/allow-deletion'].orValue('') != 'true'
+  validations:
+  - expression: >-
+      oldObject.?spec.?unschedulable.orValue(false) ||
+      !oldObject.?status.?conditions.orValue([]).exists(c, c.type == 'Ready' && c.status == 'True')
+    reason: Forbidden
+    messageExpression: >-
+      'Node ' + oldObject.metadata.name + ' serves, and its VM would be deleted with no replacement ready: run `furrow replace node/' +
+      oldObject.metadata.name + ' -A`. To delete it anyway, run kubectl drain first, or annotate it with furrow.dev/allow-deletion=true'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: furrow-nodes
+spec:
+  policyName: furrow-nodes
+  validationActions: [Deny]

@@ -16,16 +16,7 @@ webhooks:
   matchConditions:
   - name: spec-changes
     expression: oldObject == null || (object.spec != oldObject.spec && !has(oldObject.metadata.deletionTimestamp))
-# The next two fail open: a manager that is down must not block the rest of the cluster.
-- name: namespaces.furrow.dev
-  admissionReviewVersions: [v1]
-  sideEffects: None
-  failurePolicy: Ignore
-  timeoutSeconds: 5
-  clientConfig:
-    service: {name: furrow-webhook, namespace: furrow-system, path: /namespaces}
-  rules:
-  - {apiGroups: [""], apiVersions: [v1], resources: [namespaces], operations: [DELETE]}
+# This stands in where the manager could not write its policy for CRDs. It fails open: a manager that is down must not block the cluster.
 - name: crds.furrow.dev
   admissionReviewVersions: [v1]
   sideEffects: None

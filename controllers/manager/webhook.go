@@ -42,5 +42,11 @@ func (w *webhookServer) setup(mgr manager.Manager, options admission.Options) er
 		return nil
 	}
 	admission.Setup(mgr, options)
+	// With one namespace the manager has no right to write policies, and the chart keeps them instead.
+	if options.Namespace == "" {
+		if err := admission.KeepPolicies(mgr); err != nil {
+			return err
+		}
+	}
 	return w.server.AddTo(mgr)
 }

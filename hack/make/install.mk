@@ -16,9 +16,11 @@ generate-mcm-crds: $(CONTROLLER_GEN)
 .PHONY: generate-chart
 generate-chart: ## Copy the CRDs, roles, webhooks and policy under config/ into the chart.
 	@rm -rf $(CHART_FILES)
-	@mkdir -p $(CHART_FILES)/crds $(CHART_FILES)/rbac
+	@mkdir -p $(CHART_FILES)/crds $(CHART_FILES)/rbac $(CHART_FILES)/policy
 	@cp config/crd/bases/*.yaml config/crd/mcm/*.yaml config/clusterapi/crd/*_*.yaml $(CHART_FILES)/crds/
-	@cp config/webhook/webhooks.yaml config/policy/forbid-deletion.yaml $(CHART_FILES)/
+	@cp config/webhook/webhooks.yaml $(CHART_FILES)/
+	@cp config/policy/*-*.yaml $(CHART_FILES)/policy/
+	@cp -R config/policy/kept $(CHART_FILES)/policy/
 	@cp config/rbac/account.yaml $(CHART_FILES)/rbac/
 	@cp config/rbac/role.yaml $(CHART_FILES)/rbac/manager.yaml
 	@cp config/gardener/rbac.yaml $(CHART_FILES)/rbac/gardener.yaml

@@ -1,4 +1,5 @@
-// Package admission holds the manager's validating webhooks. config/webhook/webhooks.yaml says which requests reach them.
+// Package admission holds the manager's validating webhooks, and keeps its admission policies.
+// config/webhook/webhooks.yaml says which requests reach the webhooks.
 package admission
 
 import (
@@ -30,9 +31,8 @@ func Setup(mgr manager.Manager, options Options) {
 	reader := paged.Reader(mgr.GetAPIReader())
 	deletions := deletions{reader: reader, namespace: options.Namespace}
 	for path, hook := range map[string]*admission.Webhook{
-		"/workers":    admission.WithValidator[*v1alpha1.Worker](mgr.GetScheme(), workers{reader: reader, backends: options.Backends}),
-		"/namespaces": {Handler: admission.HandlerFunc(deletions.ofNamespace)},
-		"/crds":       {Handler: admission.HandlerFunc(deletions.ofCRD)},
+		"/workers": admission.WithValidator[*v1alpha1.Worker](mgr.GetScheme(), workers{reader: reader, backends: options.Backends}),
+		"/crds":    {Handler: admission.HandlerFunc(deletions.ofCRD)},
 	} {
 		mgr.GetWebhookServer().Register(path, surviveShutdown(hook))
 	}

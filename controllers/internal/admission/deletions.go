@@ -16,37 +16,10 @@ import (
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
-// deletions refuses to delete what would take Workers along, out of order.
+// deletions refuses to delete a CRD that would take Workers along.
 type deletions struct {
 	reader    client.Reader
 	namespace string
-}
-
-func (d deletions) ofNamespace(ctx context.Context, request admission.Request) admission.Response {
-	return review(request, func(namespace string) (string, error) {
-		var list v1alpha1.WorkerList
-		err := d.reader.List(ctx, &list, client.InNamespace(namespace))
-		for _, worker := range list.Items {
-			if reason := holdsNamespace(&worker); reason != "" {
-				return fmt.Sprintf("namespace %s holds Worker %s, %s", namespace, worker.Name, reason), nil
-			}
-		}
-		return "", err
-	})
-}
-
-func holdsNamespace(worker *v1alpha1.Worker) string {
-	managed := worker.Spec.MachineController.Mode == v1alpha1.MachineControllerManaged
-	switch {
-	case managed && worker.DeletionTimestamp != nil:
-		return "whose MCM is still deleting its VMs: wait until the Worker is gone"
-	case managed:
-		return "whose MCM would stop before it has deleted the VMs: delete the Worker first"
-	case worker.Spec.DeletionPolicy == v1alpha1.DeletionPolicyForbid:
-		return "whose deletionPolicy is Forbid: change that and delete the Worker first"
-	default:
-		return ""
-	}
 }
 
 func (d deletions) ofCRD(ctx context.Context, request admission.Request) admission.Response {

@@ -29,38 +29,33 @@ var _ = Describe("Deleting", func() {
 	})
 
 	Describe("a namespace", func() {
-		It("is refused until its Managed Worker is gone", func(ctx context.Context) {
+		dryRun := func(ctx context.Context) error { return u.Delete(ctx, namespace, client.DryRunAll) }
+
+		It("is refused until its Worker is gone, with no manager", func(ctx context.Context) {
 			worker.Finalizers = []string{v1alpha1.Finalizer}
 			Expect(u.Create(ctx, worker)).To(Succeed())
-			Expect(u.Delete(ctx, namespace)).To(MatchError(And(ContainSubstring("holds Worker shop"), ContainSubstring("delete the Worker first"))))
+			stop()
+			Eventually(dryRun).WithArguments(ctx).Should(refused("holds Worker shop", "delete the Worker first"))
 			Expect(u.Delete(ctx, worker)).To(Succeed())
-			Expect(u.Delete(ctx, namespace)).To(MatchError(ContainSubstring("wait until the Worker is gone")))
+			Eventually(dryRun).WithArguments(ctx).Should(refused("wait until the Worker is gone"))
 			Expect(u.patch(ctx, worker, `[{"op": "remove", "path": "/metadata/finalizers"}]`)).To(Succeed())
-			Expect(u.Delete(ctx, namespace)).To(Succeed())
+			Eventually(dryRun).WithArguments(ctx).Should(Succeed())
 		})
 
-		It("is refused for an External Worker only if that forbids its deletion", func(ctx context.Context) {
+		It("is refused for an External Worker too, whose MCM also runs there", func(ctx context.Context) {
 			worker.Spec.MachineController.Mode = v1alpha1.MachineControllerExternal
 			Expect(u.Create(ctx, worker)).To(Succeed())
-			Expect(u.Delete(ctx, namespace, client.DryRunAll)).To(Succeed())
+			Eventually(dryRun).WithArguments(ctx).Should(refused("delete the Worker first"))
 			Expect(u.patch(ctx, worker, `[{"op": "add", "path": "/spec/deletionPolicy", "value": "Forbid"}]`)).To(Succeed())
-			Expect(u.Delete(ctx, namespace)).To(MatchError(ContainSubstring("deletionPolicy is Forbid")))
+			Eventually(dryRun).WithArguments(ctx).Should(refused("deletionPolicy is Forbid"))
 		})
+	})
 
-		It("is allowed by the annotation", func(ctx context.Context) {
-			Expect(u.Create(ctx, worker)).To(Succeed())
-			Expect(u.patch(ctx, namespace, allowDeletion)).To(Succeed())
-			Expect(u.Delete(ctx, namespace)).To(Succeed())
-		})
-
-		It("is allowed while the manager is down, or cannot read", func(ctx context.Context) {
-			Expect(u.Create(ctx, worker)).To(Succeed())
-			stop()
-			Expect(u.Delete(ctx, namespace, client.DryRunAll)).To(Succeed())
-			serve(unreachable)
-			Expect(u.Delete(ctx, namespace)).To(Succeed())
-			Expect(u.warnings).To(ConsistOf(ContainSubstring("could not look for Workers")))
-		})
+	It("a CRD is let through by a webhook that cannot read", func(ctx context.Context) {
+		stop()
+		serve(unreachable)
+		Expect(u.Delete(ctx, &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: "workers.furrow.dev"}}, client.DryRunAll)).To(Succeed())
+		Expect(u.warnings).To(ConsistOf(ContainSubstring("could not look for Workers")))
 	})
 
 	DescribeTable("a CRD is refused while there is a Worker",
@@ -108,6 +103,7 @@ var _ = Describe("Deleting", func() {
 
 		It("works in a namespace that is already going", func(ctx context.Context) {
 			stop()
+			Expect(u.patch(ctx, namespace, allowDeletion)).To(Succeed())
 			Expect(u.Delete(ctx, namespace)).To(Succeed())
 			Eventually(func() error { return u.Delete(ctx, worker) }).Should(Succeed())
 		})

@@ -3,6 +3,8 @@ package admission
 import (
 	"context"
 	"net/http"
+	"os"
+	"path/filepath"
 	"sync"
 	"testing"
 	"time"
@@ -41,13 +43,17 @@ func TestAdmission(t *testing.T) {
 	RunSpecs(t, "Admission")
 }
 
-var env *testenv.Env
+var (
+	env *testenv.Env
+	// home holds kubectl's kubeconfig and cache.
+	home string
+)
 
 var _ = BeforeSuite(func(ctx context.Context) {
 	log.SetLogger(logr.Discard())
 	hooks, err := manifest.Decode[admissionregistrationv1.ValidatingWebhookConfiguration](config.Webhooks())
 	Expect(err).NotTo(HaveOccurred())
-	// Two of the webhooks fail open, which a slow machine must not bring about.
+	// The webhook for CRDs fails open, which a slow machine must not bring about.
 	readTimeout = 25 * time.Second
 	for i := range hooks[0].Webhooks {
 		hooks[0].Webhooks[i].TimeoutSeconds = new(int32(30))
@@ -57,12 +63,20 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(env.Stop)
-	policy, err := manifest.Decode[unstructured.Unstructured](config.Policy())
-	Expect(err).NotTo(HaveOccurred())
-	for _, object := range policy {
-		Expect(env.Client.Create(ctx, object)).To(Succeed())
-	}
+	install(ctx, env.Client, config.Policy())
+	home = GinkgoT().TempDir()
+	Expect(os.WriteFile(filepath.Join(home, "kubeconfig"), env.KubeConfig, 0o600)).To(Succeed())
 })
+
+// install creates the objects of a YAML stream that do not exist yet.
+func install(ctx context.Context, c client.Client, stream []byte) {
+	GinkgoHelper()
+	objects, err := manifest.Decode[unstructured.Unstructured](stream)
+	Expect(err).NotTo(HaveOccurred())
+	for _, object := range objects {
+		Expect(client.IgnoreAlreadyExists(c.Create(ctx, object))).To(Succeed())
+	}
+}
 
 // serve runs the webhooks until the spec ends or stop is called. Their reads pass through wrap, which may be nil.
 func serve(wrap transport.WrapperFunc) (stop func()) {

@@ -172,6 +172,10 @@ func (r *clusterReconciler) applyWorker(ctx context.Context, pass *clusterPass) 
 			p.Metadata.Labels[label] = value
 		}
 	}
+	if moving(pass.infra) {
+		// It stays on the Worker that a move leaves behind, whose MCM an admission policy then keeps stopped.
+		annotate(&p.Metadata, infrav1.AnnotationMove, "true")
+	}
 	applied, err := p.digest()
 	if err != nil {
 		return err

@@ -19,7 +19,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/internal/sandbox/process"
 	"github.com/furrow-dev/furrow/test/e2e/framework"
 )
 
@@ -103,6 +102,7 @@ var _ = suite.StoryAlone("helm upgrades, uninstalls and reinstalls in mid-roll",
 
 	i.helmUninstall()
 	s.Expect(s.Control.Get(s.Ctx, client.ObjectKey{Namespace: i.namespace, Name: "furrow-manager"}, &appsv1.Deployment{})).To(MatchError(apierrors.IsNotFound, "IsNotFound"))
+	expectProtected(s, i)
 	s.Consistently(vmNames(s), 5*time.Second).Should(ConsistOf(namesOf(midRoll)))
 	s.Expect(s.Machines()).To(And(HaveLen(3), HaveEach(HaveField("DeletionTimestamp", BeNil()))))
 	s.Expect(s.MCMPods()).To(HaveLen(1))
@@ -148,6 +148,12 @@ var _ = suite.StoryAlone("a scoped release serves only its Workers, whose nodes 
 	s.Expect(s.Control.Delete(s.Ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}})).To(MatchError(ContainSubstring("delete the Worker first")))
 	i.expectEnoughRights()
 	i.helmUninstall()
+
+	s.Logf("this manager could not keep the policies, so the chart does")
+	kept := "validatingadmissionpolicies,validatingadmissionpolicybindings"
+	s.Expect(i.kubectl(nil, "delete", kept, "-l", "furrow.dev/kept,app.kubernetes.io/instance!="+i.name)).Error().NotTo(HaveOccurred())
+	expectProtected(s, i)
+	s.Expect(i.kubectl(nil, "delete", kept, "-l", "furrow.dev/kept")).Error().NotTo(HaveOccurred())
 })
 
 func (i *installation) kustomizeInstall() {
@@ -188,18 +194,29 @@ var _ = suite.StoryAlone("kustomize's two managers restart in turn under edits",
 	s.Expect(s.VMs()).To(ConsistOf(onImage("2.0"), onImage("2.0")))
 	i.expectEnoughRights()
 
-	s.Logf("the manual's way of uninstalling selects everything but the CRDs")
-	s.Expect(i.kubectl(nil, "delete", "-k", base, "-l", "furrow.dev/keep!=true", "--dry-run=client")).To(
-		And(ContainSubstring("deployment.apps"), Not(ContainSubstring("customresourcedefinition"))))
-
-	s.Logf("kubectl delete -k leaves the CRDs that a Worker needs")
-	s.Expect(i.kubectl(nil, "delete", "-k", base, "--wait=false")).Error().To(MatchError(ContainSubstring("delete every Worker first")), process.Tail(i.log(), 10))
+	s.Logf("no uninstall takes the CRDs, with no manager and also at the second try")
+	for _, p := range i.pods {
+		p.Kill()
+	}
+	for range 2 {
+		s.Expect(i.kubectl(nil, "delete", "-k", base, "--wait=false", "--ignore-not-found")).Error().To(MatchError(ContainSubstring("delete every Worker first")))
+	}
+	s.Expect(i.kubectl(nil, "delete", "crds", "--all", "--wait=false")).Error().To(MatchError(ContainSubstring("delete every Worker first")))
 	var crds apiextensionsv1.CustomResourceDefinitionList
 	s.Expect(s.Control.List(s.Ctx, &crds)).To(Succeed())
 	s.Expect(crds.Items).To(And(HaveLen(5), HaveEach(HaveField("DeletionTimestamp", BeNil()))))
+	expectProtected(s, i)
 	s.Expect(s.Control.Get(s.Ctx, client.ObjectKeyFromObject(worker), &v1alpha1.Worker{})).To(Succeed())
 	s.Expect(s.VMs()).To(HaveLen(2))
 })
+
+// expectProtected checks that the policies against deletion have outlasted an uninstall.
+func expectProtected(s *framework.Story, i *installation) {
+	for _, victim := range [][]string{{"crd", "machines.machine.sapcloud.io"}, {"namespace", s.Namespace}, {"machinedeployments", "--all"}} {
+		s.Expect(i.kubectl(nil, append([]string{"delete", "-n", s.Namespace, "--wait=false"}, victim...)...)).Error().
+			To(MatchError(MatchRegexp("ValidatingAdmissionPolicy '.*-(kept|lasting)-")), "%s", victim)
+	}
+}
 
 // keepEditing changes the spec, so that each request needs the webhook. The result ends it, and counts the edits.
 func keepEditing(s *framework.Story, editor *editor) (stop func() int64) {

@@ -47,7 +47,7 @@ func expectNothingLeft(s *framework.Story, w *v1alpha1.Worker) {
 	}
 	s.Expect(objectsOf(s, &corev1.SecretList{})).NotTo(ContainElement(HaveField("Labels", HaveKey(v1alpha1.LabelCopy))))
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}}
-	s.Expect(s.Control.Delete(s.Ctx, namespace)).To(Succeed())
+	s.Eventually(func() error { return s.Control.Delete(s.Ctx, namespace) }).Should(Succeed()) // The policies learn of the Worker's end through a watch.
 	awaitGone(s, namespace)
 }
 

@@ -176,6 +176,7 @@ var _ = suite.Story("drift", func(s *framework.Story) {
 	awaitReady(s, w)
 	stop()
 
+	s.Annotate(s.Control, md.DeepCopy(), v1alpha1.AnnotationAllowDeletion, "true")
 	s.Expect(s.Control.Delete(s.Ctx, md)).To(Succeed())
 	s.Eventually(reread(md)).Should(HaveField("UID", Not(Equal(md.UID))))
 	await(s, w, And(HaveField("Status.Ready", BeEquivalentTo(1)), haveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue, "")))

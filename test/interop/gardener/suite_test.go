@@ -10,6 +10,7 @@ import (
 	"github.com/onsi/ginkgo/v2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/furrow-dev/furrow/config"
 	"github.com/furrow-dev/furrow/internal/sandbox"
 	"github.com/furrow-dev/furrow/internal/sandbox/manifest"
 	"github.com/furrow-dev/furrow/internal/sandbox/process"
@@ -78,6 +79,9 @@ func startSeed(ctx context.Context, box *framework.Sandbox) (*upstream.Seed, err
 		if err := seed.Client.Create(ctx, object); err != nil {
 			return nil, err
 		}
+	}
+	if err := sandbox.Apply(ctx, box.Control, config.Policy()); err != nil {
+		return nil, err
 	}
 	furrow, err := framework.Program("furrow")
 	if err != nil {
