@@ -13,15 +13,32 @@ import (
 	"github.com/furrow-dev/furrow/providers"
 )
 
-// Validate checks what the schema cannot, as a pass would.
+// Validate checks what the schema cannot: what a pass would stall on, and the mistakes that no new Worker may hold.
 func Validate(worker *v1alpha1.Worker, backends providers.Registry) field.ErrorList {
-	worker = worker.DeepCopy()
-	worker.Default()
+	return validateEdit(nil, worker, backends)
+}
+
+// validateEdit passes over the mistakes that the old Worker, which may be nil, has too.
+func validateEdit(old, worker *v1alpha1.Worker, backends providers.Registry) field.ErrorList {
+	worker = withDefaults(worker)
 	backend := backendFor(backends, worker)
 	if _, unknown := backend.(unknownBackend); unknown {
 		return backend.Validate(worker)
 	}
-	return plan.Validate(worker, backend)
+	added := mistakes(worker)
+	if old != nil && len(added) > 0 {
+		had := mistakes(withDefaults(old))
+		added = slices.DeleteFunc(added, func(fault *field.Error) bool {
+			return slices.ContainsFunc(had, func(other *field.Error) bool { return other.Error() == fault.Error() })
+		})
+	}
+	return spellOut(append(plan.Validate(worker, backend), added...))
+}
+
+func withDefaults(worker *v1alpha1.Worker) *v1alpha1.Worker {
+	worker = worker.DeepCopy()
+	worker.Default()
+	return worker
 }
 
 func backendFor(backends providers.Registry, worker *v1alpha1.Worker) providers.Backend {

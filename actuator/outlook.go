@@ -14,6 +14,8 @@ import (
 type Outlook struct {
 	// Impact adds up the pools.
 	Impact `json:",inline"`
+	// AtRisk adds up the pools'.
+	AtRisk int32 `json:"atRisk,omitempty"`
 	// Changes are the changed fields outside the pools.
 	Changes []v1alpha1.Change `json:"changes,omitempty"`
 	// Adopts names the MachineDeployments that the outlook takes as adopted.
@@ -69,6 +71,9 @@ type PoolOutlook struct {
 	Outdated []string `json:"outdated,omitempty"`
 	// Holds delay the action. They do not change the counts.
 	Holds []Hold `json:"holds,omitempty"`
+	// Unknowns are what the outlook cannot see, and AtRisk is the most machines that one of them could cost.
+	Unknowns []Unknown `json:"unknowns,omitempty"`
+	AtRisk   int32     `json:"atRisk,omitempty"`
 }
 
 // FieldOutlook is a changed field, and what it causes.
@@ -116,6 +121,9 @@ func newOutlook(old, worker *v1alpha1.Worker, forecasts, anyway []plan.Forecast)
 		pool.Action = actionOf(f, pool.Impact, rewritesClasses || len(pool.Changes) > 0)
 		if len(f.Changes) > 0 && pool.Action == ActionRoll {
 			pool.Canary = spec.Rollout.Canary
+		}
+		if before := poolNamed(old, f.Name); before != nil && spec != nil {
+			doubtHealth(&pool, before, spec)
 		}
 		outlook.add(pool.Impact)
 		outlook.Pools = append(outlook.Pools, pool)

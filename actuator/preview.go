@@ -32,11 +32,19 @@ type PreviewOptions struct {
 }
 
 // Preview says what applying a Worker would do, and writes nothing. The Worker
-// must satisfy the schema. It returns an error for one that the manager would stall on.
+// must satisfy the schema. It returns an error for one that the manager would refuse or stall on.
 func Preview(ctx context.Context, worker *v1alpha1.Worker, options PreviewOptions) (*Outlook, error) {
-	if faults := Validate(worker, options.Backends); len(faults) > 0 {
+	if faults := validateEdit(options.Old, worker, options.Backends); len(faults) > 0 {
 		return nil, faults.ToAggregate()
 	}
+	outlook, err := foresee(ctx, worker, options)
+	if err != nil || options.Reader != nil || options.Old == nil {
+		return outlook, err
+	}
+	return outlook, doubtOffline(ctx, outlook, inputFor(options.Old, options.Backends).Worker, inputFor(worker, options.Backends).Worker, options)
+}
+
+func foresee(ctx context.Context, worker *v1alpha1.Worker, options PreviewOptions) (*Outlook, error) {
 	in := inputFor(worker, options.Backends)
 	var before plan.Input
 	if options.Old != nil {

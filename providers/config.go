@@ -1,7 +1,9 @@
 package providers
 
 import (
+	"encoding/json"
 	"errors"
+	"reflect"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -16,7 +18,9 @@ func DecodeConfig[T any](raw *runtime.RawExtension, path *field.Path) (T, field.
 		return config, nil
 	}
 	strict, err := kjson.UnmarshalStrict(raw.Raw, &config)
-	if err != nil {
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
+		return config, field.ErrorList{field.Invalid(path.Child(mismatch.Field), field.OmitValueType{}, adviceOn(mismatch))}
+	} else if err != nil {
 		return config, field.ErrorList{field.Invalid(path, field.OmitValueType{}, err.Error())}
 	}
 	var errs field.ErrorList
@@ -28,4 +32,20 @@ func DecodeConfig[T any](raw *runtime.RawExtension, path *field.Path) (T, field.
 		errs = append(errs, field.Forbidden(at, problem.Error()))
 	}
 	return config, errs
+}
+
+// adviceOn says how to write a value of the wrong type. The decoder's own words speak of Go.
+func adviceOn(mismatch *json.UnmarshalTypeError) string {
+	switch mismatch.Type.Kind() {
+	case reflect.String:
+		return "must be text: put a number, true or false in quotes"
+	case reflect.Bool:
+		return "must be true or false, without quotes"
+	case reflect.Slice:
+		return "must be a list, such as [a, b]"
+	case reflect.Map, reflect.Struct:
+		return "must be keys with values, such as {key: value}"
+	default:
+		return "must be a whole number in the field's range, without quotes"
+	}
 }

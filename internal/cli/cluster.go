@@ -113,12 +113,16 @@ func (c *cluster) where() string {
 
 func (c *cluster) listWorkers(ctx context.Context) (*v1alpha1.WorkerList, error) {
 	var workers v1alpha1.WorkerList
-	if err := c.List(ctx, &workers, client.InNamespace(c.namespace)); apierrors.IsNotFound(err) {
-		return nil, errors.New("this cluster has no Worker API: install Furrow, or choose another --context")
+	return &workers, c.readWorkers(ctx, &workers)
+}
+
+func (c *cluster) readWorkers(ctx context.Context, into client.ObjectList) error {
+	if err := c.List(ctx, into, client.InNamespace(c.namespace)); apierrors.IsNotFound(err) {
+		return errors.New("this cluster has no Worker API: install Furrow, or choose another --context")
 	} else if err != nil {
-		return nil, fmt.Errorf("reading the Workers: %w", err)
+		return fmt.Errorf("reading the Workers: %w", err)
 	}
-	return &workers, nil
+	return nil
 }
 
 // pick keeps the Workers with the name, if one is given.

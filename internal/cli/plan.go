@@ -3,16 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
-	authorizationv1 "k8s.io/api/authorization/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/actuator"
@@ -22,10 +17,12 @@ import (
 )
 
 type planReport struct {
-	Replaced int32        `json:"replaced"`
-	Removed  int32        `json:"removed"`
-	Added    int32        `json:"added"`
-	Workers  []workerPlan `json:"workers"`
+	Replaced int32 `json:"replaced"`
+	Removed  int32 `json:"removed"`
+	Added    int32 `json:"added"`
+	// AtRisk is how many more could be replaced or removed, for what the plan cannot see.
+	AtRisk  int32        `json:"atRisk,omitempty"`
+	Workers []workerPlan `json:"workers"`
 }
 
 type workerPlan struct {
@@ -34,12 +31,23 @@ type workerPlan struct {
 	*actuator.Outlook `json:",inline"`
 	// Notes say what the plan assumes.
 	Notes []string `json:"notes,omitempty"`
+	// Apply is set for a Worker that the cluster has.
+	Apply *applyPlan `json:"apply,omitempty"`
+}
+
+// applyPlan is the apply that a plan assumes.
+type applyPlan struct {
+	workerfile.Applier `json:",inline"`
+	// Conflicts are the fields that it would have to take from other field managers.
+	Conflicts []string `json:"conflicts,omitempty"`
 }
 
 type planOptions struct {
 	*target
-	paths, from []string
-	output      format
+	paths, from  []string
+	output       format
+	serverSide   bool
+	fieldManager string
 }
 
 func newPlanCommand() *cobra.Command {
@@ -48,7 +56,7 @@ func newPlanCommand() *cobra.Command {
 		Use:   "plan -f FILE [--from OLD]",
 		Short: "Say what applying a file would do to the machines",
 		Long: "Say what applying a file would do to each pool, and write nothing.\n\n" +
-			"The exit code is 0 if no machine would be replaced or removed, 2 if some would, and 1 on an error.\n" +
+			"The exit code is 0 if no machine would be replaced or removed, 2 if some would or might, and 1 on an error.\n" +
 			"A roll that a pause, a window or another pool holds back counts too.",
 		Example: "  furrow plan -f worker.yaml\n  git show main:worker.yaml | furrow plan -f worker.yaml --from -",
 		Args:    cobra.NoArgs,
@@ -58,6 +66,10 @@ func newPlanCommand() *cobra.Command {
 	addFilesFlag(cmd, &o.paths)
 	o.output.addFlag(cmd)
 	cmd.Flags().StringArrayVar(&o.from, "from", nil, "Compare with this earlier file, or - for standard input, and use no cluster; repeatable")
+	cmd.Flags().BoolVar(&o.serverSide, "server-side", false, "Plan a server-side apply or, if false, a client-side one (default: as the Worker has been applied so far)")
+	cmd.Flags().StringVar(&o.fieldManager, "field-manager", "", "Plan a server-side apply by this field manager (default with --server-side: kubectl)")
+	cmd.MarkFlagsMutuallyExclusive("from", "server-side")
+	cmd.MarkFlagsMutuallyExclusive("from", "field-manager")
 	return cmd
 }
 
@@ -80,8 +92,9 @@ func (o *planOptions) run(cmd *cobra.Command) error {
 	}
 	for _, w := range report.Workers {
 		report.Replaced, report.Removed, report.Added = report.Replaced+w.Replaced, report.Removed+w.Removed, report.Added+w.Added
+		report.AtRisk += w.AtRisk
 	}
-	if err := show(cmd, o.output, report, drawPlan); err != nil || report.Replaced+report.Removed == 0 {
+	if err := show(cmd, o.output, report, drawPlan); err != nil || report.Replaced+report.Removed+report.AtRisk == 0 {
 		return err
 	}
 	return errDisruptive
@@ -157,77 +170,4 @@ func previewDeletion(ctx context.Context, old *v1alpha1.Worker) (workerPlan, err
 		worker.Spec.Pools, note = nil, "The new file lacks this Worker. Deleting it drains all its machines at once."
 	}
 	return preview(ctx, old, worker, nil, note, assumedSize(old))
-}
-
-func (o *planOptions) againstCluster(cmd *cobra.Command, files []*workerfile.File) ([]workerPlan, error) {
-	c, err := o.connect(cmd)
-	if err == nil {
-		err = settleNamespaces(files, c.namespace)
-	}
-	plans := make([]workerPlan, len(files))
-	for i := 0; i < len(files) && err == nil; i++ {
-		plans[i], err = c.in(files[i].Worker.Namespace).plan(cmd.Context(), files[i])
-	}
-	return plans, err
-}
-
-func (c *cluster) plan(ctx context.Context, file *workerfile.File) (workerPlan, error) {
-	workers, err := c.listWorkers(ctx)
-	if err != nil {
-		return workerPlan{}, err
-	}
-	var stored *v1alpha1.Worker
-	var notes []string
-	worker := file.Worker
-	switch i := slices.IndexFunc(workers.Items, func(w v1alpha1.Worker) bool { return w.Name == worker.Name }); {
-	case i >= 0:
-		if stored = &workers.Items[i]; stored.DeletionTimestamp != nil {
-			return workerPlan{}, fmt.Errorf("the Worker %s/%s is being deleted, and no edit stops that", worker.Namespace, worker.Name)
-		}
-		worker = keepSwitches(file, stored)
-	case len(workers.Items) > 0:
-		return workerPlan{}, fmt.Errorf("%s holds the Worker %s, so %s would be stalled: a namespace holds one", c.where(), workerNames(workers.Items), worker.Name)
-	default:
-		notes = append(notes, "The cluster has no such Worker, so it is new.")
-	}
-	admitted, err := c.dryRun(ctx, stored, worker)
-	switch {
-	case err == nil:
-		worker = admitted
-	case apierrors.IsNotFound(err) && stored == nil:
-		notes = append(notes, "The namespace does not exist, so the server has not checked this Worker.")
-	case apierrors.IsForbidden(err) && !c.mayWrite(ctx, stored):
-		notes = append(notes, "You may not write this Worker, so the server has not checked it.")
-	default:
-		return workerPlan{}, fmt.Errorf("the server would refuse the file: %w", err)
-	}
-	return preview(ctx, stored, worker, c, notes...)
-}
-
-// dryRun returns the Worker as the server would store it. It replaces the spec,
-// since an apply under another manager than the user's would keep what the file drops.
-func (c *cluster) dryRun(ctx context.Context, stored, worker *v1alpha1.Worker) (*v1alpha1.Worker, error) {
-	if stored == nil {
-		fresh := &v1alpha1.Worker{
-			ObjectMeta: metav1.ObjectMeta{Namespace: worker.Namespace, Name: worker.Name, Labels: worker.Labels, Annotations: worker.Annotations},
-			Spec:       *worker.Spec.DeepCopy(),
-		}
-		return fresh, c.Create(ctx, fresh, client.DryRunAll)
-	}
-	patch, err := json.Marshal([]patchOperation{{"replace", "/spec", worker.Spec}})
-	if err != nil {
-		return nil, err
-	}
-	admitted := &v1alpha1.Worker{ObjectMeta: metav1.ObjectMeta{Namespace: stored.Namespace, Name: stored.Name}}
-	return admitted, c.Patch(ctx, admitted, client.RawPatch(types.JSONPatchType, patch), client.DryRunAll)
-}
-
-// mayWrite tells a reviewer who can only read from an admission policy that says no.
-func (c *cluster) mayWrite(ctx context.Context, stored *v1alpha1.Worker) bool {
-	request := &authorizationv1.ResourceAttributes{Namespace: c.namespace, Verb: "create", Group: v1alpha1.GroupVersion.Group, Resource: "workers"}
-	if stored != nil {
-		request.Verb, request.Name = "patch", stored.Name
-	}
-	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: request}}
-	return c.Create(ctx, review) != nil || review.Status.Allowed
 }

@@ -18,11 +18,14 @@ var actionWords = map[actuator.Action]string{
 
 func drawPlan(out *screen.Screen, report planReport) {
 	drawEach(out, report.Workers, drawWorkerPlan)
-	if report.Replaced+report.Removed == 0 {
+	if report.Replaced+report.Removed+report.AtRisk == 0 {
 		out.Linef("\n%s", screen.Green.Paint(fmt.Sprintf("No machine would be replaced or removed; %d added.", report.Added)))
 		return
 	}
 	out.Linef("\n%s", screen.Red.Paint(fmt.Sprintf("%s would be replaced, %d removed and %d added.", counted(report.Replaced, "machine"), report.Removed, report.Added)))
+	if report.AtRisk > 0 {
+		out.Linef("%s", screen.Yellow.Paint(fmt.Sprintf("Up to %d more might be replaced or removed. Plan against the cluster to know.", report.AtRisk)))
+	}
 }
 
 func drawWorkerPlan(out *screen.Screen, plan workerPlan) {
@@ -68,6 +71,13 @@ func drawPoolPlan(out *screen.Screen, pool actuator.PoolOutlook) {
 	}
 	if pool.Canary != nil {
 		out.Linef("    canary: one machine first, watched for %s", pool.Canary.Soak.Or(v1alpha1.DefaultSoak))
+	}
+	for _, unknown := range pool.Unknowns {
+		label := "unknown:"
+		if unknown.Machines > 0 {
+			label = fmt.Sprintf("unknown, up to %s:", counted(unknown.Machines, "machine"))
+		}
+		out.Linef("    %s %s", screen.Yellow.Paint(label), unknown.Message)
 	}
 	for _, hold := range pool.Holds {
 		out.Linef("    %s %s", screen.Yellow.Paint("held, "+string(hold.Reason)+":"), hold.Message)

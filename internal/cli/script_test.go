@@ -3,6 +3,7 @@ package cli_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -36,6 +37,10 @@ func (m withServer) Run() int {
 }
 
 func TestMain(m *testing.M) {
+	// The seed is fixed, so that a run fails only for a change in the code. -rapid.seed tries others.
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
+		panic(err)
+	}
 	furrow := func() { os.Exit(cli.Main(signals.SetupSignalHandler(), os.Args)) }
 	testscript.Main(withServer{m}, map[string]func(){
 		"furrow": furrow, "kubectl-furrow": furrow, "kubectl_complete-furrow": furrow, "furrow-crashing": crashingFurrow,

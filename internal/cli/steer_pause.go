@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -65,14 +64,5 @@ func addDepartedPools(worker *v1alpha1.Worker) {
 	}
 	for _, name := range sets.List(names.Delete(poolNames(worker)...)) {
 		worker.Spec.Pools = append(worker.Spec.Pools, v1alpha1.Pool{Name: name})
-	}
-}
-
-// keepPauses gives the Worker of a file the pauses of the stored one, as an apply would.
-func keepPauses(worker, stored *v1alpha1.Worker) {
-	for key, value := range stored.Annotations {
-		if strings.HasPrefix(key, v1alpha1.AnnotationPausePrefix) {
-			metav1.SetMetaDataAnnotation(&worker.ObjectMeta, key, value)
-		}
 	}
 }

@@ -2,6 +2,7 @@ package limits_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -20,6 +21,7 @@ var _ = DescribeTable("A Worker at the limits is accepted, rendered and planned"
 	},
 	Entry("of pools, groups and machines", wide(), 1000),
 	Entry("of zones, fallbacks and providerConfigs", deep(), 144),
+	Entry("of groups and providerConfigs at once", heavy(), 960),
 )
 
 var _ = DescribeTable("A Worker one past a limit is refused by the API server and by the CLI",
@@ -48,6 +50,13 @@ var _ = It("refuses in the CLI a providerConfig one past the limit", func() {
 	Expect(start("render", "-f", fileOf(oversized())).end(1)).To(And(ContainSubstring("spec.pools[0].providerConfig:"), ContainSubstring("65536")))
 })
 
+var _ = It("passes over a ConfigMap of deeply nested maps", func() {
+	content, err := os.ReadFile(fileOf(newWorker(1, 1, 0, 1)))
+	Expect(err).NotTo(HaveOccurred())
+	text := string(content) + "---\napiVersion: v1\nkind: ConfigMap\ndata: " + strings.Repeat("{a: ", 5000) + "[" + strings.Repeat("x,", 100000) + "]" + strings.Repeat("}", 5000)
+	Expect(start("render", "-f", save([]byte(text))).end(0)).To(ContainSubstring("kind: MachineDeployment"))
+})
+
 // nested returns a document that aliases multiply by ten at each level.
 func nested(levels int) string {
 	text := "apiVersion: v1\nkind: ConfigMap\na0: &a0 lol\n"
@@ -62,6 +71,8 @@ var _ = DescribeTable("A file is refused",
 		Expect(start("render", "-f", save([]byte(text))).end(1)).To(ContainSubstring(cause))
 	},
 	Entry("past 8 MiB", strings.Repeat("#", 8<<20+1), "larger than 8 MiB"),
+	Entry("with millions of values", "["+strings.Repeat("1,", 4<<20-1)+"]", "more than 500000"),
+	Entry("with the most values, and no Worker", "{"+strings.Repeat("a,", 499990)+"}", "kind is missing"),
 	Entry("with aliases of aliases", nested(10), "aliases"),
 	Entry("with many aliases of a long text", "a: &a "+strings.Repeat("x", 1<<20)+"\nb: ["+strings.Repeat("*a,", 900)+"]", "aliases"),
 	Entry("with an alias inside its anchor", "a: &a [*a]", "aliases"),

@@ -144,5 +144,6 @@ var _ = Describe("The manager, with all machines,", func() {
 	},
 		Entry("of the most pools and groups", wide(), 1000),
 		Entry("of the most zones and fallbacks, with the largest providerConfigs", deep(), 144),
+		Entry("of nearly the most groups, with the largest providerConfigs", heavy(), 960),
 	)
 })

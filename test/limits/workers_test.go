@@ -47,6 +47,15 @@ func deep() *v1alpha1.Worker {
 	return w
 }
 
+// heavy has nearly the most groups, and the largest providerConfig in each pool. Every class and MD repeats it.
+func heavy() *v1alpha1.Worker {
+	w := newWorker(10, 16, 5, 1000)
+	for i := range w.Spec.Pools {
+		w.Spec.Pools[i].ProviderConfig = config(fmt.Sprint("tag", i), v1alpha1.MaxProviderConfigBytes)
+	}
+	return w
+}
+
 // config returns a providerConfig of exactly that size.
 func config(tag string, size int) *runtime.RawExtension {
 	const form = `{"tags":{"%s":"%s"}}`

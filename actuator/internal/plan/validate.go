@@ -35,7 +35,7 @@ func Validate(worker *v1alpha1.Worker, backend providers.Backend) field.ErrorLis
 		pool, path := &worker.Spec.Pools[i], spec.Child("pools").Index(i)
 		_, windowErrs := window.Parse(pool.Rollout.Windows, path.Child("rollout", "windows"))
 		errs = slices.Concat(errs, windowErrs, validateSize(pool.ProviderConfig, path), validateFallbacks(pool, path),
-			validateNames(pool, worker.Spec.Region, names, path), validateAnnotations(pool, path))
+			validateNames(pool, worker.Spec.Region, names, path), validateAnnotations(pool, path), validateFit(pool, path))
 		if _, optional := backend.(providers.UserDataDefaulter); !optional && pool.UserDataSecretRef == nil {
 			errs = append(errs, field.Required(path.Child("userDataSecretRef"), "a machine needs user data to join"))
 		}
