@@ -23,7 +23,7 @@ var _ = Describe("A Worker's mistakes", func() {
 	},
 		Entry("a tag with no value", "providerConfig: {tags: {team=shop}}", "providerConfig.tags[team=shop]: Required value"),
 		Entry("a no-break space after a tag", `providerConfig: {tags: {team: "shop\u00a0"}}`, "providerConfig.tags.team: Invalid value: starts or ends with an invisible"),
-		Entry("a bare number for a tag", "providerConfig: {tags: {release: 1.30}}", "providerConfig.tags: Invalid value: must be text: put a number"),
+		Entry("a bare number for a tag", "providerConfig: {tags: {release: 1.30}}", "providerConfig: Invalid value: tags must be text: put a number"),
 		Entry("a line break in a key", `providerConfig: {"a\nb": 1}`, `providerConfig.a\nb`),
 		Entry("annotations that grow as JSON", annotations("<", 8<<10), "spec.pools[0].annotations"),
 	)

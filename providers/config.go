@@ -19,7 +19,7 @@ func DecodeConfig[T any](raw *runtime.RawExtension, path *field.Path) (T, field.
 	}
 	strict, err := kjson.UnmarshalStrict(raw.Raw, &config)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-		return config, field.ErrorList{field.Invalid(path.Child(mismatch.Field), field.OmitValueType{}, adviceOn(mismatch))}
+		return config, field.ErrorList{field.Invalid(path, field.OmitValueType{}, mismatch.Field+" "+adviceOn(mismatch))}
 	} else if err != nil {
 		return config, field.ErrorList{field.Invalid(path, field.OmitValueType{}, err.Error())}
 	}
