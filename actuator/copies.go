@@ -24,7 +24,8 @@ func Credentials(ctx context.Context, reader client.Reader, worker *v1alpha1.Wor
 }
 
 // TargetConfig returns the way to the cluster that a Worker's nodes join, from
-// the checked copy of its kubeconfig. The reader must be uncached.
+// the checked copy of its kubeconfig. Its Host is a stand-in, so that no error holds
+// the address. The reader must be uncached.
 func TargetConfig(ctx context.Context, reader client.Reader, worker *v1alpha1.Worker) (*rest.Config, error) {
 	if worker.Spec.KubeconfigSecretRef == nil {
 		return nil, errors.New("the Worker has no kubeconfigSecretRef")
@@ -33,7 +34,7 @@ func TargetConfig(ctx context.Context, reader client.Reader, worker *v1alpha1.Wo
 	if err != nil {
 		return nil, err
 	}
-	config, err := secrets.ParseKubeconfig(data[secrets.KubeconfigKey])
+	config, err := secrets.Connect(data[secrets.KubeconfigKey])
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}

@@ -127,7 +127,7 @@ func (k *Keeper) admit(ctx context.Context, found *Inspection, have *corev1.Secr
 	if same && (recorded != "" || k.Worker.Spec.Hibernated) {
 		return recorded, nil
 	}
-	answer := k.Memory.identity.of(ctx, digest(content), config, k.Wake)
+	answer := k.Memory.identity.of(ctx, content, k.Wake)
 	found.unsettled = !answer.done || answer.err != nil
 	if same || have == nil || !k.isCopy(have) || !hasMachines {
 		return answer.uid, nil
@@ -167,7 +167,8 @@ type identity struct {
 	at   time.Time
 }
 
-func (i *identities) of(ctx context.Context, digest string, config *rest.Config, wake func()) identity {
+func (i *identities) of(ctx context.Context, kubeconfig []byte, wake func()) identity {
+	digest := digest(kubeconfig)
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	if i.digest != digest {
@@ -177,7 +178,7 @@ func (i *identities) of(ctx context.Context, digest string, config *rest.Config,
 		i.busy = true
 		go func() {
 			began := time.Now()
-			uid, err := target.Identify(context.WithoutCancel(ctx), config)
+			uid, err := identify(context.WithoutCancel(ctx), kubeconfig)
 			i.mu.Lock()
 			changed := i.digest == digest && (!i.answer.done || err == nil)
 			if i.digest == digest {
@@ -190,4 +191,12 @@ func (i *identities) of(ctx context.Context, digest string, config *rest.Config,
 		}()
 	}
 	return i.answer
+}
+
+func identify(ctx context.Context, kubeconfig []byte) (types.UID, error) {
+	config, err := Connect(kubeconfig)
+	if err != nil {
+		return "", err
+	}
+	return target.Identify(ctx, config)
 }
