@@ -85,6 +85,7 @@ type memory struct {
 
 // New returns an Actuator.
 func New(options Options) *Actuator {
+	registerMetrics()
 	if options.Clock == nil {
 		options.Clock = clock.RealClock{}
 	}
