@@ -68,6 +68,7 @@ linters:
           allow:
             - github.com/furrow-dev/furrow/actuator
             - github.com/furrow-dev/furrow/api
+            - github.com/furrow-dev/furrow/internal/mcmpods
             - github.com/furrow-dev/furrow/internal/paged
             - github.com/furrow-dev/furrow/providers$
           deny:
@@ -81,6 +82,7 @@ linters:
             - github.com/furrow-dev/furrow/config
             - github.com/furrow-dev/furrow/controllers
             - github.com/furrow-dev/furrow/internal/input
+            - github.com/furrow-dev/furrow/internal/mcmpods
             - github.com/furrow-dev/furrow/internal/paged
             - github.com/furrow-dev/furrow/providers
           deny:

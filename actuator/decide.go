@@ -18,6 +18,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator/internal/secrets"
 	"github.com/furrow-dev/furrow/actuator/internal/world"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/mcmpods"
 	"github.com/furrow-dev/furrow/providers"
 )
 
@@ -256,8 +257,8 @@ func (p *pass) awaitShutdown(ctx context.Context) error {
 	if p.installation.Replicas() == 0 && (p.wasReady() || !p.poolsDone()) {
 		return nil
 	}
-	pods, err := p.installation.Pods(ctx, p.options.Fresh)
-	if len(pods) > 0 || p.installation.Replicas() > 0 {
+	down, err := mcmpods.Stopped(ctx, p.options.Fresh, p.installation.Deployment)
+	if !down {
 		p.wait = cmp.Or(p.wait, &plan.Problem{Reason: p.waitingReason(), Message: "waiting for MCM's pod to stop"})
 		if !p.worker.Spec.Suspend {
 			p.recheckIn(time.Second)

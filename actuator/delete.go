@@ -13,9 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/furrow-dev/furrow/actuator/internal/mcm"
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/actuator/internal/world"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/mcmpods"
 )
 
 // maxListedVMs keeps the message within a condition's 32 KiB.
@@ -99,6 +101,11 @@ func (p *pass) decideLastStep(ctx context.Context) (err error) {
 		if p.pinned, err = p.keeper.Pinned(ctx, p.reader, p.secretsOfClasses()); err != nil {
 			return err
 		}
+		leases, err := mcm.RemoveLeases(ctx, p.options.Fresh, p.worker)
+		if err != nil {
+			return err
+		}
+		p.after = append(p.after, leases...)
 	}
 	p.surplus, err = p.keeper.Surplus(ctx, p.reader, nil)
 	return err
@@ -162,7 +169,7 @@ func (p *pass) decideInDoomedNamespace(ctx context.Context) (err error) {
 		}
 	}
 	// Without its Machines, an MCM that is still alive would take the VMs for orphans.
-	if pods, err := p.installation.Pods(ctx, p.options.Fresh); err != nil || len(pods) > 0 {
+	if pods, err := mcmpods.Live(ctx, p.options.Fresh, p.installation.Deployment); err != nil || len(pods) > 0 {
 		p.wait.Message = "waiting for MCM's pod to stop"
 		p.recheckIn(time.Second)
 		return err

@@ -9,6 +9,7 @@ package actuator
 // +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list;delete
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
+// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,resourceNames=machine-controller;machine-controller-manager,verbs=get;delete
 // +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="";events.k8s.io,resources=events,verbs=create;patch
@@ -18,3 +19,5 @@ package actuator
 // +kubebuilder:rbac:groups=machine.sapcloud.io,resources=machineclasses;machinedeployments;machinesets;machines,verbs=create;update
 // +kubebuilder:rbac:groups=machine.sapcloud.io,resources=machinedeployments/status;machinesets/status;machines/status,verbs=update;patch
 // +kubebuilder:rbac:groups=machine.sapcloud.io,resources=machinedeployments/finalizers;machinesets/finalizers,verbs=update
+// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=create
+// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,resourceNames=machine-controller;machine-controller-manager,verbs=update

@@ -17,6 +17,14 @@ func (p *pass) stuckAfter() time.Duration {
 	return p.worker.Spec.MachineController.StuckAfter.Or(v1alpha1.DefaultStuckAfter)
 }
 
+// leaseWait is how long a new pod may do nothing though it is well. An External MCM's flags are not known.
+func (p *pass) leaseWait() time.Duration {
+	if p.managed() {
+		return mcm.LeaseWait
+	}
+	return 0
+}
+
 // judge forms the verdict on MCM's health. Without mayAct, it only reports.
 func (p *pass) judge(mayAct bool) {
 	watchdog, ledger := &p.memory.watchdog, mcm.LedgerOf(p.worker)
@@ -48,7 +56,7 @@ func (p *pass) judge(mayAct bool) {
 		return
 	}
 	if p.memory.wasDown {
-		watchdog.Excuse(p.now)
+		watchdog.Excuse(p.now.Add(p.leaseWait()))
 		p.memory.wasDown = false
 	}
 	p.verdict = watchdog.Judge(work, ledger, p.stuckAfter(), p.now)
@@ -81,7 +89,7 @@ func (p *pass) supervise(ctx context.Context) error {
 		return err
 	}
 	// The time is cut to seconds, so the pod may be a second younger than it seems.
-	if started := mcm.LastStart(pods).Add(time.Second); len(pods) == 0 || p.now.Sub(started) < p.stuckAfter() {
+	if started := mcm.LastStart(pods).Add(time.Second + p.leaseWait()); len(pods) == 0 || p.now.Sub(started) < p.stuckAfter() {
 		p.memory.watchdog.Excuse(started)
 		p.recheckIn(time.Second)
 		return nil

@@ -84,6 +84,12 @@ type Driver interface {
 	DriverContainer() corev1.Container
 }
 
+// DriverArchitectures is a Driver whose pinned image does not run on every node.
+type DriverArchitectures interface {
+	// DriverArchitectures returns the values of kubernetes.io/arch on which it runs.
+	DriverArchitectures() []string
+}
+
 // ClassReader is a backend that can read a class back, which adopting a
 // hand-written MachineDeployment needs.
 type ClassReader interface {

@@ -30,6 +30,9 @@ func (Backend) Validate(worker *v1alpha1.Worker) field.ErrorList { return rules.
 // DriverContainer implements providers.Driver.
 func (Backend) DriverContainer() corev1.Container { return cloud.DriverContainer("azure", "v0.21.0") }
 
+// DriverArchitectures implements providers.DriverArchitectures. The release's arm64 image holds the amd64 program too.
+func (Backend) DriverArchitectures() []string { return []string{"amd64"} }
+
 // CheckCredentials implements providers.Backend.
 func (Backend) CheckCredentials(data map[string][]byte) error {
 	secret := cloud.Secret(data)

@@ -31,6 +31,9 @@ func (Backend) Validate(worker *v1alpha1.Worker) field.ErrorList { return rules.
 // DriverContainer implements providers.Driver.
 func (Backend) DriverContainer() corev1.Container { return cloud.DriverContainer("gcp", "v0.28.1") }
 
+// DriverArchitectures implements providers.DriverArchitectures. The release's arm64 image holds the amd64 program too.
+func (Backend) DriverArchitectures() []string { return []string{"amd64"} }
+
 // credentialNames are in the order in which the driver tries them.
 var credentialNames = []string{"serviceAccountJSON", "serviceaccount.json", "credentialsConfig"}
 

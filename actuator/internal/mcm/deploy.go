@@ -13,13 +13,13 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/actuator/internal/world"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/mcmpods"
 	"github.com/furrow-dev/furrow/providers"
 )
 
@@ -194,22 +194,8 @@ func covers(have, want *corev1.PodSpec) bool {
 	return true
 }
 
-// Pods returns the Deployment's pods, terminating ones included.
+// Pods returns the live pods that the Deployment would replace, terminating ones included.
 func (i Installation) Pods(ctx context.Context, reader client.Reader) ([]corev1.Pod, error) {
-	if i.Deployment == nil {
-		return nil, nil
-	}
-	matching, err := metav1.LabelSelectorAsSelector(i.Deployment.Spec.Selector)
-	var pods corev1.PodList
-	if err == nil {
-		err = reader.List(ctx, &pods, client.InNamespace(i.Deployment.Namespace), client.MatchingLabelsSelector{Selector: matching})
-	}
-	if err != nil {
-		return nil, fmt.Errorf("listing MCM's pods: %w", err)
-	}
-	// Another Deployment's selector may overlap.
-	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
-		owner := metav1.GetControllerOfNoCopy(&pod)
-		return owner == nil || owner.Name != i.Deployment.Name+"-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
-	}), nil
+	pods, err := mcmpods.Live(ctx, reader, i.Deployment)
+	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !mcmpods.Controls(i.Deployment, &pod) }), err
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -49,14 +50,14 @@ func accountName(worker *v1alpha1.Worker) string {
 // rules are what MCM needs in the Worker's namespace.
 func rules() []rbacv1.PolicyRule {
 	machines := []string{"machine.sapcloud.io"}
-	return []rbacv1.PolicyRule{
+	return append([]rbacv1.PolicyRule{
 		{APIGroups: machines, Resources: []string{"machinesets", "machines"}, Verbs: []string{"get", "list", "watch", "create", "update", "patch", "delete"}},
 		{APIGroups: machines, Resources: []string{"machineclasses", "machinedeployments"}, Verbs: []string{"get", "list", "watch", "update", "patch"}},
 		{APIGroups: machines, Resources: []string{"machinedeployments/status", "machinesets/status", "machines/status"}, Verbs: []string{"update", "patch"}},
 		{APIGroups: machines, Resources: []string{"machinedeployments/finalizers", "machinesets/finalizers"}, Verbs: []string{"update"}},
 		{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"get", "list", "watch", "update"}},
 		{APIGroups: []string{""}, Resources: []string{"events"}, Verbs: []string{"create", "patch"}},
-	}
+	}, leaseRules()...)
 }
 
 // selector leaves out the Worker's name, since it cannot change when another Worker adopts the Deployment.
@@ -73,11 +74,16 @@ func podTemplate(worker *v1alpha1.Worker, backend providers.Driver, settings Set
 	manager := container(worker, corev1.Container{
 		Name: "machine-controller-manager", Image: cmp.Or(settings.Image, defaultImage), Command: []string{"/machine-controller-manager"},
 	}, managerPort)
+	// MCM counts terminating machines as excess, and at its own limit of 2 creates no replacement until their drains end.
+	manager.Args = append(manager.Args, "--safety-up=1000")
 	driver := backend.DriverContainer()
 	driver.Name, driver.Image = "driver", cmp.Or(settings.DriverImages[worker.Spec.Type], driver.Image)
 	driver = container(worker, driver, driverPort)
 	// MCM's own 10 minutes would hide that capacity is back.
 	driver.Args = append(driver.Args, "--resource-exhausted-retry=30s")
+	// At this age the driver marks each Node that is not its own as unmanaged, and the MCM of another Worker in that
+	// cluster then ignores the Node's changes. Furrow's Machines carry a creation timeout of their own.
+	driver.Args = append(driver.Args, "--machine-creation-timeout=876000h")
 	if groups := worker.Spec.MachineController.BootstrapTokenGroups; len(groups) > 0 {
 		driver.Args = append(driver.Args, "--bootstrap-token-auth-extra-groups="+strings.Join(groups, ","))
 	}
@@ -108,20 +114,26 @@ func podTemplate(worker *v1alpha1.Worker, backend providers.Driver, settings Set
 	for key, value := range selector(worker) {
 		metav1.SetMetaDataLabel(&template.ObjectMeta, key, value)
 	}
-	keepOffOwnNodes(&template.Spec, worker)
+	// MCM must not drain itself.
+	requireOfNode(&template.Spec, corev1.NodeSelectorRequirement{Key: v1alpha1.LabelWorker, Operator: corev1.NodeSelectorOpNotIn, Values: []string{worker.Name}})
+	if limited, ok := backend.(providers.DriverArchitectures); ok && runsImage(&template.Spec, backend.DriverContainer().Image) {
+		requireOfNode(&template.Spec, corev1.NodeSelectorRequirement{Key: corev1.LabelArchStable, Operator: corev1.NodeSelectorOpIn, Values: limited.DriverArchitectures()})
+	}
 	return template, nil
 }
 
-// container adds what both processes share. With one replica that is replaced by
-// Recreate, a lease would only delay each restart, and end MCM in an API outage.
+func runsImage(pod *corev1.PodSpec, image string) bool {
+	return slices.ContainsFunc(pod.Containers, func(c corev1.Container) bool { return c.Image == image })
+}
+
+// container adds what both processes share.
 func container(worker *v1alpha1.Worker, c corev1.Container, port int32) corev1.Container {
-	c.Args = append([]string{
+	c.Args = slices.Concat([]string{
 		"--control-kubeconfig=inClusterConfig",
 		"--target-kubeconfig=" + kubeconfigDir + "/" + secrets.KubeconfigKey,
 		"--namespace=" + worker.Namespace,
 		fmt.Sprint("--port=", port),
-		"--leader-elect=false",
-	}, c.Args...)
+	}, leaseFlags(), c.Args)
 	c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: "target", MountPath: kubeconfigDir, ReadOnly: true})
 	c.Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("64Mi")}
 	c.SecurityContext = &corev1.SecurityContext{
@@ -155,16 +167,14 @@ func Patch(template corev1.PodTemplateSpec, patch json.RawMessage) (patched core
 	return patched, nil
 }
 
-// keepOffOwnNodes keeps MCM from draining itself. Terms are alternatives, so each of a patch's gets the rule.
-func keepOffOwnNodes(pod *corev1.PodSpec, worker *v1alpha1.Worker) {
+// requireOfNode adds a rule for the pod's node. Terms are alternatives, so each of a patch's gets the rule.
+func requireOfNode(pod *corev1.PodSpec, rule corev1.NodeSelectorRequirement) {
 	pod.Affinity = cmp.Or(pod.Affinity, &corev1.Affinity{})
 	pod.Affinity.NodeAffinity = cmp.Or(pod.Affinity.NodeAffinity, &corev1.NodeAffinity{})
 	required := cmp.Or(pod.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution, &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{}}})
 	for i := range required.NodeSelectorTerms {
 		term := &required.NodeSelectorTerms[i]
-		term.MatchExpressions = append(term.MatchExpressions, corev1.NodeSelectorRequirement{
-			Key: v1alpha1.LabelWorker, Operator: corev1.NodeSelectorOpNotIn, Values: []string{worker.Name},
-		})
+		term.MatchExpressions = append(term.MatchExpressions, rule)
 	}
 	pod.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution = required
 }

@@ -2,16 +2,13 @@ package clusterapi
 
 import (
 	"context"
-	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
 	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/mcmpods"
 )
 
 // mayMove says whether the door has lifted a FurrowCluster's block. The reason
@@ -54,24 +51,8 @@ func (d door) machineControllerStopped(ctx context.Context, worker *furrowv1.Wor
 		return false, nil
 	}
 	deployment, err := find[appsv1.Deployment](ctx, d.live, worker.Namespace, worker.Spec.MachineController.DeploymentName)
-	if err != nil || deployment == nil {
-		return err == nil, err
-	}
-	if *deployment.Spec.Replicas > 0 {
-		return false, nil
-	}
-	selector, err := metav1.LabelSelectorAsSelector(deployment.Spec.Selector)
 	if err != nil {
-		return false, fmt.Errorf("reading the selector of MCM's Deployment: %w", err)
+		return false, err
 	}
-	var pods corev1.PodList
-	if err := d.live.List(ctx, &pods, client.InNamespace(worker.Namespace), client.MatchingLabelsSelector{Selector: selector}); err != nil {
-		return false, fmt.Errorf("listing MCM's pods: %w", err)
-	}
-	for _, pod := range pods.Items {
-		if pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded {
-			return false, nil
-		}
-	}
-	return true, nil
+	return mcmpods.Stopped(ctx, d.live, deployment)
 }

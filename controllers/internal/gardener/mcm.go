@@ -6,11 +6,11 @@ import (
 
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/furrow-dev/furrow/internal/mcmpods"
 )
 
 // scaleMCM scales gardenlet's Deployment of MCM, and returns it, or nil if there is none.
@@ -34,20 +34,10 @@ func (p *pass) stopMCM(ctx context.Context) error {
 	if deployment == nil || err != nil {
 		return err
 	}
-	selector, err := metav1.LabelSelectorAsSelector(deployment.Spec.Selector)
-	if err != nil {
-		return fmt.Errorf("reading the Deployment of MCM: %w", err)
-	}
-	var pods corev1.PodList
-	if err := p.list(ctx, &pods, client.MatchingLabelsSelector{Selector: selector}); err != nil {
+	if stopped, err := mcmpods.Stopped(ctx, p.live, deployment); stopped || err != nil {
 		return err
 	}
-	for _, pod := range pods.Items {
-		if pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
-			return waiting("Waiting until MCM has stopped, since it would delete the VMs whose Machines are not restored yet")
-		}
-	}
-	return nil
+	return waiting("Waiting until MCM has stopped, since it would delete the VMs whose Machines are not restored yet")
 }
 
 // resumeMCM is the last step of a restore. MCM stays off if a hibernated Shoot has no machine for it to remove.
