@@ -1,0 +1,125 @@
+package stories_test
+
+import (
+	"slices"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/sandbox/mcmpod"
+	"github.com/furrow-dev/furrow/test/e2e/framework"
+)
+
+func haveTaint(key string) OmegaMatcher {
+	return HaveField("Spec.Taints", ContainElement(HaveField("Key", key)))
+}
+
+func podsOfApp(s *framework.Story, app string) []corev1.Pod {
+	var pods corev1.PodList
+	s.Expect(s.Target.List(s.Ctx, &pods, client.InNamespace(s.Namespace), client.MatchingLabels{"app": app})).To(Succeed())
+	return pods.Items
+}
+
+var _ = suite.Story("evicting-taint", func(s *framework.Story) {
+	w := newWorker(s, withPools(pool("general", 2, "north-a")))
+	awaitReady(s, w)
+	_, budget := deploy(s, w, "web", 3, 2)
+	pods := podsOfApp(s, "web")
+	watchBudget(s, "general", 3, 2)
+
+	// The pods do not tolerate the taint, so none that leaves can come back, and the budget lets only one go.
+	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) {
+		p.Taints = []v1alpha1.Taint{{Key: "batch", Effect: corev1.TaintEffectNoExecute}}
+	}))
+	survivors := func() (count int) {
+		for _, pod := range podsOfApp(s, "web") {
+			if pod.DeletionTimestamp == nil && slices.ContainsFunc(pods, func(first corev1.Pod) bool { return first.UID == pod.UID }) {
+				count++
+			}
+		}
+		return count
+	}
+	s.Eventually(s.Nodes).Should(ContainElement(haveTaint("batch")))
+	s.Consistently(survivors, 5*time.Second).Should(BeNumerically(">=", 2))
+	await(s, w, haveBlocker("general", v1alpha1.BlockerDrainBlocked, "web"))
+	s.Expect(s.Target.Get(s.Ctx, s.Key("web"), budget)).To(Succeed())
+	s.Expect(budget.Status.CurrentHealthy).To(BeNumerically(">=", 2))
+
+	s.Expect(s.Target.Delete(s.Ctx, budget)).To(Succeed())
+	awaitReady(s, w)
+	s.Expect(s.Nodes()).To(And(HaveLen(2), HaveEach(haveTaint("batch"))))
+})
+
+var _ = suite.Story("uninitialized-node", func(s *framework.Story) {
+	const taint = "node.cloudprovider.kubernetes.io/uninitialized"
+	w := newWorker(s, withPools(pool("general", 2, "north-a")))
+	awaitReady(s, w)
+	originals := machineUIDs(s)
+	s.Create(&corev1.Secret{ObjectMeta: objectIn(s, "external-cloud"), StringData: map[string]string{
+		"userData": "kubelet --node-labels=<<NODE_LABELS>> --register-with-taints=" + taint + "=true:NoSchedule",
+	}})
+	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) { p.UserDataSecretRef = &v1alpha1.UserDataReference{Name: "external-cloud"} }))
+	seen := await(s, w, haveBlocker("general", v1alpha1.BlockerNodeNotInService, taint))
+	s.Expect(seen.Status.Counts).To(Equal(v1alpha1.Counts{Desired: 2, Ready: 2, Outdated: 2}))
+	s.Consistently(s.Machines, 20*time.Second).Should(And(HaveLen(3), HaveEach(HaveField("DeletionTimestamp", BeNil()))))
+
+	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) { p.UserDataSecretRef = nil }))
+	awaitReady(s, w)
+	s.Expect(machineUIDs(s)).To(Equal(originals))
+	s.Expect(s.Nodes()).To(HaveEach(Not(haveTaint(v1alpha1.TaintOutdated))))
+})
+
+var _ = suite.Story("edit-in-place", func(s *framework.Story) {
+	s.SetSim("bootTime", "20s")
+	w := newWorker(s, inFirstPool(func(p *v1alpha1.Pool) {
+		p.Labels, p.Taints = v1alpha1.Labels{"team": "shop"}, []v1alpha1.Taint{{Key: "booted", Effect: corev1.TaintEffectNoSchedule}}
+	}))
+	s.Eventually(s.VMs).Should(ConsistOf(HaveField("NodeLabels", HaveKey("team"))))
+	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) { p.Labels, p.Taints = nil, nil }))
+	awaitReady(s, w)
+	s.Expect(s.Nodes()).To(ConsistOf(And(Not(haveTaint("booted")), HaveField("Labels", Not(HaveKey("team"))))))
+
+	awaitIdleMCM(s)
+	s.Annotate(s.Control, mcmPod(s), mcmpod.FrozenAnnotation, "driver")
+	s.Eventually(s.MCMProcesses(mcmpod.Driver.Command())).Should(ConsistOf(HaveField("Suspended", true)))
+	edit(s, w, func(w *v1alpha1.Worker) {
+		withStuckAfter("25s")(w)
+		w.Spec.Pools[0].Taints = []v1alpha1.Taint{{Key: "later", Effect: corev1.TaintEffectNoSchedule}}
+	})
+	await(s, w, haveBlocker("general", v1alpha1.BlockerNodeNotUpdated, "later:NoSchedule"))
+	awaitReady(s, w)
+	s.Expect(s.Nodes()).To(ConsistOf(haveTaint("later")))
+	s.Eventually(workerEvents(s, restartEvent)).Should(ContainElement(ContainSubstring("has not got its labels")))
+})
+
+var _ = suite.Story("moved-once", func(s *framework.Story) {
+	w := newWorker(s, withPools(pool("general", 3, "north-a", "north-b", "north-c")))
+	awaitReady(s, w)
+	deploy(s, w, "web", 12, 0)
+	var old []string
+	for _, node := range listOf(s, s.Nodes) {
+		old = append(old, node.Name)
+	}
+	var pods corev1.PodList
+	s.Expect(s.Target.List(s.Ctx, &pods, client.InNamespace(s.Namespace))).To(Succeed())
+	first := map[types.UID]bool{}
+	for _, pod := range pods.Items {
+		first[pod.UID] = true
+	}
+	events, err := s.Target.Watch(s.Ctx, &corev1.PodList{}, client.InNamespace(s.Namespace))
+	s.Expect(err).NotTo(HaveOccurred())
+	s.Go(func() {
+		for event := range events.ResultChan() {
+			if pod, ok := event.Object.(*corev1.Pod); ok && event.Type != watch.Deleted && !first[pod.UID] {
+				s.Expect(old).NotTo(ContainElement(pod.Spec.NodeName), "pod %s has moved to a node that is due to leave", pod.Name)
+			}
+		}
+	})
+	edit(s, w, withImage("2.0"))
+	awaitReady(s, w)
+})
