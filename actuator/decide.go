@@ -114,7 +114,7 @@ func (p *pass) input(standstill *v1alpha1.Blocker) plan.Input {
 	}
 	return plan.Input{
 		ServerVersion: p.lookout.Sight(p.key).Version, RecoveredAt: recoveredAt,
-		Worker: p.worker, Backend: p.backend, World: p.world, Target: p.targets.View(p.key),
+		Worker: p.worker, Backend: p.backend, World: p.world, Target: p.targetView(),
 		UnusableUserData: p.sources.UnusableUserData, Standstill: standstill, Now: p.now,
 	}
 }

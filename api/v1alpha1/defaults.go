@@ -56,7 +56,7 @@ func (p *Pool) setDefaults() {
 		window.TimeZone = cmp.Or(window.TimeZone, "UTC")
 	}
 	p.Drain.Timeout = cmp.Or(p.Drain.Timeout, new(Duration("2h")))
-	p.Drain.OnTimeout = cmp.Or(p.Drain.OnTimeout, DrainForce)
+	p.Drain.OnTimeout = cmp.Or(p.Drain.OnTimeout, DrainWait)
 	p.Interruption.Rebalance = cmp.Or(p.Interruption.Rebalance, RebalanceIgnore)
 	p.Interruption.Cooldown = cmp.Or(p.Interruption.Cooldown, new(Duration("30m")))
 }

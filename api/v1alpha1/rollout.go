@@ -88,10 +88,11 @@ type Drain struct {
 	// +optional
 	// +kubebuilder:default="2h"
 	Timeout *Duration `json:"timeout,omitempty"`
-	// OnTimeout is Force, which deletes the remaining pods, or Wait, which
-	// never overrides a PodDisruptionBudget on a live node.
+	// OnTimeout is Wait, which keeps to PodDisruptionBudgets on a live node, or
+	// Force, which deletes the remaining pods. The drains of a Worker that is
+	// being deleted are forced at the timeout either way.
 	// +optional
-	// +kubebuilder:default=Force
+	// +kubebuilder:default=Wait
 	OnTimeout DrainAction `json:"onTimeout,omitempty"`
 	// MaxEvictRetries deletes a pod once its eviction has been refused that
 	// often, 20 seconds apart, even before the timeout. It has no effect with

@@ -48,7 +48,7 @@ type WorkerList struct {
 //
 // +kubebuilder:validation:XValidation:rule="(has(self.ownerTag) ? self.ownerTag : \"\") == (has(oldSelf.ownerTag) ? oldSelf.ownerTag : \"\")",message="ownerTag is immutable",fieldPath=".ownerTag"
 // +kubebuilder:validation:XValidation:rule="has(self.kubeconfigSecretRef) || self.machineController.mode == 'External'",message="kubeconfigSecretRef is required when machineController.mode is Managed",fieldPath=".kubeconfigSecretRef",reason=FieldValueRequired
-// +kubebuilder:validation:XValidation:rule="has(self.kubeconfigSecretRef) || !has(self.pools) || self.pools.all(p, !has(p.rollout.canary) && !has(p.startupGate) && p.drain.onTimeout != 'Wait' && p.interruption.rebalance != 'Auto')",message="kubeconfigSecretRef is required for rollout.canary, startupGate, drain.onTimeout Wait and interruption.rebalance Auto",fieldPath=".kubeconfigSecretRef",reason=FieldValueRequired
+// +kubebuilder:validation:XValidation:rule="has(self.kubeconfigSecretRef) || !has(self.pools) || self.pools.all(p, !has(p.rollout.canary) && !has(p.startupGate) && p.interruption.rebalance != 'Auto')",message="kubeconfigSecretRef is required for rollout.canary, startupGate and interruption.rebalance Auto",fieldPath=".kubeconfigSecretRef",reason=FieldValueRequired
 type WorkerSpec struct {
 	// Type names the backend: sim, aws, gcp, azure or openstack. Immutable.
 	// +kubebuilder:validation:MinLength=1

@@ -4,6 +4,7 @@ resources:
 - delete-machines.yaml
 - delete-namespaces.yaml
 - delete-orphans.yaml
+- drain-lease.yaml
 - edit-pools.yaml
 - edit-workers.yaml
 - forbid-deletion.yaml

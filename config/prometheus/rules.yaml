@@ -84,6 +84,24 @@ spec:
         summary: "A pod holds up a drain in pool {{ $labels.pool }} of Worker {{ $labels.worker_namespace }}/{{ $labels.worker }}."
         description: "Run: furrow why -n {{ $labels.worker_namespace }}"
         runbook_url: https://github.com/furrow-dev/furrow/blob/main/docs/monitoring.md#furrowdrainblocked
+    - alert: FurrowDrainOverdue
+      expr: |-
+        max by (worker_namespace, worker, pool) (furrow_pool_blocker_age_seconds{reason="DrainBlocked"}) > 7200
+      for: 5m
+      labels: {severity: critical}
+      annotations:
+        summary: "A drain in pool {{ $labels.pool }} of Worker {{ $labels.worker_namespace }}/{{ $labels.worker }} has been blocked for two hours."
+        description: "Run: furrow why -n {{ $labels.worker_namespace }}"
+        runbook_url: https://github.com/furrow-dev/furrow/blob/main/docs/monitoring.md#furrowdrainoverdue
+    - alert: FurrowTargetUnreachable
+      expr: |-
+        max by (worker_namespace, worker) (furrow_pool_blockers{reason="TargetUnreachable"}) > 0
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: "Furrow cannot read the Nodes of Worker {{ $labels.worker_namespace }}/{{ $labels.worker }}."
+        description: "Run: furrow why -n {{ $labels.worker_namespace }}"
+        runbook_url: https://github.com/furrow-dev/furrow/blob/main/docs/monitoring.md#furrowtargetunreachable
     - alert: FurrowCloudRefuses
       expr: |-
         max by (worker_namespace, worker, pool, reason) (furrow_pool_blockers{reason=~"NoCapacity|QuotaExceeded|CredentialsRefused|InvalidConfiguration|CloudError"}) > 0

@@ -90,9 +90,8 @@ func podTemplate(worker *v1alpha1.Worker, backend providers.Driver, settings Set
 
 	template := corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{
-			Labels: map[string]string{notInBackups: "true"},
-			// MCM reads its kubeconfig once, so a new one needs a new pod.
-			Annotations: map[string]string{"furrow.dev/kubeconfig-digest": kubeconfigDigest},
+			Labels:      map[string]string{notInBackups: "true"},
+			Annotations: map[string]string{annotationDigest: kubeconfigDigest},
 		},
 		Spec: corev1.PodSpec{
 			ServiceAccountName: accountName(worker),
@@ -106,6 +105,9 @@ func podTemplate(worker *v1alpha1.Worker, backend providers.Driver, settings Set
 				Secret: &corev1.SecretVolumeSource{SecretName: plan.KubeconfigName(worker)},
 			}}},
 		},
+	}
+	if kubeconfigDigest == NoTarget {
+		dropTarget(&template.Spec)
 	}
 	template, err := Patch(template, settings.PodTemplatePatch)
 	if err != nil {

@@ -45,6 +45,11 @@ func Waiting(groups []*world.Group) (work []Work) {
 				undeleted = append(undeleted, Work{Driver, "delete " + machine.Name, "Machine " + machine.Name + " is deleted and the driver has not begun on it"})
 			case machine.Draining():
 				draining++
+				// The driver reads the label only when it begins a drain. Until then it goes on evicting by name,
+				// which a StatefulSet's next pod can refuse for ever, or waits out a grace period.
+				if machine.Forced() {
+					work = append(work, Work{Driver, "force " + machine.Name, "Machine " + machine.Name + " is still being drained although its drain was forced"})
+				}
 			case machine.DeletionTimestamp != nil:
 			case !machine.Claimed():
 				unclaimed = append(unclaimed, Work{Driver, "create " + machine.Name, "Machine " + machine.Name + " has not been picked up by the driver"})

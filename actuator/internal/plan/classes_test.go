@@ -52,7 +52,7 @@ var _ = Describe("a class", func() {
 var _ = DescribeTable("drain.maxEvictRetries reaches MCM without a roll",
 	func(retries *int32, onTimeout v1alpha1.DrainAction, want int32) {
 		pool := newPool("general", 1)
-		pool.Drain.MaxEvictRetries = new(int32(7))
+		pool.Drain = v1alpha1.Drain{MaxEvictRetries: new(int32(7)), OnTimeout: v1alpha1.DrainForce}
 		c := settled(pool)
 		originals := c.names()
 		c.pool().Drain.MaxEvictRetries, c.pool().Drain.OnTimeout = retries, onTimeout

@@ -51,7 +51,7 @@ func (p *pool) tendDrain(machine world.Machine) {
 	}
 	d := &drain{Machine: machine, step: machine.Step(), visible: p.hasTarget() && machine.Node() != ""}
 	// Until the VM is gone, a pod that lands on the node would die with it.
-	watched := d.step == world.StepBeforeDrain || d.step == world.StepDrain || d.step == world.StepDeleteVM && !machine.CloudFailed()
+	watched := d.step != world.StepNotBegun && d.step <= world.StepDeleteVM && !machine.CloudFailed()
 	if watched {
 		d.node, _ = p.node(machine, func(q *target.NodeQuery) { q.State, q.Pods = true, true })
 	}
@@ -65,10 +65,7 @@ func (p *pool) tendDrain(machine world.Machine) {
 	if watched && d.visible {
 		p.movePods(d)
 	}
-	if d.step == world.StepDeleteNode {
-		p.tendNodeDeletion(d)
-		return
-	}
+	p.forgetLostNode(d)
 	p.explainDrain(d)
 }
 
@@ -193,26 +190,4 @@ func (p *pool) keepMCMFromForcing(d *drain) {
 func givesUp(config *machinev1.MachineConfiguration) bool {
 	return config == nil || config.MachineDrainTimeout == nil || config.MachineDrainTimeout.Duration < endlessDrain ||
 		config.MaxEvictRetries == nil || *config.MaxEvictRetries < math.MaxInt32-1 // A retry of credentials may take one off.
-}
-
-// tendNodeDeletion looks after a machine whose VM is gone, and whose Node MCM has yet to delete.
-func (p *pool) tendNodeDeletion(d *drain) {
-	blocker := terminating(d.Machine)
-	if d.Status.LastOperation.State != machinev1.MachineStateFailed {
-		p.block(blocker)
-		return
-	}
-	blocker.Reason = v1alpha1.BlockerTargetUnreachable
-	blocker.Message = "the VM is gone, and its Node cannot be deleted. MCM says: " + d.Status.LastOperation.Description
-	blocker.Remedy = "bring the cluster back or, if it is gone for good, run: " + p.command("force-drain", d.Name)
-	p.block(blocker)
-	// MCM tries for ever, unless the Machine names no Node.
-	if p.askedToForce(d) || p.Worker.DeletionTimestamp != nil && p.reached(p.drainDue(d)) {
-		write := p.edit(d.Machine, func(m *machinev1.Machine) { delete(m.Labels, machinev1.NodeLabelKey) })
-		if write.Routine = false; d.Node() != "" {
-			write.Events = append(write.Events, Event{
-				Warning: true, Reason: "NodeLeftBehind", Message: "The VM of machine " + d.Name + " is gone, and Node " + d.Node() + " could not be deleted",
-			})
-		}
-	}
 }

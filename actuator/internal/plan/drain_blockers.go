@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 
@@ -31,12 +32,26 @@ func terminating(machine world.Machine) v1alpha1.Blocker {
 
 // explainDrain says what a deleted machine waits for.
 func (p *pool) explainDrain(d *drain) {
-	if d.CloudFailed() {
+	blocker := terminating(d.Machine)
+	switch {
+	case d.nodeDeletionFailed():
+		blocker.Reason = v1alpha1.BlockerTargetUnreachable
+		blocker.Message = "the VM is gone, and its Node cannot be deleted. MCM says: " + d.Status.LastOperation.Description
+		blocker.Remedy = "bring the cluster back or, if it is gone for good, run: " + p.command("force-drain", d.Name)
+		p.block(blocker)
+		return
+	case d.CloudFailed():
 		p.block(p.cloudBlocker(d.Machine))
 		return
-	}
-	blocker := terminating(d.Machine)
-	if d.step > world.StepDrain {
+	case d.step == world.StepDetachDisks:
+		blocker.Message = "MCM is detaching the node's disks"
+		if p.Target.Error != "" {
+			blocker.Message += ", and cannot while the cluster that the nodes join is out"
+			blocker.Remedy = "bring the cluster back or, if it is gone for good, run: " + p.command("force-drain", d.Name)
+		}
+		p.block(blocker)
+		return
+	case d.step > world.StepDrain:
 		p.block(blocker)
 		return
 	}
@@ -75,6 +90,9 @@ func (p *pool) whyDraining(d *drain, blocker v1alpha1.Blocker) v1alpha1.Blocker 
 		blocker.Reason = v1alpha1.BlockerWaitingForReplacement
 		blocker.Message = fmt.Sprintf("pod %s stays until its replacement is Ready", d.left[held].Name)
 		return blocker // The guard's own timeouts end this wait, and drain.timeout does not.
+	case stopping && p.reached(p.drainDue(d)):
+		blocker.Reason, blocker.Remedy = v1alpha1.BlockerDrainBlocked, "wait, or "+forceIt
+		blocker.Message = fmt.Sprintf("pod %s is in its grace period until %s", last.Name, last.StopsBy.UTC().Format(time.RFC3339))
 	case stopping:
 		blocker.Message, blocker.Remedy = fmt.Sprintf("pod %s is in its grace period", last.Name), "wait, or "+forceIt
 		blocker.Until = new(stamp(last.StopsBy))

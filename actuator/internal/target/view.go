@@ -14,7 +14,9 @@ type View struct {
 	// At is when the reading began.
 	At time.Time
 	// Error says why the cluster as a whole could not be read. The view then holds nothing else.
-	Error   string
+	Error string
+	// GivenUp is true, beside Error, once MCM runs without the cluster, since that is gone for good.
+	GivenUp bool
 	Version string
 	Nodes   map[string]Node
 	// Unready names the pods of each workload that have not recovered.

@@ -19,7 +19,8 @@ const (
 	// StepBeforeDrain is where a drain lease keeps the driver.
 	StepBeforeDrain
 	StepDrain
-	// StepDeleteVM includes the forced detaching of disks that may come first.
+	// StepDetachDisks follows only a forced drain.
+	StepDetachDisks
 	StepDeleteVM
 	StepDeleteNode
 	StepLast
@@ -28,6 +29,8 @@ const (
 const (
 	// LeaseReleased is the value of a drain lease that holds MCM back no longer.
 	LeaseReleased = "Released"
+	// DeleteVM is MCM's name for StepDeleteVM.
+	DeleteVM = "Initiate VM deletion"
 	// FirstLease is how long a deleted machine without a lease is left to Furrow. config/policy/drain-lease.yaml has the same figure.
 	FirstLease = 30 * time.Second
 )
@@ -39,8 +42,8 @@ var stepNames = []struct {
 }{
 	{"Now, getting VM Status", StepBeforeDrain},
 	{stepDrain, StepDrain},
-	{"Delete Volume Attachments", StepDeleteVM},
-	{"Initiate VM deletion", StepDeleteVM},
+	{"Delete Volume Attachments", StepDetachDisks},
+	{DeleteVM, StepDeleteVM},
 	{"Initiate node object deletion", StepDeleteNode},
 	{"Initiate machine object finalizer removal", StepLast},
 }

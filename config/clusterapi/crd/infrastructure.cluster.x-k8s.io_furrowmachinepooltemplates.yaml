@@ -173,10 +173,11 @@ spec:
                             minimum: 0
                             type: integer
                           onTimeout:
-                            default: Force
+                            default: Wait
                             description: |-
-                              OnTimeout is Force, which deletes the remaining pods, or Wait, which
-                              never overrides a PodDisruptionBudget on a live node.
+                              OnTimeout is Wait, which keeps to PodDisruptionBudgets on a live node, or
+                              Force, which deletes the remaining pods. The drains of a Worker that is
+                              being deleted are forced at the timeout either way.
                             enum:
                             - Force
                             - Wait

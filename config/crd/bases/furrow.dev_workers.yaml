@@ -292,10 +292,11 @@ spec:
                           minimum: 0
                           type: integer
                         onTimeout:
-                          default: Force
+                          default: Wait
                           description: |-
-                            OnTimeout is Force, which deletes the remaining pods, or Wait, which
-                            never overrides a PodDisruptionBudget on a live node.
+                            OnTimeout is Wait, which keeps to PodDisruptionBudgets on a live node, or
+                            Force, which deletes the remaining pods. The drains of a Worker that is
+                            being deleted are forced at the timeout either way.
                           enum:
                           - Force
                           - Wait
@@ -1065,12 +1066,12 @@ spec:
               rule: has(self.kubeconfigSecretRef) || self.machineController.mode ==
                 'External'
             - fieldPath: .kubeconfigSecretRef
-              message: kubeconfigSecretRef is required for rollout.canary, startupGate,
-                drain.onTimeout Wait and interruption.rebalance Auto
+              message: kubeconfigSecretRef is required for rollout.canary, startupGate
+                and interruption.rebalance Auto
               reason: FieldValueRequired
               rule: has(self.kubeconfigSecretRef) || !has(self.pools) || self.pools.all(p,
-                !has(p.rollout.canary) && !has(p.startupGate) && p.drain.onTimeout
-                != 'Wait' && p.interruption.rebalance != 'Auto')
+                !has(p.rollout.canary) && !has(p.startupGate) && p.interruption.rebalance
+                != 'Auto')
           status:
             default:
               observedGeneration: -1

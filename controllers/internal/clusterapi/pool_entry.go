@@ -178,6 +178,9 @@ func (r *poolReconciler) drainEntry(ctx context.Context, pass *poolPass) error {
 	if err := r.edit(ctx, worker, func() { removeEntry(worker, entry) }); err != nil {
 		return err
 	}
+	if err := r.forceDrainsOfDoomedCluster(ctx, pass); err != nil {
+		return err
+	}
 	draining := problemf(clusterv1.DeletingReason, "draining and deleting the pool's machines")
 	if worker.Status.ObservedGeneration < worker.Generation || pass.poolStatus() != nil {
 		return draining

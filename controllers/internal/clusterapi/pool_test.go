@@ -174,6 +174,21 @@ var _ = Describe("A FurrowMachinePool", func() {
 		Entry("by itself", func(paused bool) { change(m.infra, func(p *infrav1.FurrowMachinePool) { setPause(p, paused) }) }),
 	)
 
+	DescribeTable("forces its drains only when the whole Cluster goes", func(clusterGoes bool) {
+		m.newGroup()
+		if clusterGoes {
+			change(s.cluster, func(c *clusterv1.Cluster) { c.Finalizers = []string{clusterv1.ClusterFinalizer} })
+			remove(s.cluster)
+		}
+		remove(m.pool, m.infra)
+		Eventually(current(s.worker)).Should(havePools())
+		if clusterGoes {
+			Eventually(current(s.worker)).Should(haveAnnotation(furrowv1.AnnotationForceDrain))
+		} else {
+			Consistently(current(s.worker)).ShouldNot(haveAnnotation(furrowv1.AnnotationForceDrain))
+		}
+	}, Entry("the pool alone", false), Entry("with its Cluster", true))
+
 	It("removes nothing by being absent", func() {
 		change(s.cluster, func(c *clusterv1.Cluster) { c.Spec.Paused = new(true) })
 		Eventually(current(m.infra)).Should(haveCondition("Paused", "True", "Paused"))

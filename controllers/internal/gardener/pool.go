@@ -38,6 +38,8 @@ func translatePool(from extensionsv1alpha1.WorkerPool, path *field.Path) (v1alph
 			Priority:       ptr.Deref(from.Priority, 0),
 			MaxSurge:       new(atMostAll(from.MaxSurge)),
 			MaxUnavailable: new(from.MaxUnavailable),
+			// Gardener's contract is that a drain ends at machineDrainTimeout.
+			Drain: v1alpha1.Drain{OnTimeout: v1alpha1.DrainForce},
 			MachineDeployment: v1alpha1.MachineDeploymentSettings{
 				Labels:       v1alpha1.Labels{constants.LabelWorkerPool: v1alpha1.LabelValue(from.Name)},
 				Annotations:  autoscalerAnnotations(from.ClusterAutoscaler),

@@ -84,7 +84,7 @@ pools:
   progressDeadline: 30m0s
   healthTimeout: 5m0s
   nodeConditions: [DiskPressure]
-  drain: {timeout: 1h0m0s, maxEvictRetries: 9}
+  drain: {timeout: 1h0m0s, onTimeout: Force, maxEvictRetries: 9}
   rollout: {mode: OnTrigger, trigger: agent-1/8a6ff24b1aec1ebf} # Fixed for ever: another value rolls every pool.
 `))
 	})

@@ -43,6 +43,8 @@ func (k *Kubelets) syncPod(ctx context.Context, req reconcile.Request) (reconcil
 	case isDead(&node): // As in a real cluster, a deleted pod stays until the Node goes or comes back.
 		k.stopProcesses(req.NamespacedName)
 		setPodCondition(&pod, corev1.PodReady, false, "")
+	case stoppingFor(&pod) > 0:
+		result.RequeueAfter = stoppingFor(&pod)
 	case pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed:
 		return result, k.terminate(ctx, &pod)
 	default:
@@ -120,6 +122,19 @@ func startingFor(pod *corev1.Pod) (time.Duration, string) {
 	}
 	// StartTime is cut to seconds, and a pod must never be Ready early.
 	return time.Until(pod.Status.StartTime.Add(time.Second).Add(delay)), ""
+}
+
+// StopTimeAnnotation on a pod is how long it takes to stop, such as 30s. It is killed at the end of its grace period.
+const StopTimeAnnotation = "sim.furrow.dev/stop-time"
+
+// stoppingFor returns how much longer a deleted pod runs.
+func stoppingFor(pod *corev1.Pod) time.Duration {
+	needs, err := time.ParseDuration(pod.Annotations[StopTimeAnnotation])
+	if err != nil || pod.DeletionTimestamp == nil {
+		return 0
+	}
+	grace := time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second
+	return time.Until(pod.DeletionTimestamp.Add(min(needs-grace, 0)))
 }
 
 func (k *Kubelets) assignAddresses(pod *corev1.Pod, node *corev1.Node) {

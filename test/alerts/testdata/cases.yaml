@@ -75,11 +75,20 @@
   firing: {240: []}
 - name: a budget holds a drain
   series:
-    furrow_pool_blocker_age_seconds{worker_namespace="shop",worker="eu",pool="web",reason="DrainBlocked"}: 0+60x60
+    furrow_pool_blocker_age_seconds{worker_namespace="shop",worker="eu",pool="web",reason="DrainBlocked"}: 0+60x130
     furrow_pool_blocker_age_seconds{worker_namespace="shop",worker="eu",pool="db",reason="Paused"}: 0+60x60
   firing:
     34: []
     37: ["FurrowDrainBlocked: A pod holds up a drain in pool web of Worker shop/eu."]
+    127:
+    - "FurrowDrainBlocked: A pod holds up a drain in pool web of Worker shop/eu."
+    - "FurrowDrainOverdue: A drain in pool web of Worker shop/eu has been blocked for two hours."
+- name: the target does not answer
+  series:
+    furrow_pool_blockers{worker_namespace="shop",worker="eu",pool="web",reason="TargetUnreachable"}: 1+0x20
+  firing:
+    14: []
+    16: ["FurrowTargetUnreachable: Furrow cannot read the Nodes of Worker shop/eu."]
 - name: the queue is refused
   series:
     furrow_worker_condition{worker_namespace="shop",worker="eu",type="NoticesHealthy",reason="QueueRefused"}: 0+0x20

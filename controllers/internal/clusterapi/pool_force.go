@@ -1,0 +1,27 @@
+package clusterapi
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// forceDrainsOfDoomedCluster lets a Cluster's deletion finish. Cluster API deletes the pools before the Worker goes,
+// and with every node leaving, a PodDisruptionBudget would never open. It skips the drains of its own Machines then too.
+// The annotation takes effect once the Worker has no pool left.
+func (r *poolReconciler) forceDrainsOfDoomedCluster(ctx context.Context, pass *poolPass) error {
+	if pass.cluster == nil || !deleting(pass.cluster) || workerKey(pass.cluster) != client.ObjectKeyFromObject(pass.worker) ||
+		metav1.HasAnnotation(pass.worker.ObjectMeta, furrowv1.AnnotationForceDrain) {
+		return nil
+	}
+	worker := pass.worker.DeepCopy()
+	metav1.SetMetaDataAnnotation(&worker.ObjectMeta, furrowv1.AnnotationForceDrain, "true")
+	if err := r.client.Patch(ctx, worker, client.MergeFrom(pass.worker)); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("forcing the drains of Worker %s/%s: %w", worker.Namespace, worker.Name, err)
+	}
+	return nil
+}

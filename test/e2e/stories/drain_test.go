@@ -1,0 +1,215 @@
+package stories_test
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/sandbox/kubelet"
+	"github.com/furrow-dev/furrow/test/e2e/framework"
+)
+
+var _ = suite.Story("drain: waits by default, but not for a deleted Worker", func(s *framework.Story) {
+	w := newWorker(s, withDrain("20s", ""))
+	awaitReady(s, w)
+	deploy(s, w, "cart", 1, 0)
+	protect(s, "cart", "cart", sparing(0))
+	pod := &podsOf(s, "cart")[0]
+	edit(s, w, withImage("2.0"))
+	s.Eventually(func() *v1alpha1.Worker {
+		s.Expect(undisturbed(s, pod)()).To(BeTrue(), "the budget was overridden")
+		return get(s, w)
+	}).Should(haveBlocker("general", v1alpha1.BlockerDrainBlocked, "onTimeout is Wait", pod.Name, "force-drain"))
+	s.Consistently(undisturbed(s, pod)).WithTimeout(30 * time.Second).Should(BeTrue())
+	s.Expect(s.Control.Delete(s.Ctx, w)).To(Succeed())
+	expectNothingLeft(s, w)
+})
+
+var _ = suite.Story("drain: an interruption keeps a budget until time is up", func(s *framework.Story) {
+	w := newWorker(s, withDrain("2h", v1alpha1.DrainWait), inFirstPool(func(p *v1alpha1.Pool) { p.CapacityType = v1alpha1.CapacitySpot }))
+	awaitReady(s, w)
+	guarded := runPod(s, w, "guarded", stopsIn(15*time.Second, 20*time.Second))
+	protect(s, "guarded", "guarded", keeping(1))
+	share := withShare(s)
+	first, second := runPod(s, w, "first", share, stopsIn(time.Hour, time.Minute)), runPod(s, w, "second", share, stopsIn(time.Hour, time.Minute))
+	taken := time.Now().Add(90 * time.Second).Truncate(time.Second)
+	lastChance := taken.Add(-30 * time.Second)
+	s.Annotate(s.Control, &machines(s)[0], v1alpha1.AnnotationNoticeInterruption, taken.Format(time.RFC3339))
+
+	s.Logf("pods with a claim do not wait for each other")
+	s.Eventually(undisturbed(s, first)).Should(BeFalse())
+	s.Eventually(undisturbed(s, second)).Should(BeFalse())
+	s.Expect(undisturbed(s, guarded)()).To(BeTrue(), "the budget was overridden at once")
+	s.Expect([]*corev1.Pod{podNow(s, first), podNow(s, second)}).NotTo(ContainElement(BeNil()))
+
+	s.Eventually(undisturbed(s, guarded)).Should(BeFalse())
+	s.Expect(time.Now()).To(And(BeTemporally(">=", lastChance), BeTemporally("<", taken)))
+	expectTimeToStop(s, guarded, 15*time.Second)
+	s.Eventually(workerEvents(s, "DrainForced")).Should(ConsistOf(ContainSubstring("the cloud is about to take")))
+	awaitReady(s, w)
+})
+
+var _ = suite.Story("drain: replicas that tolerate every taint", func(s *framework.Story) {
+	w := newWorker(s, withSize(3))
+	awaitReady(s, w)
+	s.CreateInTarget(&appsv1.Deployment{
+		ObjectMeta: metav1.ObjectMeta{Name: "dns", Annotations: map[string]string{v1alpha1.AnnotationGuard: v1alpha1.GuardNever}},
+		Spec: appsv1.DeploymentSpec{Replicas: new(int32(6)), Selector: selectApp("dns"), Template: podTemplate(w, "dns", func(t *corev1.PodTemplateSpec) {
+			t.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+		})},
+	})
+	// A pod serves while it is Ready and its VM exists. The VMs are read first, so a pod is never blamed for a later loss.
+	serving := func() (count int) {
+		vms := vmNames(s)
+		for _, pod := range podsOf(s, "dns") {
+			isReady := func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }
+			if pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, isReady) && (slices.Contains(vms, pod.Spec.NodeName) || hasVM(s, pod.Spec.NodeName)) {
+				count++
+			}
+		}
+		return count
+	}
+	s.Eventually(serving).Should(Equal(6))
+	protect(s, "dns", "dns", sparing(1))
+	edit(s, w, withImage("2.0"))
+	s.Eventually(func() *v1alpha1.Worker {
+		s.Expect(serving()).To(BeNumerically(">=", 5))
+		return get(s, w)
+	}).Should(haveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue, ""))
+})
+
+var _ = suite.Story("drain: a pod on a file share has time to stop", func(s *framework.Story) {
+	w := newWorker(s)
+	awaitReady(s, w)
+	pod := runPod(s, w, "files", withShare(s), stopsIn(45*time.Second, time.Minute))
+	edit(s, w, withImage("2.0"))
+	await(s, w, HaveField("Status.Terminating", BeEquivalentTo(1)))
+	expectTimeToStop(s, pod, 45*time.Second)
+	awaitReady(s, w)
+})
+
+var _ = suite.Story("drain: forcing leaves time to stop", func(s *framework.Story) {
+	w := newWorker(s, withDrain("10s", v1alpha1.DrainForce))
+	for i, force := range []func(*v1alpha1.Worker){withImage("2.0"), func(w *v1alpha1.Worker) { w.Spec.Hibernated = true }} {
+		awaitReady(s, w)
+		name := fmt.Sprint("database-", i)
+		pod := runPod(s, w, name, stopsIn(25*time.Second, time.Minute))
+		protect(s, name, name, keeping(1))
+		edit(s, w, force)
+		expectTimeToStop(s, pod, 25*time.Second)
+	}
+	awaitReady(s, w)
+})
+
+var _ = suite.Story("drain: a node that was NotReady at its deletion", func(s *framework.Story) {
+	w := newWorker(s, withDrain("2h", v1alpha1.DrainWait))
+	awaitReady(s, w)
+	pod := runPod(s, w, "cart")
+	protect(s, "cart", "cart", keeping(1))
+	edit(s, w, withImage("2.0"))
+	old := awaitDeleted(s)
+	leaveDrainToMCM(s, old)
+	s.Logf("MCM's copy of the condition is from the deletion, and will be five minutes old in 20 seconds")
+	stale := fmt.Appendf(nil, `{"status":{"conditions":[{"type":"Ready","status":"False","lastTransitionTime":%q}]}}`,
+		time.Now().Add(20*time.Second-5*time.Minute).Format(time.RFC3339))
+	s.Expect(s.Control.Status().Patch(s.Ctx, old, client.RawPatch(types.MergePatchType, stale))).To(Succeed())
+	s.Consistently(undisturbed(s, pod)).WithTimeout(45 * time.Second).Should(BeTrue())
+})
+
+var _ = suite.Story("drain: a timeout spares a pod that the guard holds", func(s *framework.Story) {
+	w := newWorker(s, withDrain("15s", v1alpha1.DrainForce))
+	awaitReady(s, w)
+	s.CreateInTarget(&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "web"}, Spec: appsv1.DeploymentSpec{
+		Selector: selectApp("web"), Template: podTemplate(w, "web", func(t *corev1.PodTemplateSpec) { t.Annotations[kubelet.StartTimeAnnotation] = "35s" }),
+	}})
+	serves := And(HaveField("DeletionTimestamp", BeNil()), HaveField("Status.Conditions", ContainElement(And(
+		HaveField("Type", corev1.PodReady), HaveField("Status", corev1.ConditionTrue)))))
+	s.Eventually(func() []corev1.Pod { return podsOf(s, "web") }).Should(ContainElement(serves))
+	edit(s, w, withImage("2.0"))
+	s.Eventually(func() *v1alpha1.Worker {
+		s.Expect(podsOf(s, "web")).To(ContainElement(serves), "no pod serves")
+		return get(s, w)
+	}).Should(haveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue, ""))
+	s.Expect(workerEvents(s, "DrainForced")()).To(BeEmpty())
+})
+
+var _ = suite.Story("drain: MCM keeps evicting a name that has moved", func(s *framework.Story) {
+	w := newWorker(s, withStuckAfter("30s"))
+	awaitReady(s, w)
+	s.CreateInTarget(&appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: "db"}, Spec: appsv1.StatefulSetSpec{Selector: selectApp("db"), Template: podTemplate(w, "db")}})
+	// A sibling that finds no node keeps the budget shut, and keeps MCM from giving its drain up as hopeless.
+	sick := podTemplate(w, "db", func(t *corev1.PodTemplateSpec) { t.Name, t.Spec.NodeSelector["missing"] = "sick", "true" })
+	s.CreateInTarget(&corev1.Pod{ObjectMeta: sick.ObjectMeta, Spec: sick.Spec})
+	protect(s, "db", "db", keeping(1))
+	edit(s, w, withImage("2.0"))
+	old := awaitDeleted(s)
+	leaveDrainToMCM(s, old)
+	s.Eventually(s.Nodes).Should(ContainElement(HaveField("Status.Conditions", ContainElement(HaveField("Type", BeEquivalentTo("Terminating"))))))
+	s.Annotate(s.Control, old, v1alpha1.AnnotationForceDrain, "true")
+	awaitReady(s, w)
+})
+
+var _ = suite.Story("drain: each remedy works", func(s *framework.Story) {
+	w := newWorker(s)
+	awaitReady(s, w)
+	runPod(s, w, "a-shut")
+	runPod(s, w, "b-twice")
+	kept := runPod(s, w, "c-kept", stopsIn(0, time.Hour), func(t *corev1.PodTemplateSpec) { t.Finalizers = []string{"example.com/backup"} })
+	shut, extra := protect(s, "shut", "a-shut", keeping(1)), protect(s, "extra", "b-twice", keeping(0))
+	protect(s, "open", "b-twice", keeping(0))
+	edit(s, w, withImage("2.0"))
+
+	await(s, w, haveBlocker("general", v1alpha1.BlockerDrainBlocked, "/a-shut cannot", "relax the budget"))
+	s.Expect(s.Target.Patch(s.Ctx, shut, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"minAvailable":0}}`)))).To(Succeed())
+	await(s, w, haveBlocker("general", v1alpha1.BlockerDrainBlocked, "/b-twice cannot"))
+	s.Expect(get(s, w)).To(haveBlocker("general", v1alpha1.BlockerDrainBlocked, "/extra", "delete one of the budgets"))
+	s.Expect(s.Target.Delete(s.Ctx, extra)).To(Succeed())
+	await(s, w, haveBlocker("general", v1alpha1.BlockerDrainBlocked, "/c-kept is deleted", "example.com/backup", "remove it from the pod"))
+	s.Expect(s.Target.Patch(s.Ctx, kept, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))).To(Succeed())
+	awaitReady(s, w)
+	s.Expect(workerEvents(s, "DrainForced")()).To(BeEmpty())
+})
+
+var _ = suite.Story("drain: force-drain ends an hour of grace", func(s *framework.Story) {
+	w := newWorker(s)
+	awaitReady(s, w)
+	slow := runPod(s, w, "slow", stopsIn(time.Hour, time.Hour))
+	kept := runPod(s, w, "kept", stopsIn(0, time.Hour), func(t *corev1.PodTemplateSpec) { t.Finalizers = []string{"example.com/backup"} })
+	defer func() {
+		_ = s.Target.Patch(s.Ctx, kept, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))) // It would keep the namespace.
+	}()
+	edit(s, w, withImage("2.0"))
+	s.Eventually(undisturbed(s, slow)).Should(BeFalse())
+	s.Annotate(s.Control, awaitDeleted(s), v1alpha1.AnnotationForceDrain, "true")
+	awaitReady(s, w)
+})
+
+var (
+	_ = suite.Story("drain: the cluster is gone for good", func(s *framework.Story) { deleteWithoutCluster(s, false) })
+	_ = suite.Story("drain: MCM cannot start without its cluster", func(s *framework.Story) { deleteWithoutCluster(s, true) })
+)
+
+func deleteWithoutCluster(s *framework.Story, restartMCM bool) {
+	cut := routeThroughRelay(s)
+	w := newWorker(s, withSecrets(s))
+	awaitReady(s, w)
+	nodes := listOf(s, s.Nodes)
+	cut()
+	if restartMCM {
+		s.Expect(s.Control.Delete(s.Ctx, mcmPod(s))).To(Succeed())
+	}
+	s.Annotate(s.Control, get(s, w), v1alpha1.AnnotationForceDrain, "true")
+	s.Expect(s.Control.Delete(s.Ctx, w)).To(Succeed())
+	expectNothingLeft(s, w)
+	// The cluster is there after all, and is shared with other stories.
+	s.Expect(s.Target.Patch(s.Ctx, &nodes[0], client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))).To(Succeed())
+	s.Expect(client.IgnoreNotFound(s.Target.Delete(s.Ctx, &nodes[0]))).To(Succeed())
+}
