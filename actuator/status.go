@@ -131,11 +131,21 @@ func cloudRefuses(pool *plan.Pool) bool {
 	}, pool.Status.Blockers[0].Reason)
 }
 
+// heldBy returns the reason for a pool that a pause or a window holds outside a roll, as in a change of zones, or "".
+func heldBy(pool *plan.Pool) string {
+	for _, blocker := range pool.Status.Blockers {
+		if blocker.Reason == v1alpha1.BlockerPaused || blocker.Reason == v1alpha1.BlockerWaitingForWindow {
+			return string(blocker.Reason)
+		}
+	}
+	return ""
+}
+
 // delay says why a pool is not done, by its most pressing blocker.
 func (p *pass) delay(pool *plan.Pool) plan.Problem {
 	delay := plan.Problem{Reason: p.waitingReason(), Message: "writing its objects"}
 	if delay.Reason == v1alpha1.ReasonProgressing {
-		delay.Reason = cmp.Or(pool.State.Roll, delay.Reason)
+		delay.Reason = cmp.Or(pool.State.Roll, heldBy(pool), delay.Reason)
 		if cloudRefuses(pool) {
 			delay.Reason = v1alpha1.ReasonCloudError
 		}

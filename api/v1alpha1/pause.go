@@ -4,6 +4,10 @@ package v1alpha1
 // its rollout.paused says. No apply of the spec removes it. Any value counts.
 const AnnotationPausePrefix = "pause.furrow.dev/"
 
+// AnnotationResumePrefix and a pool's name, on a Worker, ends the rollout.paused
+// that the pool had when it was removed. Each new value counts once.
+const AnnotationResumePrefix = "resume.furrow.dev/"
+
 // PausedByCommand reports whether a person has paused a pool with `furrow pause`, or with its annotation.
 func (w *Worker) PausedByCommand(pool string) bool {
 	_, paused := w.Annotations[AnnotationPausePrefix+pool]

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
@@ -38,6 +40,12 @@ func newPauseCommand() *cobra.Command {
 
 func newResumeCommand() *cobra.Command {
 	return poolVerb{departed: true, obvious: isPaused, act: func(r poolRequest) (string, error) {
+		if status := poolStatus(r.worker, r.pool.Name); !r.inSpec && !isPaused(r.worker, r.pool) && status != nil &&
+			slices.ContainsFunc(status.Blockers, func(b v1alpha1.Blocker) bool { return b.Reason == v1alpha1.BlockerPaused }) {
+			// A removed pool keeps its last rollout.paused, which no edit can reach any more.
+			token := time.Now().UTC().Format(tokenTime)
+			return "is resumed", r.c.annotate(r.cmd.Context(), r.worker.DeepCopy(), v1alpha1.AnnotationResumePrefix+r.pool.Name, token)
+		}
 		if !isPaused(r.worker, r.pool) {
 			return "is not paused", nil
 		}

@@ -55,7 +55,14 @@ func (p *pool) timeHolds() (holds []v1alpha1.Blocker) {
 }
 
 // paused also holds for a pool that the spec has dropped after a person paused it.
-func (p *pool) paused() bool { return p.policy.Paused || p.Worker.PausedByCommand(p.name) }
+func (p *pool) paused() bool {
+	resumed := p.resumeToken() != "" && p.resumeToken() != p.policy.Resume
+	return p.policy.Paused && !resumed || p.Worker.PausedByCommand(p.name)
+}
+
+func (p *pool) resumeToken() string {
+	return p.Worker.Annotations[v1alpha1.AnnotationResumePrefix+p.name]
+}
 
 // replacementHolds are what keeps an edit from replacing a serving machine, in a roll or outside one.
 func (p *pool) replacementHolds() []v1alpha1.Blocker {

@@ -213,6 +213,20 @@ var _ = Describe("serving machines", func() {
 		Expect(c.Machines).To(HaveLen(1))
 	})
 
+	It("stay with a pool that was removed while paused, until its resume annotation gets a new value", func() {
+		old := newPool("old", 2)
+		old.Rollout.Paused = true
+		c := settled(old, newPool("other", 1))
+		c.worker.Annotations = map[string]string{v1alpha1.AnnotationResumePrefix + "old": "of an earlier removal"}
+		c.finish()
+		c.removePool("old")
+		c.run(time.Hour)
+		Expect(c.names(inPool("old"))).To(HaveLen(2))
+		c.worker.Annotations[v1alpha1.AnnotationResumePrefix+"old"] = "now"
+		c.finish()
+		Expect(c.Machines).To(HaveLen(1))
+	})
+
 	It("stay when the edit that renames their pool also gives it a window", func() {
 		c := settled(newPool("general", 2))
 		originals := c.names()

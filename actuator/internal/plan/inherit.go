@@ -18,7 +18,7 @@ func (w *planner) passSizesOn() {
 			continue
 		}
 		successors := those(w.inSpec(names), func(p *pool) bool { return p.mayInherit(removed) })
-		share := removed.desired()
+		share := removed.sizeAtRemoval()
 		for heirs := removed.mostAlike(successors); share > 0; share-- {
 			roomy := those(heirs, func(p *pool) bool { return p.inherited < p.spec.Maximum })
 			if len(roomy) == 0 {

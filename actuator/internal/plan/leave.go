@@ -12,24 +12,19 @@ import (
 
 // leave empties a removed pool, once its successors serve and its last pause and windows allow it.
 func (p *pool) leave() {
-	leaving := world.Leaving{Since: stamp(p.removedAt()), After: p.successors()}
+	leaving := world.Leaving{Since: stamp(p.removedAt()), Size: p.sizeAtRemoval(), After: p.successors()}
 	leaving.Heir = p.followHeir(leaving.After)
-	p.dropMoves() // Both steps' replicas simply count as the pool's now.
-	p.keepShrinkMarks()
-	p.deleteInterrupted()
-	var surplus int32
 	for _, g := range p.groups {
 		g.next.Leaving = new(leaving)
-		g.next.Padding = max(g.next.Padding, 0)
-		g.surplus = g.goal()
-		surplus += g.surplus
 	}
+	p.keepShrinkMarks()
+	p.deleteInterrupted()
 
 	var capacityHolds, replacementHolds []v1alpha1.Blocker
-	if surplus > 0 {
+	if p.desired() > 0 {
 		capacityHolds = p.delayHolds(leaving.Since.Time)
 	}
-	if surplus > 0 && p.hostsPods() {
+	if p.desired() > 0 && p.hostsPods() {
 		capacityHolds = append(capacityHolds, p.successorHolds(leaving.After)...)
 		// Where no pool is left, nothing is being replaced, and the whole cluster may be on its way out.
 		if len(p.Worker.Spec.Pools) > 0 {
@@ -37,20 +32,46 @@ func (p *pool) leave() {
 		}
 	}
 	p.blockers = slices.Concat(p.blockers, capacityHolds, replacementHolds)
-	if len(capacityHolds) == 0 {
-		p.shrink(surplus, func(l loss) bool {
-			return len(replacementHolds) == 0 || l.standing != missing && askedToLeave(l.machine) != ""
-		})
+	named := func(machine world.Machine) bool { return askedToLeave(machine) != "" }
+	switch {
+	case len(capacityHolds) > 0:
+	case len(replacementHolds) == 0:
+		p.empty(anyLoss)
+	case slices.ContainsFunc(p.groups, func(g *group) bool { return slices.ContainsFunc(g.live, named) }):
+		p.empty(func(l loss) bool { return l.standing != missing && named(l.machine) })
 	}
+	for _, g := range p.groups {
+		p.retire(g, len(capacityHolds)+len(replacementHolds) > 0)
+	}
+	p.removeEmptyGroups()
+}
 
-	held := len(capacityHolds)+len(replacementHolds) > 0
+// empty lowers a removed pool by the losses that it may take. Until then its
+// moves and its roll stay on record, and go on if the pool is put back.
+func (p *pool) empty(allowed func(loss) bool) {
+	p.dropMoves() // Both steps' replicas simply count as the pool's now.
+	var surplus int32
+	for _, g := range p.groups {
+		g.next.Padding = max(g.next.Padding, 0)
+		g.surplus = g.goal()
+		surplus += g.surplus
+	}
 	for _, g := range p.groups {
 		if surplus == 0 {
 			g.next.Halt, g.next.Roll, g.next.Canary, g.next.Verified = nil, nil, nil, ""
 		}
-		p.retire(g, held)
 	}
-	p.removeEmptyGroups()
+	p.shrink(surplus, allowed)
+}
+
+// sizeAtRemoval returns the size that a removed pool passes on.
+func (p *pool) sizeAtRemoval() int32 {
+	for _, g := range p.groups {
+		if leaving := g.Progress.Leaving; leaving != nil && leaving.Size > 0 {
+			return leaving.Size
+		}
+	}
+	return p.desired()
 }
 
 // retire looks after the sets of a group that the spec no longer has. What an unfinished
@@ -122,14 +143,14 @@ func (p *pool) lastTimeHolds(heir string) []v1alpha1.Blocker {
 		case hold.Reason == v1alpha1.BlockerWaitingForWindow && heir != "":
 			hold.Remedy = "wait, or edit rollout.windows of pool " + heir
 		case hold.Reason == v1alpha1.BlockerWaitingForWindow:
-			hold.Remedy = "wait, or put this pool back without rollout.windows and then remove it again"
+			hold.Remedy = "wait, or let a machine go now: " + p.command("replace", "MACHINE")
 		case p.Worker.PausedByCommand(p.name): // A command has paused it, and a command lifts that.
 		case heir != "":
 			*hold = p.byName[heir].pausedBlocker()
 			hold.Message = fmt.Sprintf("pool %s, which succeeds this one, is paused: %s", heir, hold.Message)
 		default:
 			hold.Message = "this pool was paused when it was removed"
-			hold.Remedy = "put this pool back without rollout.paused, and then remove it again"
+			hold.Remedy = "run: " + p.command("resume", p.Worker.Name, "--pool", p.name)
 		}
 	}
 	return holds

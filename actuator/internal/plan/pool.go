@@ -84,6 +84,7 @@ func newPool(w *planner, name string, spec *v1alpha1.Pool, found []*world.Group,
 		p.policy = world.Policy{Drain: spec.Drain, MaxUnavailable: spec.MaxUnavailable, Windows: spec.Rollout.Windows}
 		// A command's pause shows in the spec too, and must end with its annotation even if the pool is removed.
 		p.policy.Paused = spec.Rollout.Paused && !w.Worker.PausedByCommand(name)
+		p.policy.Resume = p.resumeToken()
 		p.inputs = revision.Of(spec)
 		for _, g := range p.groups {
 			if spec.Rollout.Trigger == "" {

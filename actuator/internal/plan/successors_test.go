@@ -3,6 +3,7 @@ package plan_test
 import (
 	"time"
 
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -160,6 +161,27 @@ var _ = Describe("capacity", func() {
 			c.run(20 * time.Second)
 			c.addPool(autoscaled(newPool("front", 0), 1, 10))
 		}, map[string]int{"front": 5}),
+	)
+
+	DescribeTable("that a replacement has added or freed for a moment does not count",
+		func(surge int32, edit func(*cluster)) {
+			c := settled(withBudget(autoscaled(newPool("general", 0), 1, 5), surge, 1-surge))
+			c.editMD(0, func(md *machinev1.MachineDeployment) { md.Spec.Replicas = 2 })
+			c.finish()
+			c.annotate(c.names()[0], v1alpha1.AnnotationReplace, "true")
+			c.react()
+			edit(c)
+			c.run(time.Hour)
+			Expect(c.Machines).To(HaveLen(2))
+		},
+		Entry("in a rename, new machine first", int32(1), func(c *cluster) { c.pool().Name = "web" }),
+		Entry("in a rename, old machine first", int32(0), func(c *cluster) { c.pool().Name = "web" }),
+		Entry("when the pool is removed and put back", int32(1), func(c *cluster) {
+			pools := c.worker.Spec.Pools
+			c.worker.Spec.Pools = nil
+			c.run(20 * time.Second)
+			c.worker.Spec.Pools = pools
+		}),
 	)
 
 	It("passes between two pools in both directions without a deadlock", func() {

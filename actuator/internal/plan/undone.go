@@ -45,7 +45,8 @@ func (p *pool) announceEdits(g *group) {
 	if g.scaled.by != 0 {
 		from := g.MD.Spec.Replicas
 		what := fmt.Sprintf("Scaling MachineDeployment %s from %d to %d", g.name(), from, from+g.scaled.by)
-		if editor := editorOf("spec", "replicas"); editor != "" && g.scaled.atOnce {
+		// An autoscaler's last write may have been within the bounds of its time, so it is blamed only in the first pass.
+		if editor := editorOf("spec", "replicas"); editor != "" && (g.scaled.atOnce || strings.HasPrefix(editor, "kubectl")) {
 			g.warn("EditUndone", fmt.Sprintf("%s, which undoes an edit by %s: %s", what, editor, p.whyScaled(g)))
 		} else if !p.Worker.Spec.Hibernated {
 			g.note("ScalingGroup", fmt.Sprintf("%s: %s", what, p.whyScaled(g)))

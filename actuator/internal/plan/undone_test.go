@@ -46,6 +46,16 @@ var _ = Describe("an edit of an MD that Furrow undoes", func() {
 			func(md *machinev1.MachineDeployment) { md.Spec.Template.Spec.Class.Name = "mine" }, "spec.template.spec.class"),
 	)
 
+	It("is told even if its machine has come up before Furrow sees it", func() {
+		c := settled(newPool("general", 1, "a"))
+		editAs(c, "kubectl", replicas, scale(2))
+		for c.Step() {
+			c.watch()
+		}
+		c.until(func() bool { return len(c.terminating()) == 1 })
+		Expect(c.events).To(ConsistOf(HaveField("Reason", "EditUndone")))
+	})
+
 	It("is no edit within the bounds, nor one that a replacement builds on", func() {
 		c := settled(autoscaled(newPool("general", 0, "a"), 2, 3))
 		editAs(c, "autoscaler", replicas, scale(3))

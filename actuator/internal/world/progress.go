@@ -86,6 +86,8 @@ type Policy struct {
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 	Paused         bool                `json:"paused,omitempty"`
 	Windows        []v1alpha1.Window   `json:"windows,omitempty"`
+	// Resume is the value that the pool's resume annotation had while the pool was in the spec.
+	Resume string `json:"resume,omitempty"`
 }
 
 // Inherited is what an adopted MD put on its Nodes beyond the pool's. It lasts as long as the adopted class.
@@ -100,6 +102,8 @@ type Leaving struct {
 	After []string `json:"after,omitempty"`
 	// Since is when the whole pool was removed, and zero for a dropped zone or fallback.
 	Since metav1.Time `json:"since,omitzero"`
+	// Size is what the whole pool had then, without Furrow's own surge.
+	Size int32 `json:"size,omitempty"`
 	// Heir names the successor whose pause and windows the removed pool follows.
 	Heir string `json:"heir,omitempty"`
 }

@@ -8,6 +8,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
+	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
 var _ = Describe("providerIDList", func() {
@@ -93,6 +94,15 @@ var _ = Describe("providerIDList", func() {
 		change(tainted, func(n *corev1.Node) { n.Spec.Taints = nil })
 		Eventually(current(m.worker)).Should(haveEntry("Rollout.Paused", false))
 		Eventually(current(m.infra)).Should(And(beReady(), HaveField("Status.Blockers", BeEmpty())))
+	})
+
+	It("does not let that hold keep a deleted pool from draining", func() {
+		m.newNode("a", "True", clusterv1.NodeUninitializedTaint)
+		m.newMachine("a", "Running")
+		Eventually(current(m.worker)).Should(haveEntry("Rollout.Paused", true))
+		remove(m.infra)
+		Eventually(current(m.worker)).Should(And(
+			HaveField("Spec.Pools", BeEmpty()), HaveField("Annotations", HaveKey(HavePrefix(furrowv1.AnnotationResumePrefix)))))
 	})
 
 	It("keeps the pool from Ready while a running Node has no ID", func() {

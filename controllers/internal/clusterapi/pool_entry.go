@@ -203,5 +203,8 @@ func (r *poolReconciler) drainEntry(ctx context.Context, pass *poolPass) error {
 			return err
 		}
 	}
-	return r.edit(ctx, worker, func() { delete(worker.Annotations, annotationHolderPrefix+entry) })
+	return r.edit(ctx, worker, func() {
+		delete(worker.Annotations, annotationHolderPrefix+entry)
+		delete(worker.Annotations, furrowv1.AnnotationResumePrefix+entry)
+	})
 }

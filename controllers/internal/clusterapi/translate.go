@@ -3,6 +3,7 @@ package clusterapi
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -144,6 +145,10 @@ func removeEntry(worker *furrowv1.Worker, name string) {
 	for i := range worker.Spec.Pools {
 		rollout := &worker.Spec.Pools[i].Rollout
 		rollout.After = slices.DeleteFunc(rollout.After, func(after string) bool { return after == name })
+	}
+	if annotated(worker, annotationHoldPrefix+name) {
+		// A removed pool keeps its last pause, and this one was the door's own.
+		worker.Annotations[furrowv1.AnnotationResumePrefix+name] = fmt.Sprint("removed after generation ", worker.Generation)
 	}
 	delete(worker.Annotations, annotationHoldPrefix+name)
 	delete(worker.Annotations, furrowv1.AnnotationRetryPrefix+name)

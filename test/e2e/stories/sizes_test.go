@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -52,7 +53,7 @@ var _ = suite.Story("closed-window", func(s *framework.Story) {
 	originals := staying(s)
 	edit(s, w, func(w *v1alpha1.Worker) { w.Spec.Pools[0].Zones, w.Spec.Pools[1].Name = []string{"north-b"}, "main" })
 	await(s, w, And(haveBlocker("swapped", v1alpha1.BlockerWaitingForWindow), haveBlocker("renamed", v1alpha1.BlockerWaitingForWindow),
-		HaveField("Status.Ready", int32(3))))
+		haveCondition(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonWaitingForWindow), HaveField("Status.Ready", int32(3))))
 	s.Consistently(polled(s, staying)).WithTimeout(pastRemovalDelay).Should(And(HaveLen(3), ContainElements(originals)))
 
 	watchBudget(s, "", 4, 2)
@@ -96,10 +97,11 @@ var _ = suite.Story("least-harm", func(s *framework.Story) {
 var _ = suite.Story("scaled-by-hand", func(s *framework.Story) {
 	w := newWorker(s)
 	awaitReady(s, w)
+	deploy(s, w, "web", 1, 0)
 	originals, md := staying(s), &listOf(s, s.MachineDeployments)[0]
 	scale := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"replicas":2}}`))
 	s.Expect(s.Control.SubResource("scale").Patch(s.Ctx, md.DeepCopy(), scale, client.FieldOwner("kubectl"), client.WithSubResourceBody(&autoscalingv1.Scale{}))).To(Succeed())
-	s.Eventually(workerEvents(s, "EditUndone")).WithTimeout(time.Minute).Should(ConsistOf(
+	s.Eventually(workerEvents(s, "EditUndone")).Should(ConsistOf(
 		And(ContainSubstring(md.Name), ContainSubstring("kubectl"), ContainSubstring("from 2 to 1"), ContainSubstring("maximum"))))
 	s.Eventually(polled(s, staying)).Should(Equal(originals))
 })
@@ -143,5 +145,5 @@ var _ = suite.Story("late-notice", func(s *framework.Story) {
 	await(s, w, haveBlocker("invalid", v1alpha1.BlockerInvalidSpec))
 	interruptSoon(s, machineOfPool(s, "invalid"))
 	interruptSoon(s, machineOfPool(s, "removed"))
-	s.Eventually(polled(s, staying)).WithTimeout(time.Minute).Should(And(HaveLen(2), Not(ContainElement(BeElementOf(originals)))))
+	s.Eventually(polled(s, staying)).Should(And(HaveLen(2), Not(ContainElement(BeElementOf(originals)))))
 })
