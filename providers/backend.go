@@ -109,6 +109,12 @@ type UserDataDefaulter interface {
 	DefaultUserData() []byte
 }
 
+// UserDataLimiter is a backend whose cloud refuses user data above a size.
+type UserDataLimiter interface {
+	// MaxUserDataBytes returns the most that the cloud takes, before any encoding.
+	MaxUserDataBytes() int
+}
+
 // Registry holds backends by their type.
 type Registry map[string]Backend
 

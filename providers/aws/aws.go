@@ -25,6 +25,9 @@ var (
 // Type implements providers.Backend.
 func (Backend) Type() string { return "aws" }
 
+// MaxUserDataBytes implements providers.UserDataLimiter. EC2 takes 16 KiB before base64.
+func (Backend) MaxUserDataBytes() int { return 16 << 10 }
+
 // Validate implements providers.Backend.
 func (Backend) Validate(worker *v1alpha1.Worker) field.ErrorList { return rules.Validate(worker) }
 
@@ -50,7 +53,7 @@ func (Backend) CheckCredentials(data map[string][]byte) error {
 }
 
 // refusedCredentials matches the error codes, of any AWS service, that blame the caller's identity.
-var refusedCredentials = regexp.MustCompile(`\b(AuthFailure|UnauthorizedOperation|AccessDenied\w*|InvalidClientTokenId|` +
+var refusedCredentials = regexp.MustCompile(`\b(AuthFailure(\.\w+)?|UnauthorizedOperation|AccessDenied\w*|InvalidClientTokenId|` +
 	`UnrecognizedClientException|SignatureDoesNotMatch|InvalidSignatureException|ExpiredToken\w*|InvalidIdentityToken|` +
 	`InvalidSecurity|InvalidAccessKeyId|IncompleteSignature\w*|KmsAccessDenied|OptInRequired|PendingVerification|Blocked):`)
 

@@ -128,6 +128,7 @@ var _ = Describe("The AWS backend", func() {
 		Entry(nil, "ResourceExhausted", ec2("Unsupported"), v1alpha1.BlockerNoCapacity),
 		Entry(nil, "Internal", ec2("UnsupportedOperation"), v1alpha1.BlockerInvalidConfiguration),
 		Entry(nil, "Internal", ec2("UnauthorizedOperation"), v1alpha1.BlockerCredentialsRefused),
+		Entry(nil, "Internal", ec2("AuthFailure.ServiceLinkedRoleCreationNotPermitted"), v1alpha1.BlockerCredentialsRefused),
 		Entry(nil, "Internal", ec2("InvalidClientTokenId"), v1alpha1.BlockerCredentialsRefused),
 		Entry(nil, "Internal", ec2("RequestLimitExceeded"), v1alpha1.BlockerCloudError),
 		Entry(nil, "NotFound", "Image ami-01 not found", v1alpha1.BlockerInvalidConfiguration),

@@ -24,6 +24,9 @@ var (
 // Type implements providers.Backend.
 func (Backend) Type() string { return "azure" }
 
+// MaxUserDataBytes implements providers.UserDataLimiter. Custom data takes 65,535 bytes before base64.
+func (Backend) MaxUserDataBytes() int { return 65535 }
+
 // Validate implements providers.Backend.
 func (Backend) Validate(worker *v1alpha1.Worker) field.ErrorList { return rules.Validate(worker) }
 
@@ -58,5 +61,10 @@ var symptoms = []cloud.Symptom{
 
 // Classify implements providers.Backend.
 func (Backend) Classify(failure providers.DriverError) v1alpha1.BlockerReason {
-	return cloud.Classify(failure, symptoms)
+	reason := cloud.Classify(failure, symptoms)
+	// The driver takes what a size or a zone does not support for a lack of capacity, and another may support it.
+	if reason == v1alpha1.BlockerInvalidConfiguration && failure.Code == "ResourceExhausted" {
+		return v1alpha1.BlockerNoCapacity
+	}
+	return reason
 }

@@ -120,7 +120,8 @@ var _ = Describe("The Azure backend", func() {
 		Entry(nil, "Internal", arm("QuotaExceeded"), v1alpha1.BlockerQuotaExceeded),
 		Entry(nil, "Internal", "AADSTS7000215: Invalid client secret provided.", v1alpha1.BlockerCredentialsRefused),
 		Entry(nil, "Internal", arm("InvalidAuthenticationTokenTenant"), v1alpha1.BlockerCredentialsRefused),
-		Entry(nil, "ResourceExhausted", arm("BadRequest")+"is not supported", v1alpha1.BlockerInvalidConfiguration),
+		Entry(nil, "ResourceExhausted", arm("BadRequest")+"is not supported", v1alpha1.BlockerNoCapacity),
+		Entry(nil, "Internal", arm("BadRequest"), v1alpha1.BlockerInvalidConfiguration),
 		Entry(nil, "Internal", arm("InternalExecutionError"), v1alpha1.BlockerCloudError),
 	)
 

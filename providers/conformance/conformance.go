@@ -56,6 +56,7 @@ func Check(subject Subject) error {
 		{"classifies the driver's errors", subject.classifies},
 		{"pins its driver", subject.pinsDriver},
 		{"reads its classes back", subject.readsClasses},
+		{"locates its VMs", subject.locatesVMs},
 	} {
 		if err := check.run(); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", check.promise, err))

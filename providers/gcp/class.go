@@ -3,6 +3,7 @@ package gcp
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -215,6 +216,9 @@ func (Backend) ReadClass(raw json.RawMessage) (providers.ClassIdentity, error) {
 		return providers.ClassIdentity{}, err
 	}
 	identity := providers.ClassIdentity{MachineType: cloud.DescribeType(spec.MachineType, spec.Scheduling.Preemptible), Zone: spec.Zone}
+	if gpu := spec.GPU; gpu != nil && gpu.Count > 0 {
+		identity.MachineType += fmt.Sprintf(" with %d %s", gpu.Count, gpu.AcceleratorType)
+	}
 	var root string
 	var data []string
 	for _, disk := range spec.Disks {

@@ -25,6 +25,9 @@ var (
 // Type implements providers.Backend.
 func (Backend) Type() string { return "gcp" }
 
+// MaxUserDataBytes implements providers.UserDataLimiter. A value in an instance's metadata takes 256 KiB.
+func (Backend) MaxUserDataBytes() int { return 256 << 10 }
+
 // Validate implements providers.Backend.
 func (Backend) Validate(worker *v1alpha1.Worker) field.ErrorList { return rules.Validate(worker) }
 

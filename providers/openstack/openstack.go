@@ -3,6 +3,7 @@ package openstack
 
 import (
 	"errors"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -24,6 +25,9 @@ var (
 // Type implements providers.Backend.
 func (Backend) Type() string { return "openstack" }
 
+// MaxUserDataBytes implements providers.UserDataLimiter. Nova takes 65,535 bytes after base64.
+func (Backend) MaxUserDataBytes() int { return 65535 / 4 * 3 }
+
 // Validate implements providers.Backend.
 func (Backend) Validate(worker *v1alpha1.Worker) field.ErrorList { return rules.Validate(worker) }
 
@@ -43,20 +47,31 @@ func (Backend) CheckCredentials(data map[string][]byte) error {
 			needed = append(needed, []string{first, second})
 		}
 	}
-	needEither("domainName", "domainID")
-	needEither("tenantName", "tenantID")
-	needEither("applicationCredentialSecret", "password")
-	if has("applicationCredentialSecret") {
-		needEither("applicationCredentialID", "applicationCredentialName")
-	}
-	if has("password") || has("applicationCredentialName") && !has("applicationCredentialID") {
-		needed = append(needed, []string{"username"})
+	// The driver's validation accepts more than its login sends. That is an application
+	// credential by its ID, or else only username, password, domainName and tenantName.
+	if has("password") && !has("applicationCredentialID") {
+		needed = append(needed, []string{"username"}, []string{"domainName"}, []string{"tenantName"})
+		if has("userDomainName") && !strings.EqualFold(secret.Get("userDomainName"), secret.Get("domainName")) ||
+			has("userDomainID") && secret.Get("userDomainID") != secret.Get("domainID") {
+			return errors.New("the driver looks for the user in domainName, and ignores the keys userDomainName and userDomainID: " +
+				"remove them, or use an application credential")
+		}
+	} else {
+		needEither("domainName", "domainID")
+		needEither("tenantName", "tenantID")
+		needEither("applicationCredentialSecret", "password")
+		if has("applicationCredentialSecret") {
+			needed = append(needed, []string{"applicationCredentialID"})
+		}
 	}
 	if len(data["clientCert"]) > 0 {
 		needed = append(needed, []string{"clientKey"})
 	}
 	if has("password") && has("applicationCredentialSecret") {
 		return errors.New("the driver takes only one of the keys password and applicationCredentialSecret")
+	}
+	if has("password") && has("applicationCredentialID") {
+		return errors.New("the driver ignores the key password beside applicationCredentialID: remove one of them")
 	}
 	if insecure, ok := data["insecure"]; ok && string(insecure) != "true" && string(insecure) != "false" {
 		return errors.New("key insecure must be true or false, with no line end")

@@ -75,7 +75,7 @@ var _ = Describe("The OpenStack backend", func() {
 		Entry(nil, "providerConfig: {serverGroupID: spread}", "providerConfig.serverGroupID"),
 	)
 
-	const project = "authURL: u, domainID: d, tenantID: t, "
+	const project = "authURL: u, domainName: d, tenantName: t, "
 	DescribeTable("checks credentials",
 		func(secret, complaint string) {
 			if err := backend.CheckCredentials(cloudtest.Secret(secret)); complaint == "" {
@@ -86,7 +86,14 @@ var _ = Describe("The OpenStack backend", func() {
 		},
 		Entry("with a password", project+"username: me, password: s3cret", ""),
 		Entry("with a password and no user", project+"password: s3cret", "username"),
-		Entry("with a named application credential and no user", project+"applicationCredentialName: a, applicationCredentialSecret: s3cret", "username"),
+		Entry("with a named application credential", project+"username: me, applicationCredentialName: a, applicationCredentialSecret: s3cret", "applicationCredentialID"),
+		Entry("with an application credential and IDs", "authURL: u, domainID: d, tenantID: t, applicationCredentialID: a, applicationCredentialSecret: s3cret", ""),
+		Entry("with a password and a domain's ID", "authURL: u, domainID: d, tenantName: t, username: me, password: s3cret", "domainName"),
+		Entry("with a password and a project's ID", "authURL: u, domainName: d, tenantID: t, username: me, password: s3cret", "tenantName"),
+		Entry("with a user of the same domain", project+"userDomainName: d, username: me, password: s3cret", ""),
+		Entry("with a user of another domain", project+"userDomainName: e, username: me, password: s3cret", "userDomainName"),
+		Entry("with a user of a domain by ID", project+"userDomainID: e, username: me, password: s3cret", "userDomainID"),
+		Entry("with a password that the driver would ignore", project+"applicationCredentialID: a, username: me, password: s3cret", "ignores"),
 		Entry("of both kinds", project+"username: me, password: s3cret, applicationCredentialSecret: s3cret", "only one"),
 		Entry("with a certificate and no key", project+"username: me, password: s3cret, clientCert: c", "clientKey"),
 		Entry("with a line end in a flag", project+`username: me, password: s3cret, insecure: "true\n"`, "insecure"),
