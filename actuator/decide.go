@@ -92,6 +92,10 @@ func (p *pass) decide(ctx context.Context) error {
 		p.recheckIn(time.Minute) // The other Worker may belong to another manager, whose events do not come here.
 		return nil
 	}
+	if p.stall, err = p.checkRivals(ctx); err != nil || p.stall != nil {
+		p.verdict = mcm.Verdict{Reason: v1alpha1.ReasonNotRunning, Message: "this Worker has no MCM"}
+		return err
+	}
 	p.claim = !controllerutil.ContainsFinalizer(p.worker, v1alpha1.Finalizer) && !p.worker.Spec.Suspend
 	if p.decideOwnership() {
 		return p.decidePools(ctx)
@@ -167,8 +171,13 @@ func (p *pass) standstill() *v1alpha1.Blocker {
 
 // decidePools plans the Secrets, MCM and the pools of a Worker that may act.
 func (p *pass) decidePools(ctx context.Context) (err error) {
-	hasMachines := len(p.machines()) > 0
-	if p.sources, err = p.keeper.Inspect(ctx, hasMachines); err != nil {
+	fleet := p.fleet()
+	hasMachines := fleet.HasMachines
+	if p.sources, err = p.keeper.Inspect(ctx, fleet); err != nil {
+		return err
+	}
+	standstill := p.standstill()
+	if err := p.planPools(ctx, standstill); err != nil {
 		return err
 	}
 	p.recheckIn(p.sources.Recheck)
@@ -179,8 +188,6 @@ func (p *pass) decidePools(ctx context.Context) (err error) {
 	if p.sources.Checking {
 		p.wait = &plan.Problem{Reason: v1alpha1.ReasonProgressing, Message: "trying the new kubeconfig"}
 	}
-	standstill := p.standstill()
-	p.plan = plan.Make(p.input(standstill))
 	p.recheckAt(p.plan.Recheck)
 	if len(p.worker.Spec.Pools) == 0 && !deleting {
 		if faults := plan.Validate(p.worker, p.backend); len(faults) > 0 {
@@ -206,6 +213,16 @@ func (p *pass) decidePools(ctx context.Context) (err error) {
 		return p.awaitShutdown(ctx)
 	}
 	return nil
+}
+
+// planPools plans again if the first plan needs user data that is too large for the cloud.
+func (p *pass) planPools(ctx context.Context, standstill *v1alpha1.Blocker) error {
+	p.plan = plan.Make(p.input(standstill))
+	tooLarge, err := p.keeper.InspectSizes(ctx, &p.sources, p.plan.Pools)
+	if tooLarge {
+		p.plan = plan.Make(p.input(standstill))
+	}
+	return err
 }
 
 func (p *pass) poolsDone() bool {

@@ -41,6 +41,9 @@ func (a *Actuator) prepare(ctx context.Context, key types.NamespacedName, fresh 
 	if err != nil {
 		return nil, err
 	}
+	if objects.Machines, err = p.keeper.Redact(ctx, objects.Machines); err != nil {
+		return nil, err
+	}
 	p.world = world.Link(p.worker, objects)
 	if p.installation, err = mcm.Observe(ctx, p.reader, p.worker); err != nil {
 		return nil, err

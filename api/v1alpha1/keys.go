@@ -23,6 +23,9 @@ const (
 const (
 	// AnnotationAdopt on a Worker, set to that Worker's UID, confirms an adoption.
 	AnnotationAdopt = "furrow.dev/adopt"
+	// AnnotationConfirmCredentials on a Worker, set to the resource version of the Secret that
+	// secretRef names, lets MCM have those credentials although they show another account.
+	AnnotationConfirmCredentials = "furrow.dev/confirm-credentials"
 	// AnnotationRetryPrefix and a pool's name, on a Worker, clears that pool's halt with each new value.
 	AnnotationRetryPrefix = "retry.furrow.dev/"
 	// AnnotationForceDrain on a terminating Machine ends its drain. On a Worker
@@ -58,6 +61,8 @@ const (
 	AnnotationOwnerTag = "furrow.dev/owner-tag"
 	// AnnotationCluster holds the Worker's type, region and clusterID on a class, so that no other cluster's Worker adopts it.
 	AnnotationCluster = "furrow.dev/cluster"
+	// AnnotationPlace holds, on a class, the keys of the Worker's providerConfig that say where its VMs run, as JSON.
+	AnnotationPlace = "furrow.dev/place"
 	// AnnotationRevision holds the revision of a class, and of the class that a MachineDeployment uses.
 	AnnotationRevision = "furrow.dev/revision"
 	// AnnotationInputs holds the fields that the revision is the hash of, as JSON.
@@ -78,6 +83,8 @@ const (
 	AnnotationDrainForced = "furrow.dev/drain-forced"
 	// AnnotationHintDeclined holds why a rebalance hint left a Machine in service.
 	AnnotationHintDeclined = "furrow.dev/hint-declined"
+	// AnnotationRefusal holds the cloud's refusal of a Machine whose failed VM may remain, until a Node joins.
+	AnnotationRefusal = "furrow.dev/refusal"
 	// AnnotationRetriedAt holds when Furrow last made MCM try a Machine again.
 	AnnotationRetriedAt = "furrow.dev/retried-at"
 	// AnnotationRestarts holds the record of MCM's restarts, on a Worker, as JSON.

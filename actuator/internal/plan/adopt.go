@@ -41,6 +41,7 @@ func Adopt(in Input, others ...string) *Adoption {
 	for _, g := range in.World.Groups {
 		a.claimed[g.Progress.Key] = g.MD.Name
 	}
+	a.findOwnerTag(groups)
 	var names []string
 	for _, g := range groups {
 		a.group(g)
@@ -66,6 +67,8 @@ type adopter struct {
 	classes     map[string]*machinev1.MachineClass
 	deployments []Write
 	refusals    []string
+	// tagSettled is false while the Worker may still take over the role tag of a class.
+	tagSettled bool
 }
 
 func (a *adopter) pendingMessage(names []string) string {
@@ -101,7 +104,7 @@ func (a *adopter) group(seen *world.Group) {
 	key := g.next.Key
 	refusal := cmp.Or(a.checkIdentity(g), a.checkState(g))
 	if refusal == "" { // The rest reads the class, which now is known to exist.
-		refusal = cmp.Or(a.checkTags(a.World.Classes[g.class()]), a.takeClasses(g))
+		refusal = cmp.Or(a.checkTags(a.World.Classes[g.class()]), a.checkScope(g), a.takeClasses(g))
 	}
 	if refusal != "" {
 		a.refusals = append(a.refusals, fmt.Sprintf("MachineDeployment %s: %s", g.name(), refusal))
@@ -109,6 +112,7 @@ func (a *adopter) group(seen *world.Group) {
 	}
 	a.claimed[key] = g.name()
 	world.Claim(a.Worker, &g.md.ObjectMeta)
+	g.md.Annotations[v1alpha1.AnnotationOwnerTag] = a.ownerTag
 	// Its machines may have no status yet, and must not pass for ones that never worked.
 	g.next.Unproven = false
 	g.next.Store(&g.md.ObjectMeta)

@@ -24,7 +24,7 @@ var byPressure = []v1alpha1.BlockerReason{
 	v1alpha1.BlockerProgressDeadlineExceeded, v1alpha1.BlockerKubeletVersionMismatch, v1alpha1.BlockerCanaryFailed,
 	v1alpha1.BlockerCredentialsRefused, v1alpha1.BlockerInvalidConfiguration, v1alpha1.BlockerQuotaExceeded,
 	v1alpha1.BlockerNoCapacity, v1alpha1.BlockerCloudError, v1alpha1.BlockerTargetUnreachable,
-	v1alpha1.BlockerStartupGateInvalid, v1alpha1.BlockerDrainBlocked, v1alpha1.BlockerMachinePreserved,
+	v1alpha1.BlockerStartupGateInvalid, v1alpha1.BlockerMachineSetFrozen, v1alpha1.BlockerDrainBlocked, v1alpha1.BlockerMachinePreserved,
 	v1alpha1.BlockerPaused, v1alpha1.BlockerWaitingForTrigger, v1alpha1.BlockerWaitingForWindow, v1alpha1.BlockerWaitingForControlPlane, v1alpha1.BlockerWaitingForPool,
 	v1alpha1.BlockerNodeNotReady, v1alpha1.BlockerNodeNotInService, v1alpha1.BlockerCanarySoaking, v1alpha1.BlockerStartupGate, v1alpha1.BlockerWaitingForReplacement,
 	v1alpha1.BlockerDrainForced, v1alpha1.BlockerNodeNotJoined, v1alpha1.BlockerMachineStarting, v1alpha1.BlockerMachineTerminating,
@@ -66,12 +66,12 @@ func (p *pool) refused(machines []world.Machine, reasons ...v1alpha1.BlockerReas
 }
 
 func (p *pool) classify(machine world.Machine) v1alpha1.BlockerReason {
-	operation := machine.Status.LastOperation
+	operation := machine.Operation()
 	return p.Backend.Classify(providers.DriverError{Code: operation.ErrorCode, Description: operation.Description})
 }
 
 func cloudMessage(machine world.Machine) string {
-	return shorten(machine.Status.LastOperation.Description)
+	return shorten(machine.Operation().Description)
 }
 
 func (p *pool) cloudBlocker(machine world.Machine) v1alpha1.Blocker {

@@ -58,6 +58,7 @@ func (p *pool) planClass(g *group, name string) *machinev1.MachineClass {
 	g.next.Label(&class.ObjectMeta)
 	class.Annotations[v1alpha1.AnnotationOwnerTag] = p.ownerTag
 	class.Annotations[v1alpha1.AnnotationCluster] = clusterOf(p.Worker)
+	p.recordPlace(class)
 	if known {
 		p.codec.Write(class.Annotations, inputs)
 	}
@@ -66,6 +67,10 @@ func (p *pool) planClass(g *group, name string) *machinev1.MachineClass {
 	}
 	if p.spec != nil && (known || have == nil) && !p.renderClass(g, class, inputs) && have == nil {
 		return nil
+	}
+	// A deletion goes on even if the Worker's credentials are for another account, so the class keeps those that reach its VMs.
+	if p.Worker.DeletionTimestamp != nil && have != nil {
+		class.CredentialsSecretRef = have.CredentialsSecretRef.DeepCopy()
 	}
 	return class
 }
@@ -81,6 +86,11 @@ func (p *pool) renderClass(g *group, class *machinev1.MachineClass, inputs revis
 		return false
 	}
 	if have, _ := p.codec.Read(annotationsOf(p.World.Classes[class.Name])); !have.Equal(inputs) {
+		if p.losesVMs(g, class, described) {
+			p.fail(v1alpha1.ReasonInvalidSpec, fmt.Sprintf("the adopted class %s has other tags or another place than the Worker, and would lose "+
+				"sight of its VMs if it took this change: change rollout.trigger too, which replaces them", class.Name))
+			return false
+		}
 		delete(class.Annotations, v1alpha1.AnnotationAdopted) // With OnTrigger, a change must reach an adopted class too.
 	}
 	if !adopted(class) {

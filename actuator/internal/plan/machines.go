@@ -28,8 +28,10 @@ const (
 func (p *pool) tendMachines() {
 	for _, g := range p.groups {
 		p.trackGate(g)
+		p.blockFrozenSets(g)
 		for machine := range g.Machines() {
 			p.retryRefusedCredentials(machine)
+			p.rememberRefusal(machine)
 			p.announceDeadline(machine)
 			switch {
 			case machine.Terminating():
@@ -41,6 +43,7 @@ func (p *pool) tendMachines() {
 				p.unmark(machine)
 			}
 			p.tendGate(g, machine)
+			p.reportCordon(machine)
 			if machine.Starting() {
 				p.block(p.whyStarting(g, machine))
 			} else if !machine.Ready() {

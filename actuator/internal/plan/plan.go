@@ -185,7 +185,7 @@ func newPlanner(in Input) *planner {
 		w.takenNames[g.MD.Name] = true
 		found[g.Progress.Pool] = append(found[g.Progress.Pool], g)
 	}
-	faults := faultsByPool(in.Worker, in.Backend)
+	faults := faultsByPool(in)
 	for i := range in.Worker.Spec.Pools {
 		spec := &in.Worker.Spec.Pools[i]
 		w.add(newPool(w, spec.Name, spec, found[spec.Name], faults[i]))

@@ -119,16 +119,16 @@ func predecessors(pool *v1alpha1.Pool, byName func(string) *v1alpha1.Pool) []str
 }
 
 // faultsByPool gives each pool's index the errors that stop it: its own, and the Worker's.
-func faultsByPool(worker *v1alpha1.Worker, backend providers.Backend) map[int]field.ErrorList {
+func faultsByPool(in Input) map[int]field.ErrorList {
 	faults := map[int]field.ErrorList{}
-	for _, err := range Validate(worker, backend) {
+	for _, err := range append(Validate(in.Worker, in.Backend), Moved(in)...) {
 		index := workerWide
 		if rest, inPool := strings.CutPrefix(err.Field, "spec.pools["); inPool {
 			_, _ = fmt.Sscanf(rest, "%d", &index) // A path that holds no index stops every pool.
 		}
 		faults[index] = append(faults[index], err)
 	}
-	for i := range worker.Spec.Pools {
+	for i := range in.Worker.Spec.Pools {
 		faults[i] = append(faults[i], faults[workerWide]...)
 	}
 	return faults

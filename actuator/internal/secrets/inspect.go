@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
@@ -72,9 +74,9 @@ func (k *Keeper) sourceNames() (names []string) {
 	return names
 }
 
-// Inspect checks the sources, and writes nothing. While a Worker has machines, it may not change clusters.
-func (k *Keeper) Inspect(ctx context.Context, hasMachines bool) (Inspection, error) {
-	parts := []string{fmt.Sprint(k.Worker.Generation, hasMachines)}
+// Inspect checks the sources, and writes nothing. While a Worker has machines, it may change neither clusters nor accounts.
+func (k *Keeper) Inspect(ctx context.Context, fleet Fleet) (Inspection, error) {
+	parts := []string{fmt.Sprint(k.Worker.Generation), k.Worker.Annotations[v1alpha1.AnnotationConfirmCredentials], fleet.fingerprint()}
 	for _, name := range append(k.sourceNames(), plan.CredentialsName(k.Worker), plan.KubeconfigName(k.Worker)) {
 		parts = append(parts, k.version(ctx, name))
 	}
@@ -83,9 +85,9 @@ func (k *Keeper) Inspect(ctx context.Context, hasMachines bool) (Inspection, err
 		return k.Memory.inspection, nil
 	}
 	found := Inspection{UnusableUserData: map[v1alpha1.UserDataReference]string{}}
-	err := k.inspectCredentials(ctx, &found)
+	err := k.inspectCredentials(ctx, &found, fleet)
 	found.LackingCredentials = found.Lacking
-	err = errors.Join(err, k.inspectKubeconfig(ctx, &found, hasMachines), k.inspectUserData(ctx, &found))
+	err = errors.Join(err, k.inspectKubeconfig(ctx, &found, fleet.HasMachines), k.inspectUserData(ctx, &found))
 	k.Memory.fingerprint = ""
 	if err == nil && !found.Pending() && !found.unsettled {
 		k.Memory.fingerprint, k.Memory.inspection = fingerprint, found
@@ -103,15 +105,18 @@ func (k *Keeper) Apply(ctx context.Context, found Inspection) error {
 	return nil
 }
 
-func (k *Keeper) inspectCredentials(ctx context.Context, found *Inspection) error {
+func (k *Keeper) inspectCredentials(ctx context.Context, found *Inspection, fleet Fleet) error {
 	ref := k.Worker.Spec.SecretRef
 	name := plan.CredentialsName(k.Worker)
 	if ref == nil {
 		if err := k.Backend.CheckCredentials(nil); err != nil {
 			found.report(v1alpha1.ReasonSecretMissing, "spec.secretRef must name a Secret with the cloud's credentials: %v", err)
 			found.lack()
+			return nil
 		}
-		return nil
+		fleet.Classes = slices.DeleteFunc(slices.Clone(fleet.Classes), func(class *machinev1.MachineClass) bool { return !k.readsCopy(class) })
+		_, err := k.keepsAccount(ctx, found, fleet, nil, nil)
+		return err
 	}
 	source, sourceErr := k.get(ctx, string(ref.Name))
 	have, copyErr := k.get(ctx, name)
@@ -122,7 +127,9 @@ func (k *Keeper) inspectCredentials(ctx context.Context, found *Inspection) erro
 		found.report(v1alpha1.ReasonSecretMissing, "Secret %s, which spec.secretRef names, does not exist: create it", ref.Name)
 	} else if err := k.Backend.CheckCredentials(source.Data); err != nil {
 		found.report(v1alpha1.ReasonSecretInvalid, "Secret %s, which spec.secretRef names, cannot be used: %v", ref.Name, err)
-	} else {
+	} else if same, err := k.keepsAccount(ctx, found, fleet, source, have); err != nil {
+		return err
+	} else if same {
 		data := maps.Clone(source.Data)
 		delete(data, userDataKey)
 		k.propose(found, have, name, data)

@@ -34,6 +34,9 @@ type Memory struct {
 	inspection  Inspection
 	// verified holds, for each user-data copy, the state in which it was last found right.
 	verified map[string]string
+	// sizes holds the size of each user-data copy, and redacted each of MCM's present messages by its digest.
+	sizes    map[string]measured
+	redacted map[string]string
 	identity identities
 }
 

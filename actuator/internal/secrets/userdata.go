@@ -46,6 +46,9 @@ func (k *Keeper) syncUserData(ctx context.Context, data plan.UserData, write fun
 	if err != nil {
 		return err
 	}
+	if k.tooLarge(template, data) {
+		template = nil // The cloud would refuse every machine, so the last good copy stays.
+	}
 	if len(template) == 0 && have == nil && (data.Outdated || k.Worker.DeletionTimestamp != nil) {
 		template = []byte("\n") // MCM deletes no machine whose class has no user data.
 	}

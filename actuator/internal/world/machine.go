@@ -93,7 +93,7 @@ func (m Machine) Draining() bool {
 
 // CloudFailed reports whether the driver's last call for this machine failed.
 func (m Machine) CloudFailed() bool {
-	operation := m.Status.LastOperation
+	operation := m.Operation()
 	if operation.State != machinev1.MachineStateFailed {
 		return false
 	}

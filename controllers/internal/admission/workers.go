@@ -41,6 +41,11 @@ func (v workers) ValidateUpdate(ctx context.Context, old, worker *v1alpha1.Worke
 	if v.backends[worker.Spec.Type] == nil {
 		return unchecked(worker), nil
 	}
+	options := actuator.PreviewOptions{Backends: v.backends, Old: old, Reader: v.reader}
+	// If the machines cannot be read, the preview below says so, and the manager holds the edit.
+	if moved, _ := actuator.ValidateMove(ctx, worker, options); len(moved) > 0 {
+		return nil, refusal(worker, moved)
+	}
 	if faults := actuator.Validate(worker, v.backends); len(faults) > 0 {
 		// A fault that is already stored must not stand in the way of an emergency stop, or of mending another.
 		if added := v.added(faults, old, worker); len(added) > 0 {
@@ -48,7 +53,7 @@ func (v workers) ValidateUpdate(ctx context.Context, old, worker *v1alpha1.Worke
 		}
 		return admission.Warnings{"the Worker is still invalid: " + faults[0].Error()}, nil
 	}
-	outlook, err := actuator.Preview(ctx, worker, actuator.PreviewOptions{Backends: v.backends, Old: old, Reader: v.reader})
+	outlook, err := actuator.Preview(ctx, worker, options)
 	if err != nil {
 		return admission.Warnings{fmt.Sprint("cannot tell whether this edit replaces machines: ", err)}, nil
 	}
