@@ -235,8 +235,8 @@ func (p *pass) decideInstallation(on bool) error {
 	_, foreign := p.installation.Strangers(p.worker)
 	switch {
 	case !p.managed() || len(foreign) > 0:
-	case deployable && p.sources.KubeconfigDigest != "":
-		writes, err := p.installation.Install(p.worker, driver, mcm.Settings(p.options.MachineController), p.sources.KubeconfigDigest, on)
+	case deployable && p.digestForMCM() != "":
+		writes, err := p.installation.Install(p.worker, driver, mcm.Settings(p.options.MachineController), p.digestForMCM(), on)
 		p.before = append(p.before, writes...)
 		return err
 	case !on:
