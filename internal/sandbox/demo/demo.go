@@ -15,6 +15,7 @@ import (
 
 	"github.com/furrow-dev/furrow/config"
 	"github.com/furrow-dev/furrow/internal/sandbox"
+	"github.com/furrow-dev/furrow/internal/sandbox/traffic"
 )
 
 // patience ends a demo that hangs. It is far above the usual time, because machines are loaded.
@@ -38,16 +39,20 @@ func Run(ctx context.Context, opts sandbox.Options, out io.Writer) (err error) {
 		return err
 	}
 	began := time.Now()
-	fmt.Fprintln(out, "Starting a real Kubernetes control plane and Furrow. The cloud and the kubelets are simulated.")
+	sample, setting, up := config.Sample(), "The cloud and the kubelets are simulated.", "up"
+	if opts.RealNodes {
+		sample, setting, up = config.RealNodesSample(), "Helm installs it on two real nodes. Only the cloud is simulated.", "up --real-nodes"
+	}
+	fmt.Fprintln(out, "Starting a real Kubernetes control plane and Furrow.", setting)
 	s, err := sandbox.Start(ctx, opts)
 	if err != nil {
 		return err
 	}
 	defer s.Stop()
-	if err := (&stage{Sandbox: s, out: out, worker: config.Sample()}).play(ctx); err != nil {
+	if err := (&stage{Sandbox: s, out: out, worker: sample, real: opts.RealNodes}).play(ctx); err != nil {
 		return fmt.Errorf("%w\nThe logs are in %s", errors.Join(err, s.Err()), s.Path(sandbox.LogDir))
 	}
-	fmt.Fprintf(out, "\nDone in %s. To try your own changes, run: bin/furrow-sandbox up --dir /tmp/furrow\n", time.Since(began).Round(time.Second))
+	fmt.Fprintf(out, "\nDone in %s. To try your own changes, run: bin/furrow-sandbox %s --dir /tmp/furrow\n", time.Since(began).Round(time.Second), up)
 	return nil
 }
 
@@ -57,6 +62,11 @@ type stage struct {
 	out    io.Writer
 	worker []byte
 	err    error
+
+	real bool
+	// app is the server under load, and served its count at the last check.
+	app    *traffic.App
+	served int
 }
 
 func (s *stage) play(ctx context.Context) error {
