@@ -103,7 +103,7 @@ func startGuard(b *testing.B, env *testenv.Env, user *envtest.AuthenticatedUser)
 	g.Expect(err).NotTo(HaveOccurred())
 	kubeconfig := filepath.Join(b.TempDir(), "kubeconfig")
 	g.Expect(os.WriteFile(kubeconfig, content, 0o600)).To(Succeed())
-	process := exec.CommandContext(b.Context(), "../../bin/furrow", "guard", "--kubeconfig", kubeconfig, "--webhook-cert-dir", serving.LocalServingCertDir,
+	process := exec.CommandContext(b.Context(), "../../bin/furrow", "guard", "--linger=0s", "--kubeconfig", kubeconfig, "--webhook-cert-dir", serving.LocalServingCertDir,
 		"--webhook-bind-address", fmt.Sprintf("%s:%d", serving.LocalServingHost, serving.LocalServingPort),
 		"--metrics-bind-address=0", "--health-probe-bind-address=0")
 	g.Expect(process.Start()).To(Succeed())

@@ -71,6 +71,15 @@ var _ = Describe("The chart", func() {
 		Expect(env.Client.Create(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: restricted.Name, Name: "guard"}, Spec: pod}, client.DryRunAll)).To(Succeed())
 	})
 
+	It("has the command's own defaults", func() {
+		args := render[appsv1.Deployment]("-s", "templates/deployment.yaml")[0].Spec.Template.Spec.Containers[0].Args
+		flags := NewCommand().Flags()
+		Expect(flags.Parse(args[1:])).To(Succeed())
+		for _, name := range []string{"hold-timeout", "room-timeout", "linger"} {
+			Expect(flags.Lookup(name).Value.String()).To(Equal(flags.Lookup(name).DefValue), name)
+		}
+	})
+
 	It("names a value that is wrong", func() {
 		out, err := helmTemplate("--set", "linger=90")
 		Expect(err).To(HaveOccurred())

@@ -28,6 +28,10 @@ type commandFlags struct {
 	kubeconfig, metricsAddress, probeAddress string
 }
 
+// defaultLinger gives every node's kube-proxy time to stop sending to a pod. A server that got SIGTERM at
+// the moment it left its Service would refuse the connections that still arrive.
+const defaultLinger = 10 * time.Second
+
 // NewCommand returns the command that runs the guard.
 func NewCommand() *cobra.Command {
 	f := commandFlags{webhook: webhookcert.ServerOptions{Name: name}}
@@ -48,7 +52,7 @@ func NewCommand() *cobra.Command {
 	flags := cmd.Flags()
 	input.DurationVar(flags, &f.HoldTimeout, "hold-timeout", 10*time.Minute, "How long to wait for a replacement to become Ready; keep it below the drain's own timeout")
 	input.DurationVar(flags, &f.RoomTimeout, "room-timeout", 3*time.Minute, "How long to wait for a replacement to be created and given a node")
-	input.DurationVar(flags, &f.Linger, "linger", 0, "How long a pod keeps running after it has left its Services, unless furrow.dev/linger says otherwise")
+	input.DurationVar(flags, &f.Linger, "linger", defaultLinger, "How long a pod keeps running after it has left its Services, unless furrow.dev/linger says otherwise")
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "Path to a kubeconfig (default: KUBECONFIG, ~/.kube/config, the pod's ServiceAccount)")
 	flags.StringVarP(&f.webhook.Namespace, "namespace", "n", "", "Namespace of the guard's Service and Secret (default: that of the kubeconfig or pod)")
 	flags.StringVar(&f.webhook.Address, "webhook-bind-address", ":9443", "Address of the webhook")

@@ -3,7 +3,8 @@ holdTimeout: 10m
 # How long to wait for a replacement to be created and given a node. Allow for an autoscaler's new node.
 roomTimeout: 3m
 # How long a pod keeps running after it has left its Services, unless furrow.dev/linger says otherwise.
-linger: 0s
+# With 0s, a server that has no preStop sleep refuses the connections that reach it before every kube-proxy knows.
+linger: 10s
 
 # Evictions in these namespaces never reach the guard.
 excludedNamespaces: []

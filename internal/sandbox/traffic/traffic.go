@@ -26,13 +26,15 @@ import (
 // Image holds the program of package web.
 const Image = "sandbox.invalid/web:v1"
 
-// App is a Deployment of one replica behind a Service. It has no preStop hook and no PodDisruptionBudget.
+// App is a Deployment behind a Service. It has no preStop hook and no PodDisruptionBudget.
 type App struct {
 	// Cluster is the one that the nodes join.
 	Cluster         *controlplane.Cluster
 	Namespace, Name string
 	// Worker names the Worker on whose nodes the server runs.
 	Worker string
+	// Replicas defaults to 1.
+	Replicas int32
 	// Annotations are the Deployment's.
 	Annotations map[string]string
 	// ServerArgs are further flags of `web serve`.
@@ -53,7 +55,7 @@ func Server(startTime time.Duration, args ...string) corev1.Container {
 	}
 }
 
-// Deploy creates the Deployment and the Service, and waits until the pod is Ready.
+// Deploy creates the Deployment and the Service, and waits until the pods are Ready.
 func (a *App) Deploy(ctx context.Context) (err error) {
 	if a.api, err = kubernetes.NewForConfig(a.Cluster.Config); err != nil {
 		return err
@@ -61,7 +63,7 @@ func (a *App) Deploy(ctx context.Context) (err error) {
 	labels := map[string]string{"app": a.Name}
 	deployment := &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: a.Name, Annotations: a.Annotations},
-		Spec: appsv1.DeploymentSpec{Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{
+		Spec: appsv1.DeploymentSpec{Replicas: new(max(1, a.Replicas)), Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{
 			ObjectMeta: metav1.ObjectMeta{Labels: labels},
 			Spec: corev1.PodSpec{
 				NodeSelector: map[string]string{v1alpha1.LabelWorker: a.Worker},
@@ -80,7 +82,7 @@ func (a *App) Deploy(ctx context.Context) (err error) {
 	}
 	return poll(ctx, "Deployment "+a.Name+" to be Ready", func(ctx context.Context) (bool, error) {
 		err := a.Cluster.Client.Get(ctx, client.ObjectKeyFromObject(deployment), deployment)
-		return deployment.Status.ReadyReplicas == 1, err
+		return deployment.Status.ReadyReplicas == *deployment.Spec.Replicas, err
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -14,7 +15,7 @@ import (
 	"github.com/furrow-dev/furrow/test/e2e/framework"
 )
 
-// serve runs one replica on the Worker's nodes, and sends it requests until the story ends.
+// serve runs a server on the Worker's nodes, and sends it requests until the story ends.
 func serve(s *framework.Story, w *v1alpha1.Worker, app *traffic.App, perSecond int) *traffic.App {
 	app.Cluster, app.Namespace, app.Worker = s.Sandbox.Target, s.Namespace, w.Name
 	s.Expect(app.Deploy(s.Ctx)).To(Succeed())
@@ -50,6 +51,9 @@ var _ = suite.Story("under-load", func(s *framework.Story) {
 	old := vmNames(s)
 	s.Expect(old).To(HaveLen(3))
 	guarded := serve(s, w, &traffic.App{Name: "guarded"}, 200)
+	pair := serve(s, w, &traffic.App{Name: "pair", Replicas: 2}, 40)
+	// This is the limit that docs/workloads.md states: no guard can end a connection in order for its server.
+	abrupt := serve(s, w, &traffic.App{Name: "closes-idle-connections", ServerArgs: []string{"--close-idle"}}, 40)
 	control := serve(s, w, &traffic.App{Name: "control", Annotations: map[string]string{v1alpha1.AnnotationGuard: v1alpha1.GuardNever}}, 40)
 	s.Expect(control.Counts(s.Ctx)).To(HaveField("Failures", BeEmpty()), "the control must fail only because of the roll")
 
@@ -60,6 +64,8 @@ var _ = suite.Story("under-load", func(s *framework.Story) {
 		HaveField("Status.NodeInfo.ContainerRuntimeVersion", HavePrefix("containerd://")),
 	))))
 	expectNoFailure(s, guarded, 20_000)
+	expectNoFailure(s, pair, 1_000)
+	s.Expect(settledCounts(s, abrupt, 1_000)).To(And(HaveField("New.Failed", 0), HaveField("KeptAlive.Failed", BeNumerically(">", 0))))
 	s.Expect(settledCounts(s, control, 0).Failed()).To(BeNumerically(">", 0))
 })
 
@@ -83,7 +89,11 @@ var _ = suite.Story("own-upgrade", func(s *framework.Story) {
 	})
 
 	edit(s, w, withImage("1.1"))
-	s.Eventually(podsOf(s, app.Name)).WithTimeout(rollTimeout).Should(ContainElement(HaveField("Annotations", HaveKey(v1alpha1.AnnotationHeldSince))))
+	s.Eventually(func() ([]corev1.Pod, error) {
+		var pods corev1.PodList // All of them, since one that lingers has lost its label.
+		err := s.Target.List(s.Ctx, &pods, client.InNamespace(s.Namespace))
+		return pods.Items, err
+	}).WithTimeout(rollTimeout).Should(ContainElement(HaveField("Annotations", HaveKey(v1alpha1.AnnotationHeldSince))))
 	s.Logf("the guard holds the pod, and the upgrade begins")
 	releases := s.Sandbox.Releases()
 	s.Expect(releases).To(HaveLen(2))
@@ -93,7 +103,7 @@ var _ = suite.Story("own-upgrade", func(s *framework.Story) {
 	for _, release := range releases {
 		s.Eventually(func() ([]corev1.Pod, error) {
 			// The manager's webhook fails closed, so an edit shows that one of its pods answers all along.
-			s.Expect(s.Control.Create(s.Ctx, renamed(w), client.DryRunAll)).NotTo(MatchError(ContainSubstring("failed calling webhook")))
+			s.Expect(s.Control.Patch(s.Ctx, w.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(`{"spec":{"deletionPolicy":"Forbid"}}`)), client.DryRunAll)).To(Succeed())
 			var pods corev1.PodList
 			err := s.Control.List(s.Ctx, &pods, client.InNamespace(release.Namespace))
 			return pods.Items, err
@@ -108,10 +118,3 @@ var _ = suite.Story("own-upgrade", func(s *framework.Story) {
 	s.Expect(sets.List(seen)).To(HaveLen(4), "two old machines and two new ones, and none redone")
 	expectNoFailure(s, app, 2_000)
 })
-
-// renamed returns a second Worker for the same namespace, which the manager's webhook refuses.
-func renamed(w *v1alpha1.Worker) *v1alpha1.Worker {
-	second := &v1alpha1.Worker{Spec: w.Spec}
-	second.Namespace, second.Name = w.Namespace, "second"
-	return second
-}

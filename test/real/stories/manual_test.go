@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -60,6 +61,10 @@ func createCloudUserData(s *framework.Story) {
 	for _, other := range []string{"azure.yaml", "openstack.yaml"} {
 		same, _ := readSample(s, other)
 		s.Expect(same.StringData[cloud.UserDataKey]).To(Equal(script), "this story stands for %s too", other)
+	}
+	for other, from := range map[string]string{"aws.yaml": "printf '%s\\n' overlay", "real-nodes.yaml": "# Drop --cloud-provider"} {
+		same, _ := readSample(s, other)
+		s.Expect(same.StringData[cloud.UserDataKey]).To(HaveSuffix(script[strings.Index(script, from):]), "%s ends as the others do", other)
 	}
 	s.Expect(script).NotTo(ContainSubstring("metadata"))
 	cluster := s.Sandbox.RealNodes().Kubeadm
