@@ -20,7 +20,7 @@ func missing(format string, args ...any) error {
 	return fmt.Errorf("real nodes need "+format, args...)
 }
 
-func checkHost() error {
+func checkHost(layers []string) error {
 	if runtime.GOOS != "linux" {
 		return missing("Linux, and this is %s", runtime.GOOS)
 	}
@@ -32,6 +32,13 @@ func checkHost() error {
 	}
 	if mappedUsers() < 1<<16 {
 		return missing("65536 user IDs, since pods do not run as root: give your user a range in /etc/subuid and /etc/subgid")
+	}
+	for _, layer := range layers {
+		// Root of a user namespace cannot change another user's files, not even on an overlay.
+		var info syscall.Stat_t
+		if syscall.Stat(layer, &info) == nil && info.Uid != 0 && InUserNamespace() {
+			return missing("a disk that belongs to you, and %s does not: build it in a checkout of your own", layer)
+		}
 	}
 	return nil
 }

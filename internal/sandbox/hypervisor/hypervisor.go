@@ -54,7 +54,7 @@ func Start(ctx context.Context, config Config) (_ *Hypervisor, err error) {
 			err = errors.Join(err, h.Stop())
 		}
 	}()
-	if err := checkHost(); err != nil {
+	if err := checkHost(config.Layers); err != nil {
 		return nil, err
 	}
 	parent, err := parentCgroup()
