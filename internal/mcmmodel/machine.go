@@ -116,7 +116,9 @@ func (m *Model) SetPhase(name string, phase machinev1.MachinePhase) {
 		case machinev1.MachineRunning:
 			machine.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastTransitionTime: now}}
 		case machinev1.MachineTerminating:
-			machine.Status.LastOperation.Description = "Initiate node drain"
+			if machine.Status.LastOperation.Description = stepDrain; m.Leased != nil {
+				machine.Status.LastOperation.Description = stepBeforeDrain
+			}
 		default:
 		}
 	})
@@ -143,7 +145,7 @@ func (m *Model) StepMachine(name string) {
 	case machine.DeletionTimestamp != nil && phase != machinev1.MachineTerminating:
 		m.SetPhase(name, machinev1.MachineTerminating)
 	case machine.DeletionTimestamp != nil:
-		update(m, &m.Machines, name, func(next *machinev1.Machine) { next.Finalizers = nil })
+		m.stepDeletion(machine)
 	case phase == machinev1.MachineRunning, phase == machinev1.MachineFailed:
 	case phase == machinev1.MachinePending && fate != NeverJoins:
 		m.SetPhase(name, machinev1.MachineRunning)
@@ -153,5 +155,16 @@ func (m *Model) StepMachine(name string) {
 		m.SetPhase(name, machinev1.MachineCrashLoopBackOff)
 	default:
 		m.SetPhase(name, machinev1.MachinePending)
+	}
+}
+
+func (m *Model) stepDeletion(machine *machinev1.Machine) {
+	beforeDrain := m.Leased != nil && machine.Status.LastOperation.Description == stepBeforeDrain
+	switch {
+	case beforeDrain && m.Leased(machine):
+	case m.Drain == nil || m.Drain(machine):
+		update(m, &m.Machines, machine.Name, func(next *machinev1.Machine) { next.Finalizers = nil })
+	case beforeDrain:
+		update(m, &m.Machines, machine.Name, func(next *machinev1.Machine) { next.Status.LastOperation.Description = stepDrain })
 	}
 }

@@ -23,6 +23,12 @@ import (
 
 const finalizer = "machine.sapcloud.io/machine-controller-manager"
 
+// Two steps of a deletion, as MCM writes them into a Machine's last operation.
+const (
+	stepBeforeDrain = "Set machine status to termination. Now, getting VM Status"
+	stepDrain       = "Initiate node drain"
+)
+
 // ErrConflict is returned for a write to an object that has changed, has gone or exists already.
 var ErrConflict = errors.New("the object is not as it was read")
 
@@ -38,6 +44,10 @@ type Model struct {
 	Cloud func(*machinev1.MachineClass) Fate
 	// NodePrefix keeps apart the Nodes of several models that share a cluster.
 	NodePrefix string
+	// Leased says whether an admission policy keeps MCM from a deleted machine's drain. If nil, there is no such policy.
+	Leased func(*machinev1.Machine) bool
+	// Drain tries to empty a deleted machine's node, and says whether it did. If nil, every drain ends at once.
+	Drain func(*machinev1.Machine) bool
 	// Overshoot raises a set by one too many, as MCM does when it syncs again before its counters have moved.
 	Overshoot bool
 

@@ -58,7 +58,7 @@ func (g *group) peak(md *machinev1.MachineDeployment) int32 {
 	current := g.SetFor(&md.Spec.Template, md.Spec.Template.Spec.Class.Name)
 	committed := world.Count(g.Strays)
 	for _, set := range g.Sets {
-		committed += max(set.Size(), world.Count(set.Live)) + world.Count(set.Terminating)
+		committed += max(set.Size(), world.Count(set.Live)) + world.Count(set.Terminating) + repairs(set)
 	}
 	peak := committed
 	if !md.Spec.Paused {

@@ -68,10 +68,11 @@ func describeProgress(g *world.Group) (text string) {
 // tail is what tells the names of machines, or of classes, apart.
 func tail(name string) string { return name[max(len(name)-7, 0):] }
 
-// moment is one state of an episode, with the number of events before it.
+// moment is one state of an episode, with the number of events before it and who brought it about.
 type moment struct {
 	world.Objects
 	events int
+	by     author
 }
 
 // replay tells the last moments: the first in full, and of the others what changed.
@@ -87,7 +88,7 @@ func (e *episode) replay() string {
 		lines := e.describeGroups(now.Objects)
 		for _, line := range lines {
 			if !slices.Contains(before, line) {
-				fmt.Fprintf(&out, "%2d %s\n", i, line)
+				fmt.Fprintf(&out, "%2d %-6s %s\n", i, now.by, line)
 			}
 		}
 		before = lines

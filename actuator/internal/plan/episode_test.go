@@ -2,328 +2,333 @@ package plan_test
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/gomega"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"pgregory.net/rapid"
 
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/actuator/internal/world"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/mcmmodel"
 )
 
-// episode is one random life of a pool.
+// episode is one random life of a Worker. This file takes turns between Furrow, MCM and the machines.
+// The other episode files hold what happens to the Worker, what the test expects, and the promises.
 type episode struct {
 	*cluster
-	t         *rapid.T
-	history   []world.Objects
-	images    int
-	checked   int
-	disturbed time.Time
-	story     []string
-	moments   []moment
+	nodes
+	t      *rapid.T
+	images int
+	// history holds the states that a stale cache may show.
+	history []world.Objects
+	// story and moments are told when the life fails.
+	story   []string
+	moments []moment
 
-	// judging is false from a disturbance until Furrow and MCM have answered it. The
-	// promise is that Furrow starts nothing past the budget, not that nothing else does.
-	judging                   bool
-	committed, ready, desired int32
-	// shrunk is how far desired has fallen since MCM was last at rest. What Furrow had ordered before, MCM may still create.
-	shrunk int32
+	accounts map[string]*account
+	// serving has every machine that was ever seen, and whether it was in service at the last look.
+	serving map[string]bool
+	// observed is the model's version at the last look, and ahead what MCM's manager makes of that state.
+	observed int
+	ahead    mcmmodel.Model
+	// disturbed is when something other than Furrow last changed a size or cost a machine, and
+	// answered is true once Furrow has had its turn since.
+	disturbed time.Time
+	answered  bool
 }
 
 func newEpisode(t *rapid.T) *episode {
-	e := &episode{t: t, images: 1}
+	e := &episode{nodes: newNodes(), t: t, images: 1, accounts: map[string]*account{}, serving: map[string]bool{}}
 	e.cluster = newCluster(NewGomega(func(message string, _ ...int) {
-		pool, _ := json.Marshal(e.pool())
-		t.Fatalf("%s\nThe pool: %s\nThe events: %q\nThe last changes:\n%s", message, pool, e.story, e.replay())
-	}), drawPool(t))
-	e.finish()
-	e.watch = e.checkBudget
-	e.disturb(func() {})
-	e.Now = e.Now.Add(time.Second)
+		pools, _ := json.Marshal(e.worker.Spec.Pools)
+		t.Fatalf("%s\nThe pools: %s\nThe events: %q\nThe last changes:\n%s", message, pools, e.story, e.replay())
+	}))
+	if e.Drain = e.drain; !chance(t, "no admission policies", 4) {
+		e.Leased = e.leased
+	}
+	e.addPool(drawPool(t))
+	if chance(e.t, "a second pool", 4) {
+		e.addSmallPool()
+	}
+	for steps := 0; steps == 0 || !e.done(); steps++ {
+		e.require(steps < 20, "a new Worker never settles")
+		e.react()
+		e.passTime(time.Second)
+		for _, machine := range e.Machines {
+			e.stepMachine(machine.Name)
+		}
+	}
+	e.story = []string{"the start"}
+	if chance(t, "an unwell target", 4) {
+		e.upsetTarget(nil)
+	}
+	if e.target.shut = chance(t, "a shut budget", 4); e.target.shut {
+		e.tell("the pods' budget is shut")
+	}
+	e.Overshoot = chance(e.t, "MCM overshoots", 4)
 	return e
 }
 
-// measure counts the machines that exist or are ordered, the ready ones, and the replicas without Furrow's own surge.
-func (e *episode) measure() (committed, ready, desired int32) {
-	groups := world.Link(e.worker, e.snapshot()).Groups
-	for _, g := range groups {
-		desired += g.MD.Spec.Replicas - g.Progress.Padding
-		for _, move := range g.Progress.Moves {
-			raised := slices.ContainsFunc(groups, func(to *world.Group) bool {
-				return to.MD.Name == move.To && slices.Contains(to.Progress.Arrivals, move.Machine)
-			})
-			if raised && !move.Released {
-				desired--
-			} else if move.Released && !raised {
-				desired++
-			}
-		}
-		for _, set := range g.Sets {
-			committed += max(set.Size(), world.Count(set.Live)) + world.Count(set.Terminating)
+// evenByte is drawn bit by bit, since rapid's own integers favour small values and would leave most events rare.
+var evenByte = rapid.Custom(func(t *rapid.T) (value int) {
+	for range 8 {
+		if value *= 2; bit.Draw(t, "bit") {
+			value++
 		}
 	}
-	return committed, int32(len(e.names(running))), desired
+	return value
+})
+
+var bit = rapid.Bool()
+
+// between draws a number of a small range. Rapid simplifies it towards the lower end.
+func between(t *rapid.T, label string, low, high int) int {
+	return low + evenByte.Draw(t, label)*(high-low+1)/256
 }
 
-// checkBudget holds every change to the third promise.
-func (e *episode) checkBudget() {
-	if e.checked == e.Version {
-		return
-	}
-	e.checked = e.Version
-	e.moments = append(e.moments, moment{e.snapshot(), len(e.story)})
-	committed, ready, desired := e.measure()
-	if desired < e.desired {
-		e.shrunk, e.disturbed = e.shrunk+e.desired-desired, e.Now
-	}
-	if e.judging {
-		if committed > e.committed {
-			e.require(committed-e.excused(committed, desired+e.shrunk) <= desired+e.shrunk+e.pool().MaxSurge.IntVal, "too many machines: %d for %d", committed, desired)
-		}
-		if ready < e.ready {
-			e.require(ready >= desired-e.pool().MaxUnavailable.IntVal, "too few ready: %d of %d", ready, desired)
-		}
-		if desired < e.desired {
-			e.require(desired >= e.pool().Minimum, "the pool lost size: %d", desired)
-		}
-		// The end of a cooldown gives a zone its minimum back, which is a scale-up.
-		e.judging = desired <= e.desired
-	}
-	e.committed, e.ready, e.desired = committed, ready, desired
-	for _, md := range e.Deployments {
-		rolling := md.Spec.Strategy.RollingUpdate
-		e.require(rolling.MaxSurge.IntVal+rolling.MaxUnavailable.IntVal > 0, "MCM would delete first")
-		e.require(min(rolling.MaxSurge.IntVal, rolling.MaxUnavailable.IntVal, md.Spec.Replicas) >= 0, "MCM would refuse %s", md.Name)
-	}
+// chance is true about once in so many times.
+func chance(t *rapid.T, label string, oneIn int) bool { return between(t, label, 1, oneIn) == oneIn }
+
+func pick[T any](t *rapid.T, label string, items []T) T {
+	return items[between(t, label, 0, len(items)-1)]
 }
 
-// excused counts the terminating machines that the cloud is taking. Where the pool is
-// only getting its size back, it adds those that a disturbance or a scale-down left.
-func (e *episode) excused(committed, desired int32) int32 {
-	var terminating, taken, earlier int32
-	for _, machine := range e.Machines {
-		if machine.DeletionTimestamp != nil {
-			terminating++
-			if metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.AnnotationNoticeInterruption) {
-				taken++
-			} else if !machine.DeletionTimestamp.After(e.disturbed) {
-				earlier++
-			}
-		}
-	}
-	if committed-terminating > desired {
-		return taken
-	}
-	return taken + earlier
-}
-
-// checkVerdict holds a plan that rests on fresh reads to the first and the fourth promise.
-func (e *episode) checkVerdict(made *plan.Plan) {
+// write makes at most limit of a plan's writes, and judges each as if the manager died right after it.
+func (e *episode) write(made *plan.Plan, limit int) {
 	e.plan = made
-	pool := e.status()
-	outdated := slices.ContainsFunc(e.Machines, func(machine machinev1.Machine) bool { return !e.onImage(e.pool().MachineImage.Version)(machine) })
-	e.require(!outdated || pool.State.Roll != "", "a machine is outdated outside a roll")
-	if !pool.State.Done {
-		e.require(len(pool.Status.Blockers) > 0, "a wait has no name")
-		return
+	e.noteConsent()
+	run := func(writes []plan.Write) bool {
+		for _, write := range writes {
+			if limit--; limit < 0 || e.Write(write.Before, write.After) != nil {
+				return false
+			}
+			e.observe(byFurrow)
+		}
+		return true
 	}
-	var replicas int32
-	for _, md := range e.Deployments {
-		replicas += md.Spec.Replicas
+	whole := true
+	e.worker.Status.Pools = nil
+	for _, pool := range made.Pools {
+		for _, data := range pool.UserData {
+			e.userData[data.Name] = data
+		}
+		whole = run(pool.Writes) && whole
+		e.worker.Status.Pools = append(e.worker.Status.Pools, pool.Status)
 	}
-	e.require(pool.State.Roll == "", "done in mid-roll")
-	e.require(len(e.names(running)) == len(e.Machines) && len(e.Machines) == int(replicas), "done without exactly the wanted machines running")
-	e.require(replicas >= e.pool().Minimum && replicas <= e.pool().Maximum, "done outside the bounds")
+	if whole {
+		run(made.Cleanup)
+	}
+}
+
+const noCrash = 1 << 30
+
+func (e *episode) freshPlan() *plan.Plan {
+	e.plan = plan.Make(e.input(e.snapshot()))
+	e.checkVerdicts()
+	return e.plan
 }
 
 // manage makes a pass as the actuator does: on a view that may be stale, confirmed if it matters, and cut short by a crash.
 func (e *episode) manage() {
 	e.history = append(e.history, e.snapshot())
-	stale := e.history[max(len(e.history)-1-rapid.IntRange(0, 3).Draw(e.t, "lag"), 0)]
-	stale.Machines = e.history[max(len(e.history)-1-rapid.IntRange(0, 3).Draw(e.t, "machine lag"), 0)].Machines
+	lagging := func(label string) world.Objects {
+		return e.history[max(len(e.history)-1-between(e.t, label, 0, 3), 0)]
+	}
+	stale := lagging("lag")
+	stale.Machines = lagging("machine lag").Machines
 	made := plan.Make(e.input(stale))
-	if made.NeedsConfirmation() || made.Pools[0].State.Done {
-		made = plan.Make(e.input(e.snapshot()))
-		e.checkVerdict(made)
+	changesVerdict := func(pool plan.Pool) bool {
+		return pool.State.Done && !slices.ContainsFunc(e.plan.Pools, func(last plan.Pool) bool { return last.Status.Name == pool.Status.Name && last.State.Done })
 	}
-	limit := rapid.SampledFrom([]int{100, 100, 100, 0, 1, 2, 3}).Draw(e.t, "writes before a crash")
-	if e.apply(made, limit); limit < 100 {
-		e.view = target.View{}
+	if made.NeedsConfirmation() || slices.ContainsFunc(made.Pools, changesVerdict) {
+		made = e.freshPlan()
+	}
+	limit := pick(e.t, "writes before a crash", []int{noCrash, noCrash, noCrash, 0, 1, 2, 3})
+	if e.write(made, limit); limit == noCrash {
+		e.ask(made.Query)
+	} else {
+		e.view, e.onItsWay, e.worker.Status = target.View{}, nil, v1alpha1.WorkerStatus{}
 	}
 }
 
-// interleave runs single steps of Furrow and MCM in any order.
+// interleave runs single steps of Furrow and MCM's manager in any order.
 func (e *episode) interleave() {
-	for range rapid.IntRange(0, 12).Draw(e.t, "steps") {
-		switch pick := rapid.IntRange(0, 99).Draw(e.t, "which"); rapid.IntRange(0, 2).Draw(e.t, "controller") {
-		case 0:
+	for range between(e.t, "steps", 0, 8) {
+		switch controller := between(e.t, "controller", 0, 2); {
+		case controller == 0:
 			e.manage()
-		case 1:
-			e.SyncDeployment(e.Deployments[pick%len(e.Deployments)].Name)
-		default:
-			if len(e.Sets) > 0 {
-				e.SyncSet(e.Sets[pick%len(e.Sets)].Name)
-			}
+		case controller == 1 && len(e.Deployments) > 0:
+			e.runMCM(func() { e.SyncDeployment(pick(e.t, "group", e.Deployments).Name) })
+		case len(e.Sets) > 0:
+			e.runMCM(func() { e.SyncSet(pick(e.t, "set", e.Sets).Name) })
 		}
-		e.watch()
 	}
 }
 
-func (e *episode) disturb(change func()) {
-	e.judging, e.disturbed = false, e.Now
-	change()
-	e.interleave()
-	e.react()
-	e.checkBudget()
-	e.judging, e.shrunk = true, 0
+// runMCM judges steps of MCM's manager. An overshoot is its own doing.
+func (e *episode) runMCM(steps func()) {
+	overshot := e.Overshot
+	if steps(); e.Overshot > overshot {
+		e.observe(byOvershoot)
+	} else {
+		e.observe(byMCM)
+	}
+}
+
+// react lets Furrow and MCM's manager answer each other until both are idle, while no machine moves on.
+func (e *episode) react() {
+	for rounds := 0; ; rounds++ {
+		e.require(rounds < 100, "Furrow and MCM never agree")
+		version, view := e.Version, e.view
+		e.write(e.freshPlan(), noCrash)
+		e.ask(e.plan.Query)
+		e.runMCM(e.syncAll)
+		if version == e.Version && sameAnswers(view, e.view) {
+			break
+		}
+	}
+	e.answered = true
+	for _, a := range e.accounts {
+		a.owed = 0
+	}
+	e.checkWaits()
+}
+
+// syncAll runs MCM's manager until it is idle. The last census has mostly done that work already.
+func (e *episode) syncAll() {
+	if e.Overshoot {
+		e.Sync()
+	} else if e.ahead.Version != e.Version {
+		e.ahead.Now = e.Now
+		*e.Model = e.ahead
+	}
+	e.synced = e.Version
+}
+
+// stepMachine moves one machine on, and reports whether it moved. The repair of a failed one is MCM's own decision.
+func (e *episode) stepMachine(name string) bool {
+	version := e.Version
+	joined, gated := e.boot(e.machine(name))
+	if e.noteConsent(); !gated {
+		e.StepMachine(name)
+	}
+	if version == e.Version {
+		return joined
+	}
+	if slices.ContainsFunc(e.Machines, func(machine machinev1.Machine) bool { return machine.Name == name && failed(machine) }) {
+		e.observe(byOthers)
+	} else {
+		e.observe(byMCM)
+	}
+	return true
 }
 
 func failed(machine machinev1.Machine) bool {
 	return machine.Status.CurrentStatus.Phase == machinev1.MachineFailed
 }
 
-// advance moves one machine on. A repair is MCM's own doing, and so a disturbance.
+// advance lets a few seconds pass, in which one machine may move on.
 func (e *episode) advance() {
-	e.Now = e.Now.Add(3 * time.Second)
-	if len(e.Machines) == 0 {
-		return
-	}
-	moving := slices.DeleteFunc(slices.Clone(e.Machines), running)
-	name := append(moving, e.Machines[0])[rapid.IntRange(0, 99).Draw(e.t, "machine")%max(len(moving), 1)].Name
-	version := e.Version
-	if e.StepMachine(name); version == e.Version {
-		return
-	}
-	e.checkBudget()
-	if len(e.names(failed)) > 0 {
-		e.disturb(func() {})
-	}
-	e.interleave()
-	e.react()
-	e.checkVerdict(e.plan)
-	e.judging, e.shrunk = true, 0
-}
-
-func (e *episode) someMachine(act func(name string)) func() {
-	return func() {
-		if names := e.names(running); len(names) > 0 {
-			act(names[rapid.IntRange(0, 99).Draw(e.t, "machine")%len(names)])
+	e.passTime(3 * time.Second)
+	due := e.deliver() || !e.plan.Recheck.IsZero() && !e.plan.Recheck.After(e.Now)
+	var moving []string
+	for i := range e.Machines {
+		if machine := &e.Machines[i]; !running(*machine) || machine.DeletionTimestamp != nil {
+			moving = append(moving, machine.Name)
 		}
 	}
-}
-
-// requests are what must stay within the budget from their first moment.
-func (e *episode) requests() map[string]func() {
-	return map[string]func(){
-		"new image": func() { e.images++; e.pool().MachineImage.Version = strconv.Itoa(e.images) },
-		"bad image": func() { e.pool().MachineImage.Version = badImage },
-		"revert":    func() { e.pool().MachineImage.Version = strconv.Itoa(max(e.images-1, 1)) },
-		"pause":     func() { e.pool().Rollout.Paused = !e.pool().Rollout.Paused },
-		"retry":     e.retry,
-		"replace":   e.someMachine(func(name string) { e.annotate(name, v1alpha1.AnnotationReplace, "true") }),
-		"hint":      e.someMachine(func(name string) { e.annotate(name, v1alpha1.AnnotationNoticeRebalance, e.Now.Format(time.RFC3339)) }),
-		"sell out": func() {
-			market := "small/" + rapid.SampledFrom(append([]string{""}, allZones...)).Draw(e.t, "zone")
-			e.soldOut[market] = !e.soldOut[market]
-		},
-		"change zones": func() {
-			e.pool().Zones = rapid.SliceOfNDistinct(rapid.SampledFrom(allZones), 1, 3, rapid.ID).Draw(e.t, "zones")
-		},
-		"wait": func() { e.Now = e.Now.Add(3 * time.Minute) },
+	if len(moving) > 0 && e.stepMachine(pick(e.t, "machine", moving)) || due {
+		if chance(e.t, "in any order", 3) {
+			e.interleave()
+		}
+		e.react()
 	}
-}
-
-// disturbances may go past the budget by themselves.
-func (e *episode) disturbances() map[string]func() {
-	return map[string]func(){
-		"resize": func() {
-			e.pool().Minimum = rapid.Int32Range(0, 7).Draw(e.t, "minimum")
-			e.pool().Maximum = e.pool().Minimum + rapid.Int32Range(0, 4).Draw(e.t, "headroom")
-		},
-		"autoscale": func() {
-			e.editMD(rapid.IntRange(0, 99).Draw(e.t, "group")%len(e.Deployments), func(md *machinev1.MachineDeployment) {
-				md.Spec.Replicas = max(md.Spec.Replicas+rapid.Int32Range(-1, 2).Draw(e.t, "by"), 0)
-			})
-		},
-		"kill a node": e.someMachine(func(name string) { e.SetPhase(name, machinev1.MachineUnknown) }),
-		"interrupt": e.someMachine(func(name string) {
-			e.annotate(name, v1alpha1.AnnotationNoticeInterruption, e.Now.Add(2*time.Minute).Format(time.RFC3339))
-		}),
-		"change the budget": func() { e.pool().MaxSurge = new(intstr.FromInt32(rapid.Int32Range(1, 3).Draw(e.t, "maxSurge"))) },
-		"annotate a template": func() {
-			e.editMD(rapid.IntRange(0, 99).Draw(e.t, "group")%len(e.Deployments), func(md *machinev1.MachineDeployment) {
-				metav1.SetMetaDataAnnotation(&md.Spec.Template.ObjectMeta, "restarted-at", e.Now.String())
-			})
-		},
-	}
-}
-
-func (c *cluster) retry() {
-	metav1.SetMetaDataAnnotation(&c.worker.ObjectMeta, v1alpha1.AnnotationRetryPrefix+c.pool().Name, fmt.Sprint(c.Version, c.Now))
 }
 
 func (e *episode) play() {
-	requests, disturbances := e.requests(), e.disturbances()
-	names := []string{"new image", "replace", "pause", "bad image", "revert", "retry", "hint", "sell out", "change zones", "wait",
-		"resize", "autoscale", "kill a node", "interrupt", "change the budget", "annotate a template"}
-	for _, name := range rapid.SliceOfN(rapid.SampledFrom(names), 1, 8).Draw(e.t, "events") {
-		e.story = append(e.story, name)
-		if disturbance, found := disturbances[name]; found {
-			e.disturb(disturbance)
-		} else {
-			requests[name]()
-			e.interleave()
-			e.react()
-			e.judging, e.shrunk = true, 0
-		}
-		for range rapid.IntRange(0, 12).Draw(e.t, "machine steps") {
+	for range between(e.t, "events", 1, 8) {
+		event := pick(e.t, "event", events)
+		pool := &e.worker.Spec.Pools[between(e.t, "pool", 0, len(e.worker.Spec.Pools)-1)]
+		e.story = append(e.story, pool.Name+": "+event.name)
+		event.happen(e, pool)
+		e.noteSpec()
+		e.observe(byOthers)
+		e.interleave()
+		e.react()
+		for range between(e.t, "machine steps", 0, 12) {
 			e.advance()
 		}
 	}
 }
 
-// heal ends every fault, and expects the pool to settle.
+// heal ends every fault and every hold, and expects the Worker to settle.
 func (e *episode) heal() {
-	clear(e.soldOut)
-	e.pool().Rollout.Paused = false
-	if e.pool().MachineImage.Version == badImage {
-		e.pool().MachineImage.Version = "fixed"
-	}
 	e.story = append(e.story, "healing")
-	for steps := 0; steps == 0 || !e.done(); steps++ {
-		e.require(steps < 200, "the pool never settles")
-		if e.halted() {
-			e.retry()
+	clear(e.soldOut)
+	e.target.fault, e.target.shut, e.late = noFault, false, false
+	e.deliver()
+	for i, pool := range e.worker.Spec.Pools {
+		e.worker.Spec.Pools[i] = healed(pool)
+	}
+	e.noteSpec()
+	for _, machine := range e.Machines {
+		if machine.Annotations[mcmmodel.AnnotationPreserve] != "" {
+			e.preserve(machine.Name, "false")
 		}
-		version := e.Version
+	}
+	e.observe(byOthers)
+	e.react()
+	for steps := 0; !e.done(); steps++ {
+		e.require(steps < 200, "the Worker never settles")
+		moved, unseen := false, false
+		for _, machine := range e.Machines {
+			if e.passTime(100 * time.Millisecond); e.stepMachine(machine.Name) {
+				// A VM that has only been created calls for no decision, and passes are what a life costs.
+				if moved, unseen = true, machine.Status.CurrentStatus.Phase == ""; !unseen {
+					e.react()
+				}
+			}
+		}
+		if unseen {
+			e.react()
+		}
+		if moved {
+			continue
+		}
+		e.applyRemedies()
+		e.passTime(2 * time.Minute)
 		e.react()
-		if e.advanceInOrder(); version == e.Version {
-			e.Now = e.Now.Add(2 * time.Minute)
+	}
+}
+
+// applyRemedies does what a person is told to, where a wait does not end by itself. A long wait can make a good image miss its deadline.
+func (e *episode) applyRemedies() {
+	for _, pool := range e.plan.Pools {
+		a := e.accounts[pool.Status.Name]
+		for _, blocker := range pool.Status.Blockers {
+			switch {
+			case slices.Contains([]v1alpha1.BlockerReason{v1alpha1.BlockerProgressDeadlineExceeded, v1alpha1.BlockerCanaryFailed}, blocker.Reason):
+				for _, wanted := range e.worker.Spec.Pools {
+					e.retryPool(wanted.Name)
+				}
+			case blocker.Reason == v1alpha1.BlockerPaused && a.removed:
+				e.tell("%s is put back", a.spec.Name)
+				back := healed(*a.spec.DeepCopy())
+				back.Rollout.After = nil
+				e.addPool(back)
+			}
 		}
 	}
 }
 
-func (e *episode) advanceInOrder() {
-	for _, machine := range e.Machines {
-		e.Now = e.Now.Add(100 * time.Millisecond)
-		version := e.Version
-		if e.StepMachine(machine.Name); version == e.Version {
-			continue
-		}
-		e.checkBudget()
-		if len(e.names(failed)) > 0 {
-			e.judging, e.disturbed = false, e.Now
-		}
-		e.react()
-		e.checkVerdict(e.plan)
-		e.judging, e.shrunk = true, 0
+func healed(pool v1alpha1.Pool) v1alpha1.Pool {
+	pool.Rollout.Paused, pool.Rollout.Windows, pool.ExpireAfter = false, nil, nil
+	if pool.MachineImage.Version == badImage || pool.MachineImage.Version == taintedImage {
+		pool.MachineImage.Version = "fixed"
 	}
+	return pool
 }

@@ -62,8 +62,10 @@ type group struct {
 	surplus int32
 	scaled  scaling
 	// seed is the number of machines with which Furrow itself starts the fresh set.
-	seed   int32
-	events []Event
+	seed int32
+	// setEdit changes one of the other sets. It may be nil.
+	setEdit *Write
+	events  []Event
 }
 
 // choice is one kind of machine that a pool may run in a zone.
@@ -87,7 +89,7 @@ func newGroup(seen *world.Group) *group {
 		g.live = append(g.live, set.Live...)
 		g.total += set.Size()
 		g.ready += set.Ready()
-		g.terminating += world.Count(set.Terminating) + max(world.Count(set.Live)-set.Size(), 0)
+		g.terminating += world.Count(set.Terminating) + max(world.Count(set.Live)-set.Size(), 0) + repairs(set)
 	}
 	g.failed = those(g.live, world.Machine.CloudFailed)
 	g.marked = those(g.live, world.Machine.Marked)
@@ -101,6 +103,15 @@ func newGroup(seen *world.Group) *group {
 	}
 	g.peakBefore, g.floorBefore = g.peak(seen.MD), g.floor(seen.MD)
 	return g
+}
+
+// repairs counts the failed machines that a set is about to delete, and to replace at once.
+func repairs(set *world.Set) (count int32) {
+	for _, machine := range set.Live {
+		status := machine.Status.CurrentStatus
+		tally(&count, status.Phase == machinev1.MachineFailed && status.PreserveExpiryTime == nil && !machine.AboutToBePreserved())
+	}
+	return max(count-max(world.Count(set.Live)-set.Size(), 0), 0)
 }
 
 func (g *group) name() string   { return g.md.Name }

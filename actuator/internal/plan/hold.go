@@ -77,6 +77,10 @@ func (p *pool) hold(g *group, mode holdMode) {
 	// a share of one, MCM removes no more before those are ready.
 	owesMachines := !g.md.Spec.Paused && had.unavailable > 0 && g.total < size && !g.resized(g.size())
 	starting := g.aboutToStart()
+	if g.md.Spec.Paused && g.current().Size() == 0 {
+		// No set could grow so far, and none must now fill a surge that was given for another.
+		had.surge = min(had.surge, max(g.total-g.size(), 0))
+	}
 
 	// MCM grows only the template's set, and only if that has machines.
 	if mode != stay || g.current().Size() == 0 && !owesMachines {

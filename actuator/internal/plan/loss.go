@@ -84,10 +84,18 @@ func (p *pool) losses(g *group) []loss {
 	slices.SortStableFunc(losses, compareLosses)
 	// Machines above the group's size are surge, or about to be removed.
 	above := len(losses) - int(g.goal())
-	if above >= 0 {
-		return losses[above:]
+	if above < 0 {
+		return append(slices.Repeat([]loss{{g: g, standing: missing}}, -above), losses...)
 	}
-	return append(slices.Repeat([]loss{{g: g, standing: missing}}, -above), losses...)
+	// Its mark makes a machine the cheapest. If it then passed for the surge, the next one would be marked, without end.
+	losses = slices.DeleteFunc(losses, func(l loss) bool {
+		isSurge := above > 0 && l.machine.Annotations[v1alpha1.AnnotationLeaving] != string(world.CauseShrink)
+		if isSurge {
+			above--
+		}
+		return isSurge
+	})
+	return losses[above:]
 }
 
 func (p *pool) lossOf(g *group, set *world.Set, machine world.Machine) loss {

@@ -75,7 +75,7 @@ func (p *pool) stopped(m *move) bool {
 
 // hopeless reports whether the new machine will not come, and waiting for it serves nothing.
 func (p *pool) hopeless(m *move) bool {
-	if p.stopped(m) || (p.aboutToRoll(m.to) || m.misdirected()) && m.to.ready <= m.to.desired() {
+	if p.stopped(m) || (p.aboutToRoll(m.to) || m.misdirected() || !m.to.wanted()) && m.to.ready <= m.to.desired() {
 		return true
 	}
 	if p.refused(m.to.failed, v1alpha1.BlockerNoCapacity, v1alpha1.BlockerQuotaExceeded) == nil {
@@ -139,6 +139,11 @@ func (p *pool) tryRaise(m *move) {
 	before := p.surgeLeft(nil)
 	m.to.md.Spec.Replicas++
 	m.raised = true
+	// After an overshoot, a paused group has a machine too many. That one fills the place that the move has freed.
+	if surge := m.to.frozenSurge(); before < 0 && m.Released && !m.urgent() && surge > 0 {
+		m.to.give(share{surge: surge - 1}, true)
+		return
+	}
 	after := p.surgeLeft(nil)
 	// A pool that is over its budget for good would wait in vain.
 	if after < 0 && !m.urgent() && (after < before || p.surgeWillReturn(m)) {

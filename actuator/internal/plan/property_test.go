@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 	"pgregory.net/rapid"
 
+	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
@@ -26,6 +27,9 @@ var _ = BeforeSuite(func() {
 
 var allZones = []string{"a", "b", "c", "d"}
 
+// onTimeouts has the default too, which must never force a drain.
+var onTimeouts = []v1alpha1.DrainAction{"", v1alpha1.DrainWait, v1alpha1.DrainForce}
+
 func drawPool(t *rapid.T) v1alpha1.Pool {
 	pool := newPool("general", rapid.Int32Range(1, 7).Draw(t, "minimum"), allZones[:rapid.IntRange(0, 3).Draw(t, "zones")]...)
 	pool.Maximum += rapid.Int32Range(0, 4).Draw(t, "headroom")
@@ -40,18 +44,24 @@ func drawPool(t *rapid.T) v1alpha1.Pool {
 	if rapid.IntRange(0, 3).Draw(t, "fallback") == 3 {
 		pool.Fallbacks = []v1alpha1.Fallback{{MachineType: "spare"}}
 	}
+	if chance(t, "startup gate", 6) {
+		pool.StartupGate = &v1alpha1.StartupGate{DaemonSets: []v1alpha1.DaemonSetReference{{Namespace: "kube-system", Name: "cni"}}}
+	}
+	pool.Drain.Timeout = v1alpha1.NewDuration(drainTimeout)
+	pool.Drain.OnTimeout = pick(t, "onTimeout", onTimeouts)
 	pool.ProgressDeadline, pool.Interruption.Cooldown = v1alpha1.NewDuration(2*time.Minute), v1alpha1.NewDuration(5*time.Minute)
 	pool.Interruption.Rebalance = v1alpha1.RebalanceReplace
 	return pool
 }
 
-var _ = Describe("any life of a pool", func() {
+var _ = Describe("any life of a Worker", func() {
 	It("keeps the promises at every step, and settles once the faults stop", func() {
 		rapid.Check(GinkgoT(), func(t *rapid.T) {
 			e := newEpisode(t)
 			e.play()
 			e.heal()
-			e.Expect(slices.Concat(e.plan.Pools[0].Writes, e.plan.Cleanup)).To(BeEmpty(), "a settled pool is written to")
+			e.require(len(e.plan.Cleanup) == 0 && !slices.ContainsFunc(e.plan.Pools, func(pool plan.Pool) bool { return len(pool.Writes) > 0 }),
+				"a settled Worker is written to")
 		})
 	})
 

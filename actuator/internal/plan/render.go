@@ -68,6 +68,9 @@ func (g *group) deploymentWrites() (writes []Write) {
 	if g.seed > 0 {
 		writes = append(writes, g.seedWrite())
 	}
+	if g.setEdit != nil {
+		writes = append(writes, *g.setEdit)
+	}
 	return writes
 }
 

@@ -18,7 +18,10 @@ func (p *pool) roll() {
 		case g.next.Padding < 0:
 			p.refill(g)
 		case g.choice == nil:
-			p.retire(g, len(p.timeHolds()) > 0)
+			holds := p.timeHolds()
+			if p.retire(g, len(holds) > 0); g.ready > 0 {
+				p.blockers = append(p.blockers, holds...)
+			}
 		case g.old() == 0:
 			p.conclude(g)
 		case p.halt != nil:
@@ -43,8 +46,14 @@ func (p *pool) eligible(waiting []*group) (groups []*group) {
 		switch {
 		case p.neverWorked(g):
 			p.vacate(g)
-		case len(p.holds) > 0, g.moving(), g.changingSize():
+		case len(p.holds) > 0, g.moving(), g.changingSize(), g.growsInMidRoll(), g.mayHaveBarred(), p.keepsUnready(g):
 			p.hold(g, stay)
+			// MCM finishes even a paused roll once the new set has all the replicas.
+			if len(p.timeHolds()) > 0 && !g.moving() && g.class() == g.wantedClass {
+				g.pad()
+			}
+		case g.barredSet() != nil:
+			p.shedBarred(g)
 		case p.outOfService(g):
 			p.pin(g)
 		default:
@@ -74,6 +83,12 @@ func (p *pool) eligible(waiting []*group) (groups []*group) {
 func (g *group) changingSize() bool {
 	growing := g.total < g.size() && g.total > 0 && g.terminating > 0 && g.resized(g.size())
 	return g.steady() && (g.surplus > 0 || g.total > g.size() || growing)
+}
+
+// growsInMidRoll reports whether this plan raises the size of a group that MCM is rolling. At a new
+// size MCM fills the whole surge, beside the terminating machines, so the group is paused for that step.
+func (g *group) growsInMidRoll() bool {
+	return !g.MD.Spec.Paused && g.size() > g.MD.Spec.Replicas && g.terminating > 0 && len(g.Active()) > 1
 }
 
 // neverWorked reports whether a group has only outdated machines that never
@@ -116,7 +131,8 @@ func (p *pool) shareBudget(groups []*group) {
 		}
 	}
 	for _, g := range groups {
-		if probing || !g.running() || g.next.Padding != 0 {
+		onTrial := !p.verified() && !p.reverting() && g.fresh.Size() > 0
+		if probing || onTrial || !g.running() || g.next.Padding != 0 {
 			continue
 		}
 		if offer := p.offer(g, 0); offer != (share{}) {

@@ -27,7 +27,7 @@ func (p *pool) shrink(count int32, allowed func(loss) bool) {
 		able := those(losses[:min(int(g.surplus), len(losses))], allowed)
 		open += int32(len(able)) //nolint:gosec // At most the group's size.
 		// A machine that this plan deletes may still be in MCM's cache, which would then remove another too.
-		if g.lowerable() && !slices.ContainsFunc(g.live, p.deletes) {
+		if g.lowerable() && !g.refilling() && !slices.ContainsFunc(g.live, p.deletes) {
 			candidates[g] = able
 		}
 	}
@@ -55,6 +55,12 @@ func (p *pool) shrink(count int32, allowed func(loss) bool) {
 			Remedy:  "see the other blockers, or raise maxUnavailable",
 		})
 	}
+}
+
+// refilling reports whether MCM holds several of the group's machines back until terminating
+// ones have gone. At any new size it would create them at once, past the surge.
+func (g *group) refilling() bool {
+	return !g.MD.Spec.Paused && g.terminating > 0 && g.total < g.size()-1
 }
 
 func anyLoss(loss) bool { return true }

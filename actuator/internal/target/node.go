@@ -75,13 +75,21 @@ func (r *reading) node(ctx context.Context, name string) Node {
 
 // nothingNew reports whether an earlier reading has already served all that is wanted of a node.
 func nothingNew(known Node, query NodeQuery, change Change) bool {
-	told := change.Deadline.IsZero() || change.Deadline.Truncate(time.Second).Equal(known.Deadline)
-	unchanged := told && !change.LiftGate && change.Drain == nil && change.Remove.IsZero()
-	return known.KubeletVersion != "" && !query.State && !query.Pods && len(query.DaemonSets) == 0 && unchanged
+	if change.Deadline.Truncate(time.Second).Equal(known.Deadline) {
+		change.Deadline = time.Time{}
+	}
+	return known.KubeletVersion != "" && !query.State && !query.Pods && len(query.DaemonSets) == 0 && change.isZero()
+}
+
+func (c Change) isZero() bool {
+	return !c.LiftGate && c.Deadline.IsZero() && c.Remove.IsZero() && c.Drain == nil
 }
 
 // changeNode writes a change to the Node itself. It returns the Node as it was last seen, also with an error.
 func (r *reading) changeNode(ctx context.Context, node *corev1.Node, change Change) (*corev1.Node, error) {
+	if change.isZero() {
+		return node, nil
+	}
 	nodes, stale := r.client.CoreV1().Nodes(), false
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		if stale {

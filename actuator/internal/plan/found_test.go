@@ -1,0 +1,201 @@
+package plan_test
+
+import (
+	"slices"
+	"time"
+
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/furrow-dev/furrow/actuator/internal/target"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/mcmmodel"
+)
+
+// taintNodesOf keeps every ordinary pod off the nodes of one image.
+func (c *cluster) taintNodesOf(image string) {
+	c.node = func(name string, node *target.Node) {
+		if c.onImage(image)(*c.machine(name)) {
+			node.Taints = []corev1.Taint{{Key: taintUninitialized, Effect: corev1.TaintEffectNoSchedule}}
+		}
+	}
+}
+
+// Each of these is the shortest form of a random life that failed.
+var _ = Describe("a rare overlap", func() {
+	DescribeTable("removes the nodes that take no pods before any that serves, when their image is corrected",
+		func(surge, unavailable int32, templateAnnotations map[string]string) {
+			c := settled(withBudget(newPool("general", 3), surge, unavailable))
+			c.taintNodesOf(taintedImage)
+			c.pool().MachineImage.Version = taintedImage
+			c.run(time.Minute)
+			c.editMD(0, func(md *machinev1.MachineDeployment) { md.Spec.Template.Annotations = templateAnnotations })
+			c.pool().MachineImage.Version = "2"
+			c.watch = func() {
+				Expect(len(c.names(running)) - len(c.names(running, c.onImage(taintedImage)))).To(BeNumerically(">=", 3-unavailable))
+			}
+			c.finish()
+		},
+		Entry("with a surge", int32(1), int32(0), nil),
+		Entry("without one", int32(0), int32(1), nil),
+		Entry("after someone has annotated the template", int32(0), int32(1), map[string]string{"restarted": "today"}),
+	)
+
+	It("counts a terminating machine against the surge when the minimum rises in mid-roll", func() {
+		c := settled(autoscaled(newPool("general", 0), 2, 5))
+		c.pool().MachineImage.Version = "2"
+		c.until(func() bool { return len(c.names()) < len(c.Machines) })
+		seen := c.track()
+		c.pool().Minimum = 3
+		c.finish()
+		Expect(seen.most).To(Equal(4))
+	})
+
+	It("keeps its mark on one machine when a pool shrinks in a paused roll", func() {
+		c := settled(withBudget(newPool("general", 5), 2, 1))
+		c.pool().MachineImage.Version = "2"
+		c.react()
+		c.pool().Rollout.Paused = true
+		*c.pool() = autoscaled(*c.pool(), 4, 4)
+		c.run(10 * time.Minute)
+		Expect(c.status().Status.Desired).To(BeEquivalentTo(4))
+	})
+
+	It("creates nothing beside terminating machines when the maximum falls at the end of a roll", func() {
+		c := settled(withBudget(newPool("general", 6), 1, 3))
+		c.Drain = func(*machinev1.Machine) bool { return false }
+		c.pool().MachineImage.Version = "2"
+		c.run(time.Minute)
+		// Drains end one by one, until the last old machines have begun theirs.
+		for len(c.names(c.onImage("1"))) > 0 {
+			first := c.Machines[slices.IndexFunc(c.Machines, func(machine machinev1.Machine) bool { return machine.DeletionTimestamp != nil })].Name
+			c.Drain = func(machine *machinev1.Machine) bool { return machine.Name == first }
+			c.run(time.Minute)
+		}
+		seen := c.track()
+		*c.pool() = autoscaled(*c.pool(), 5, 5)
+		c.react()
+		c.Drain = nil
+		c.finish()
+		Expect(seen.most).To(Equal(7))
+	})
+
+	It("removes the nodes that take no pods first, where two earlier revisions serve", func() {
+		c := settled(newPool("general", 3))
+		c.taintNodesOf(taintedImage)
+		c.pool().MachineImage.Version = "2"
+		c.until(func() bool { return len(c.names(c.onImage("1"))) == 2 })
+		c.pool().MachineImage.Version = taintedImage
+		c.run(time.Minute)
+		Expect(c.names(running, c.onImage(taintedImage))).To(HaveLen(1))
+		c.pool().MachineImage.Version = "3"
+		c.watch = func() {
+			Expect(len(c.names(running)) - len(c.names(running, c.onImage(taintedImage)))).To(BeNumerically(">=", 3))
+			Expect(len(c.Machines)).To(BeNumerically("<=", 4))
+		}
+		c.finish()
+	})
+
+	It("keeps a zone's only machine through a pause, though MCM has begun its replacement", func() {
+		c := settled(newPool("general", 1))
+		originals := c.names()
+		c.pool().Rollout.Paused = true
+		c.editMD(0, func(md *machinev1.MachineDeployment) {
+			md.Spec.Template.Annotations = map[string]string{"restarted": "today"}
+		})
+		c.Sync()
+		c.run(time.Hour)
+		Expect(c.names()).To(ContainElements(originals))
+		c.pool().Rollout.Paused = false
+		c.finish()
+		Expect(c.names()).To(And(HaveLen(1), Not(Equal(originals))))
+	})
+
+	It("holds a roll while MCM preserves a failed machine, since a serving one would go in its place", func() {
+		c := settled(newPool("general", 2))
+		broken := c.names()[1]
+		c.annotate(broken, mcmmodel.AnnotationPreserve, "when-failed")
+		c.SetPhase(broken, machinev1.MachineFailed)
+		c.pool().MachineImage.Version = "2"
+		c.run(time.Hour)
+		Expect(c.names(c.onImage("1"))).To(HaveLen(2))
+		Expect(c.status()).To(blockedBy(v1alpha1.BlockerMachinePreserved))
+		c.annotate(broken, mcmmodel.AnnotationPreserve, "false")
+		c.finish()
+	})
+
+	It("names the window that holds a dropped zone in mid-roll", func() {
+		c := settled(newPool("general", 1, "a"))
+		c.pool().MachineImage.Version = "2"
+		c.react()
+		c.pool().Rollout.Windows, c.pool().Zones = []v1alpha1.Window{window}, []string{"b"}
+		c.run(time.Minute)
+		Expect(c.status()).To(blockedBy(v1alpha1.BlockerWaitingForWindow))
+	})
+
+	It("reads the first new node before a corrected image lets MCM remove anything", func() {
+		c := settled(newPool("general", 3))
+		c.taintNodesOf(taintedImage)
+		c.pool().MachineImage.Version = taintedImage
+		c.react()
+		for c.Step() {
+		}
+		originals := c.names(c.onImage("1"))
+		c.pool().MachineImage.Version = "2"
+		c.react()
+		Expect(c.names()).To(ContainElements(originals))
+	})
+
+	It("lets no further machine go without a surge, until a new node has been seen in service", func() {
+		c := settled(withBudget(newPool("general", 3), 0, 2))
+		c.taintNodesOf(taintedImage)
+		// One drain hangs, so that MCM is still short of a machine when the first new one runs.
+		stuck := c.names()[0]
+		c.Drain = func(machine *machinev1.Machine) bool { return machine.Name != stuck }
+		c.pool().MachineImage.Version = taintedImage
+		c.react()
+		for c.tick(); c.Step(); {
+		}
+		Expect(c.names(running, c.onImage("1"))).To(HaveLen(1))
+	})
+
+	It("takes back a move into a zone that is dropped before its machine has come", func() {
+		c := settled(newPool("general", 2, "a"))
+		c.Cloud = func(*machinev1.MachineClass) mcmmodel.Fate { return mcmmodel.NeverJoins }
+		c.pool().Zones = []string{"b"}
+		c.run(time.Minute)
+		Expect(c.names(c.inZone("b"))).To(HaveLen(1))
+		c.pool().Zones = []string{"c"}
+		c.run(time.Minute)
+		Expect(c.perZone("a", "b", "c")).To(Equal([]int{2, 0, 1}))
+	})
+
+	It("leaves the surge to a repair that MCM is about to begin", func() {
+		c := settled(newPool("general", 2))
+		seen := c.track()
+		c.SetPhase(c.names()[0], machinev1.MachineFailed)
+		c.pool().MachineImage.Version = "2"
+		c.finish()
+		Expect(seen.most).To(Equal(3))
+	})
+
+	It("adds nothing for a move while MCM's overshoot has filled its place", func() {
+		c := settled(withBudget(newPool("general", 4, "a", "b"), 0, 2))
+		c.pool().Rollout.Canary = &v1alpha1.Canary{}
+		c.Drain = func(*machinev1.Machine) bool { return false }
+		c.pool().Zones = []string{"b"}
+		c.react()
+		c.Overshoot, c.Drain = true, nil
+		c.editMD(1, func(md *machinev1.MachineDeployment) {
+			md.Spec.Template.Annotations = map[string]string{"restarted": "today"}
+		})
+		for c.Overshot == 0 && c.Step() {
+		}
+		Expect(c.Overshot).To(Equal(1))
+		seen := c.track()
+		c.react()
+		Expect(seen.most).To(Equal(4))
+	})
+})
