@@ -7,6 +7,7 @@ resources:
 - drain-lease.yaml
 - edit-pools.yaml
 - edit-workers.yaml
+- empty-values.yaml
 - forbid-deletion.yaml
 - restore-mcm.yaml
 - restore-objects.yaml

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/paged"
 )
 
 // Cache returns the cache options that keep only what the actuator reads, of the Workers that selector picks.
@@ -50,6 +51,8 @@ func trim(object any, machines siblings) any {
 		if !metav1.HasAnnotation(object.ObjectMeta, v1alpha1.AnnotationOwnerUID) {
 			object.Annotations, object.Spec.Template = nil, corev1.PodTemplateSpec{}
 		}
+	case *machinev1.MachineClass, *machinev1.MachineDeployment, *machinev1.MachineSet:
+		paged.Share(object.(runtime.Object))
 	case *machinev1.Machine:
 		object.Status.Addresses, object.Status.LastKnownState = nil, ""
 		object.Status.Conditions = slices.Clone(slices.DeleteFunc(object.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type != corev1.NodeReady }))

@@ -227,6 +227,20 @@ var _ = Describe("A plan against the cluster", func() {
 		Expect(u.machinesByPool()).NotTo(HaveKey("gpu"))
 	})
 
+	It("is refused where a policy refuses the apply", func(ctx SpecContext) {
+		u, file := newUser(ctx, Default), fileText{"web": newPoolText()}.yaml(wholeSpec)
+		policy, err := os.ReadFile("../../config/policy/edit-workers.yaml")
+		Expect(err).NotTo(HaveOccurred())
+		// The scripts share this API server, and must not meet the policy.
+		scoped := string(policy) + fmt.Sprintf("  matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}}}\n", u.namespace)
+		Expect(u.apply(scoped)).To(Succeed())
+		Expect(u.apply(file)).To(Succeed())
+		Expect(u.kubectl("", "patch", "fw/shop", "--type=json", "-p", `[{"op":"add","path":"/spec/pools/0/rollout/paused","value":true}]`)).To(Succeed())
+		refused := MatchError(ContainSubstring("would drop a rollout.paused"))
+		Eventually(u.apply, "1m").WithArguments(file, "--dry-run=server").Should(refused)
+		Expect(u.plan(file)).Error().To(refused)
+	})
+
 	It("asks who applies the file, where that decides whether machines go", func(ctx SpecContext) {
 		u, file := newUser(ctx, Default), fileText{"web": newPoolText()}.yaml(wholeSpec)
 		Expect(u.apply(file, onServer...)).To(Succeed())

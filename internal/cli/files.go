@@ -1,23 +1,36 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/actuator"
+	"github.com/furrow-dev/furrow/internal/cli/screen"
 	"github.com/furrow-dev/furrow/internal/cli/workerfile"
 	"github.com/furrow-dev/furrow/providers"
 )
 
 const stdinPath = "-"
 
+// heapGoal is where a command that reads files starts to collect garbage harder. Left alone, Go lets the heap double.
+const heapGoal = 450 << 20
+
 func addFilesFlag(cmd *cobra.Command, paths *[]string) {
+	cmd.PreRun = func(*cobra.Command, []string) {
+		if os.Getenv("GOMEMLIMIT") == "" {
+			debug.SetMemoryLimit(heapGoal)
+		}
+	}
 	cmd.Flags().StringArrayVarP(paths, "filename", "f", nil, "A YAML or JSON file with a Worker, or - for standard input; repeatable")
 	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("filename"), cmd.MarkFlagFilename("filename", "yaml", "yml", "json")))
 }
@@ -111,13 +124,10 @@ func newRenderCommand() *cobra.Command {
 	return cmd
 }
 
+// printObjects encodes one object at a time, since all together can take hundreds of MiB.
 func printObjects(cmd *cobra.Command, output format, objects []client.Object) error {
 	if output == formatJSON {
-		return encode(cmd, output, struct {
-			APIVersion string          `json:"apiVersion"`
-			Kind       string          `json:"kind"`
-			Items      []client.Object `json:"items"`
-		}{"v1", "List", objects})
+		return printList(cmd.OutOrStdout(), objects)
 	}
 	for _, object := range objects {
 		fmt.Fprintln(cmd.OutOrStdout(), "---")
@@ -126,4 +136,20 @@ func printObjects(cmd *cobra.Command, output format, objects []client.Object) er
 		}
 	}
 	return nil
+}
+
+func printList(to io.Writer, objects []client.Object) error {
+	const indent = "\n    "
+	out, separator := bufio.NewWriter(to), ""
+	fmt.Fprint(out, "{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"items\": [")
+	for _, object := range objects {
+		item, err := screen.JSON(object)
+		if err != nil {
+			return err
+		}
+		fmt.Fprint(out, separator, indent, strings.ReplaceAll(strings.TrimSpace(string(item)), "\n", indent))
+		separator = ","
+	}
+	fmt.Fprint(out, "\n  ]\n}\n")
+	return out.Flush()
 }

@@ -62,7 +62,7 @@ func (c *cluster) plan(ctx context.Context, file *workerfile.File, chosen *worke
 	i := slices.IndexFunc(workers.Items, func(w unstructured.Unstructured) bool { return w.GetName() == name })
 	switch {
 	case len(workers.Items) == 0:
-		return c.checkedPreview(ctx, nil, file.Worker, "The cluster has no such Worker, so it is new.")
+		return c.checkedPreview(ctx, nil, file.Worker, fieldManager, "The cluster has no such Worker, so it is new.")
 	case i < 0:
 		return workerPlan{}, fmt.Errorf("%s holds the Worker %s, so %s would be stalled: a namespace holds one", c.where(), workers.Items[0].GetName(), name)
 	case workers.Items[i].GetDeletionTimestamp() != nil:
@@ -107,7 +107,7 @@ func (c *cluster) planApply(ctx context.Context, e pendingApply, applier workerf
 	if err != nil {
 		return workerPlan{}, fmt.Errorf("%s of the Worker %s/%s would fail: %w", applier, c.namespace, e.stored.Name, err)
 	}
-	plan, err := c.checkedPreview(ctx, e.stored, applied.Worker, e.notesOn(applier, applied)...)
+	plan, err := c.checkedPreview(ctx, e.stored, applied.Worker, cmp.Or(applier.FieldManager, clientSideApply), e.notesOn(applier, applied)...)
 	plan.Apply = &applyPlan{applier, applied.Conflicts}
 	return plan, err
 }
@@ -129,8 +129,8 @@ func (e pendingApply) notesOn(applier workerfile.Applier, applied workerfile.App
 }
 
 // checkedPreview has the server check the Worker first, if the user may write it.
-func (c *cluster) checkedPreview(ctx context.Context, stored, worker *v1alpha1.Worker, notes ...string) (workerPlan, error) {
-	admitted, err := c.dryRun(ctx, stored, worker)
+func (c *cluster) checkedPreview(ctx context.Context, stored, worker *v1alpha1.Worker, manager string, notes ...string) (workerPlan, error) {
+	admitted, err := c.dryRun(ctx, stored, worker, manager)
 	switch {
 	case err == nil:
 		worker = worker.DeepCopy()
@@ -145,8 +145,9 @@ func (c *cluster) checkedPreview(ctx context.Context, stored, worker *v1alpha1.W
 	return preview(ctx, stored, worker, c, notes...)
 }
 
-// dryRun returns the Worker as the server would store it. The apply is merged already, so it replaces the spec.
-func (c *cluster) dryRun(ctx context.Context, stored, worker *v1alpha1.Worker) (*v1alpha1.Worker, error) {
+// dryRun returns the Worker as the server would store it. The apply is merged already, so it replaces
+// the spec. It does so as the apply's field manager, by which admission policies tell a file from a person's edit.
+func (c *cluster) dryRun(ctx context.Context, stored, worker *v1alpha1.Worker, manager string) (*v1alpha1.Worker, error) {
 	if stored == nil {
 		fresh := &v1alpha1.Worker{
 			ObjectMeta: metav1.ObjectMeta{Namespace: worker.Namespace, Name: worker.Name, Labels: worker.Labels, Annotations: worker.Annotations},
@@ -154,12 +155,12 @@ func (c *cluster) dryRun(ctx context.Context, stored, worker *v1alpha1.Worker) (
 		}
 		return fresh, c.Create(ctx, fresh, client.DryRunAll)
 	}
-	patch, err := json.Marshal([]patchOperation{{"replace", "/spec", worker.Spec}})
+	patch, err := json.Marshal([]patchOperation{{"replace", "/spec", worker.Spec}, {"add", "/metadata/annotations", worker.Annotations}})
 	if err != nil {
 		return nil, err
 	}
 	admitted := &v1alpha1.Worker{ObjectMeta: metav1.ObjectMeta{Namespace: stored.Namespace, Name: stored.Name}}
-	return admitted, c.Patch(ctx, admitted, client.RawPatch(types.JSONPatchType, patch), client.DryRunAll)
+	return admitted, c.Patch(ctx, admitted, client.RawPatch(types.JSONPatchType, patch), client.DryRunAll, client.FieldOwner(manager))
 }
 
 // mayWrite tells a reviewer who can only read from an admission policy that says no.

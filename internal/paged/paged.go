@@ -24,7 +24,7 @@ func (r reader) List(ctx context.Context, list client.ObjectList, opts ...client
 	}
 	options.Limit = size
 	blank := list.DeepCopyObject() // A list of metadata says in itself what kind it is for.
-	if err := r.Reader.List(ctx, list, options); err != nil || list.GetContinue() == "" {
+	if err := r.page(ctx, list, options); err != nil || list.GetContinue() == "" {
 		return err
 	}
 	var all []runtime.Object
@@ -39,8 +39,18 @@ func (r reader) List(ctx context.Context, list client.ObjectList, opts ...client
 			return meta.SetList(list, all)
 		}
 		page, _ = blank.DeepCopyObject().(client.ObjectList)
-		if err := r.Reader.List(ctx, page, options); err != nil {
+		if err := r.page(ctx, page, options); err != nil {
 			return err
 		}
 	}
+}
+
+func (r reader) page(ctx context.Context, page client.ObjectList, options *client.ListOptions) error {
+	if err := r.Reader.List(ctx, page, options); err != nil {
+		return err
+	}
+	return meta.EachListItem(page, func(item runtime.Object) error {
+		Share(item)
+		return nil
+	})
 }

@@ -1,6 +1,7 @@
 package limits_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
@@ -21,7 +22,6 @@ var _ = DescribeTable("A Worker at the limits is accepted, rendered and planned"
 	},
 	Entry("of pools, groups and machines", wide(), 1000),
 	Entry("of zones, fallbacks and providerConfigs", deep(), 144),
-	Entry("of groups and providerConfigs at once", heavy(), 960),
 )
 
 var _ = DescribeTable("A Worker one past a limit is refused by the API server and by the CLI",
@@ -55,6 +55,26 @@ var _ = It("passes over a ConfigMap of deeply nested maps", func() {
 	Expect(err).NotTo(HaveOccurred())
 	text := string(content) + "---\napiVersion: v1\nkind: ConfigMap\ndata: " + strings.Repeat("{a: ", 5000) + "[" + strings.Repeat("x,", 100000) + "]" + strings.Repeat("}", 5000)
 	Expect(start("render", "-f", save([]byte(text))).end(0)).To(ContainSubstring("kind: MachineDeployment"))
+})
+
+var _ = Describe("A Worker with nearly the most groups and the largest providerConfigs", func() {
+	It("is planned", func() {
+		Expect(start("plan", "-f", fileOf(with(heavy(), newImage)), "--from", fileOf(heavy())).end(2)).To(ContainSubstring("10000 machines would be replaced"))
+	})
+
+	// The flag is parsed by the time that a container's body runs. Each of these prints 190 MB.
+	if !*full {
+		return
+	}
+	It("is rendered as YAML", func() {
+		Expect(strings.Count(start("render", "-f", fileOf(heavy())).end(0), "\nkind: MachineDeployment\n")).To(Equal(960))
+	})
+
+	It("is rendered as JSON", func() {
+		var list struct{ Items []struct{ Kind string } }
+		Expect(json.Unmarshal([]byte(start("render", "-f", fileOf(heavy()), "-o", "json").end(0)), &list)).To(Succeed())
+		Expect(list.Items).To(HaveLen(2 * 960))
+	})
 })
 
 // nested returns a document that aliases multiply by ten at each level.

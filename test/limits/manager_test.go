@@ -141,6 +141,9 @@ var _ = Describe("The manager, with all machines,", func() {
 		manager = start(manager.Args[1:]...)
 		await(ctx, w, func(status *v1alpha1.WorkerStatus) bool { return status.Outdated == 10000 })
 		manager.stop()
+		w.TypeMeta, w.Status = newWorker(0, 0, 0, 0).TypeMeta, v1alpha1.WorkerStatus{}
+		w.ManagedFields = nil
+		Expect(start("plan", "-f", fileOf(w), "--kubeconfig", save(env.KubeConfig)).end(2)).To(ContainSubstring("10000 machines would be replaced"))
 	},
 		Entry("of the most pools and groups", wide(), 1000),
 		Entry("of the most zones and fallbacks, with the largest providerConfigs", deep(), 144),

@@ -34,6 +34,14 @@ func (c Codec) Write(annotations map[string]string, inputs Inputs) {
 	if have, known := c.Read(annotations); known && have.Equal(inputs) {
 		return
 	}
-	stored := string(inputs.encode())
-	annotations[v1alpha1.AnnotationInputs], annotations[v1alpha1.AnnotationRevision] = stored, hash(stored)
+	encoded := string(inputs.encode())
+	stored := annotated{hash(encoded), encoded}
+	// The objects of a pool share one string, since it can hold a providerConfig of 64 KiB.
+	for known := range c {
+		if known == stored {
+			stored = known
+		}
+	}
+	annotations[v1alpha1.AnnotationInputs], annotations[v1alpha1.AnnotationRevision] = stored.inputs, stored.revision
+	c.Read(annotations) // This records the string for the next object.
 }
