@@ -51,6 +51,7 @@ var _ = Describe("A file", func() {
 		Entry("beside another kind with a key twice", secret+"stringData: {}\n---\n"+clean),
 		Entry("beside deeply nested maps", clean+"---\napiVersion: v1\nkind: ConfigMap\ndata: "+strings.Repeat("{a: ", 5000)+strings.Repeat("}", 5000)),
 		Entry("in YAML that opens with a brace", strings.ReplaceAll(asJSON, `"kind":"Worker"`, "kind: Worker")),
+		Entry("as JSON with a point in a count", strings.Replace(asJSON, `"maximum":9`, `"maximum":9.0`, 1)),
 		Entry("at the limit", clean+"#"+strings.Repeat("x", input.MaxBytes-len(clean)-1)),
 	)
 
@@ -97,7 +98,9 @@ var _ = Describe("A file", func() {
 		Entry("with a space in a name", with("general", "general purpose"), "must consist of letters"),
 		Entry("with a no-break space", with("small", "small\u00a0"), "no-break space"),
 		Entry("with too many values", strings.Repeat("- 1\n", input.MaxValues), "more than 500000"),
-		Entry("with a tab", with("    minimum", "\tminimum"), "line "),
+		Entry("with a tab", with("    minimum", "\tminimum"), "line 15 is indented with a tab"),
+		Entry("with a no-break space after a colon", with("apiVersion: ", "apiVersion:\u00a0"), "line 2 has a no-break space"),
+		Entry("in a Markdown fence", "```yaml\n"+clean+"```\n", "line 1 is a Markdown fence"),
 		Entry("with a key that JSON cannot hold", strings.Replace(secret, "key:", "null:", 1), "line 1"),
 	)
 })

@@ -49,6 +49,7 @@ func TestMain(m *testing.M) {
 
 func TestCLI(t *testing.T) {
 	RegisterFailHandler(Fail)
+	log.SetLogger(GinkgoLogr)
 	RunSpecs(t, "CLI")
 }
 

@@ -17,9 +17,8 @@ var (
 	// respeltKey matches the bare words that YAML 1.1 turns into true and false.
 	respeltKey = regexp.MustCompile(`^(y|Y|n|N|yes|Yes|YES|no|No|NO|on|On|ON|off|Off|OFF)$`)
 	// keptKey matches the numbers and booleans that keep their spelling when they become text.
-	keptKey       = regexp.MustCompile(`^(true|false|0|-?[1-9][0-9]{0,17})$`)
-	octal         = regexp.MustCompile(`^[-+]?0[0-7]*[1-7][0-7]+$`)
-	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+	keptKey = regexp.MustCompile(`^(true|false|0|-?[1-9][0-9]{0,17})$`)
+	octal   = regexp.MustCompile(`^[-+]?0[0-7]*[1-7][0-7]+$`)
 )
 
 // inspect looks in the syntax tree for what decoding would hide, and returns the first line of each document.
@@ -30,7 +29,7 @@ func inspect(text, kind string) (starts []int, _ error) {
 		if err := decoder.Decode(&tree); errors.Is(err, io.EOF) {
 			return starts, nil
 		} else if err != nil {
-			return nil, inspectJSON(text, withoutValue(err, text))
+			return nil, inspectJSON(text, explain(err, text))
 		}
 		if room = roomAfter(&tree, room); room < 0 {
 			return nil, fmt.Errorf("with its aliases written out, the file is larger than %d MiB", MaxBytes>>20)
@@ -58,16 +57,6 @@ func inspectJSON(text string, notYAML error) error {
 			return repeated[0]
 		}
 	}
-}
-
-// withoutValue rewords the one syntax error that quotes the file and names no line.
-func withoutValue(syntax error, text string) error {
-	match := unknownAnchor.FindStringSubmatch(syntax.Error())
-	if match == nil {
-		return syntax
-	}
-	before, _, _ := strings.Cut(text, "*"+match[1])
-	return fmt.Errorf("line %d: a value starts with * and names no anchor: put it in quotes", 1+strings.Count(before, "\n"))
 }
 
 // roomAfter takes a node's size, aliases written out, from room, and stops below zero. The

@@ -3,6 +3,7 @@ package workerfile
 import (
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -71,6 +72,10 @@ func Typed(object *unstructured.Unstructured) (*v1alpha1.Worker, error) {
 
 // mergeOnClient removes what the last apply had and this one lacks, and replaces every list whole, the pools too.
 func mergeOnClient(stored, stated *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	// kubectl always sends its copy of the file. Without any annotation, the patch would remove those of others too.
+	annotations := map[string]string{corev1.LastAppliedConfigAnnotation: stored.GetAnnotations()[corev1.LastAppliedConfigAnnotation]}
+	maps.Copy(annotations, stated.GetAnnotations())
+	stated.SetAnnotations(annotations)
 	current, currentErr := json.Marshal(stored)
 	wanted, wantedErr := json.Marshal(stated)
 	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch([]byte(stored.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), wanted, current)

@@ -69,6 +69,15 @@ func newFile(stated *unstructured.Unstructured) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("loading the Worker's schema: %w", err)
 	}
+	// kubectl encodes the object again before it sends it, which turns 2.0 into 2.
+	encoded, err := stated.MarshalJSON()
+	if err == nil {
+		stated.Object = nil
+		err = kjson.UnmarshalCaseSensitivePreserveInts(encoded, &stated.Object)
+	}
+	if err != nil {
+		return nil, err
+	}
 	file := &File{Stated: stated}
 	if file.Worker, err = r.admit(stated.DeepCopy().Object); err != nil {
 		return nil, fmt.Errorf("the Worker %q is invalid:\n%w", stated.GetName(), err)
