@@ -149,9 +149,14 @@ var _ = DescribeTable("autoscaler: at 6, it writes 4 during a pass that", func(e
 	}
 	b.edit(edit)
 	before := b.groups()[0].Generation
-	for range 3 {
+	// A group is lowered only after some passes, which read the pods and mark a machine.
+	Eventually(func() bool {
 		b.pass()
+		return b.beforeWrite == nil
+	}).Should(BeTrue())
+	for range 3 {
 		Expect(b.groups()[0].Spec.Replicas).To(BeEquivalentTo(4))
+		b.pass()
 	}
 	Eventually(b.pass).Should(HaveField("Status.Desired", int32(4))) // Counts alone are written once a second.
 	Expect(b.groups()[0].Generation).To(BeNumerically(">", before))
