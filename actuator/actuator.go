@@ -77,6 +77,7 @@ type memory struct {
 	uid           types.UID
 	secrets       secrets.Memory
 	watchdog      mcm.Watchdog
+	census        target.Census
 	statusWritten time.Time
 	notes, doubt  lasting
 	// wasDown is true until MCM is next seen running.

@@ -198,6 +198,11 @@ func (p *pass) decidePools(ctx context.Context) (err error) {
 	// MCM runs until the last VM is gone, and is not woken to delete a Worker that has none.
 	asleep := p.worker.Spec.Hibernated && !hasMachines && p.poolsDone() || deleting && !hasMachines && p.installation.Replicas() == 0
 	on := !asleep && !p.worker.Spec.MachineController.Stopped
+	if on && standstill == nil {
+		if on, standstill, err = p.holdForOrphans(ctx); err != nil {
+			return err
+		}
+	}
 	if p.copies = !p.worker.Spec.Suspend; p.copies {
 		if err := p.decideInstallation(on); err != nil {
 			return err

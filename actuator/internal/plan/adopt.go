@@ -161,14 +161,15 @@ func (a *adopter) checkState(g *group) string {
 	}
 }
 
-func clusterOf(worker *v1alpha1.Worker) string {
+// ClusterOf returns what a class records of the cluster that its VMs belong to.
+func ClusterOf(worker *v1alpha1.Worker) string {
 	return strings.Join([]string{worker.Spec.Type, worker.Spec.Region, worker.Spec.ClusterID}, "/")
 }
 
 // checkTags refuses a class that would be rendered with other tags than its VMs have: the driver would lose sight of them.
 func (a *adopter) checkTags(class *machinev1.MachineClass) string {
 	for _, f := range []struct{ field, have, want string }{
-		{"type/region/clusterID", class.Annotations[v1alpha1.AnnotationCluster], clusterOf(a.Worker)},
+		{"type/region/clusterID", class.Annotations[v1alpha1.AnnotationCluster], ClusterOf(a.Worker)},
 		{"ownerTag", class.Annotations[v1alpha1.AnnotationOwnerTag], a.Worker.Spec.OwnerTag},
 	} {
 		if f.have != "" && f.want != "" && f.have != f.want {

@@ -57,7 +57,7 @@ func (p *pool) planClass(g *group, name string) *machinev1.MachineClass {
 	world.Claim(p.Worker, &class.ObjectMeta)
 	g.next.Label(&class.ObjectMeta)
 	class.Annotations[v1alpha1.AnnotationOwnerTag] = p.ownerTag
-	class.Annotations[v1alpha1.AnnotationCluster] = clusterOf(p.Worker)
+	class.Annotations[v1alpha1.AnnotationCluster] = ClusterOf(p.Worker)
 	p.recordPlace(class)
 	if known {
 		p.codec.Write(class.Annotations, inputs)

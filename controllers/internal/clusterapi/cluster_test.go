@@ -192,7 +192,7 @@ var _ = Describe("A move", func() {
 		change(s.infra, func(c *infrav1.FurrowCluster) { annotate(c, infrav1.AnnotationMove, "true") })
 		Eventually(current(s.worker)).Should(And(
 			HaveField("Spec.MachineController.Stopped", BeTrue()), HaveField("Spec.DeletionPolicy", furrowv1.DeletionPolicyOrphan),
-			haveEntry("Rollout.Paused", true),
+			haveEntry("Rollout.Paused", true), haveAnnotation(infrav1.AnnotationMove),
 		))
 		s.actuate()
 		Eventually(current(s.infra)).Should(beUnready("Moving"))
@@ -206,7 +206,7 @@ var _ = Describe("A move", func() {
 		Eventually(current(m.infra)).Should(haveAnnotation(annotationBlockMove))
 		Eventually(current(s.worker)).Should(And(
 			HaveField("Spec.MachineController.Stopped", BeFalse()), HaveField("Spec.DeletionPolicy", furrowv1.DeletionPolicyDelete),
-			haveEntry("Rollout.Paused", false),
+			haveEntry("Rollout.Paused", false), Not(haveAnnotation(infrav1.AnnotationMove)),
 		))
 		Expect(current(s.infra)()).To(haveAnnotation(annotationBlockMove))
 	})

@@ -15,6 +15,9 @@ import (
 // concurrentCreates bounds the requests of a restore, which may have thousands of Machines.
 const concurrentCreates = 20
 
+// annotationWithoutMachines, "true" on Gardener's Worker, lets a restore go on from an empty state.
+const annotationWithoutMachines = "gardener.furrow.dev/restore-without-machines"
+
 // recreate brings back the machine objects that gardenlet has saved, for the
 // inner Worker to adopt. It returns that Worker and the MachineDeployments.
 func (p *pass) recreate(ctx context.Context, existing []machinev1.MachineDeployment) (translation, []machinev1.MachineDeployment, error) {
@@ -24,6 +27,10 @@ func (p *pass) recreate(ctx context.Context, existing []machinev1.MachineDeploym
 	state, err := decodeState(p.worker.Status.State)
 	if err != nil {
 		return translation{}, nil, failuref("the machines in status.state cannot be read: %v", err)
+	}
+	if len(state)+len(existing) == 0 && p.mayHaveVMs() {
+		return translation{}, nil, failuref("status.state holds no machines although the Shoot is awake, and MCM would delete every VM as an orphan: "+
+			"put the machine state of the ShootState there. If the Shoot has no VM to keep, annotate this Worker with %s=true", annotationWithoutMachines)
 	}
 	wanted, err := p.translate(savedPlacements(state))
 	if err != nil {
@@ -41,6 +48,12 @@ func (p *pass) recreate(ctx context.Context, existing []machinev1.MachineDeploym
 	}
 	deployments, err := p.readDeployments(ctx)
 	return wanted, deployments, err
+}
+
+// mayHaveVMs is false only if the Shoot is known to have no VM worth keeping. Furrow cannot see its Nodes or its cloud.
+func (p *pass) mayHaveVMs() bool {
+	return len(p.worker.Spec.Pools) > 0 && !p.cluster.shoot.Status.IsHibernated && !p.cluster.wantsHibernation() &&
+		p.worker.Annotations[annotationWithoutMachines] != "true"
 }
 
 // build creates each kind in full before the next. gardenlet starts MCM once it

@@ -248,6 +248,21 @@ var _ = Describe("Restore", func() {
 		Expect(s.operation()).To(And(be(core.LastOperationTypeRestore, erroneous), HaveField("Description", ContainSubstring("has begun this restore"))))
 	})
 
+	It("makes no pool from an empty state, until a person says that there is no VM to keep", func() {
+		s := restoring()
+		updateStatus(s, s.worker(), func(w *extensionsv1alpha1.Worker) { w.Status.State = nil })
+		s.pass()
+		s.pass()
+		const consent = "gardener.furrow.dev/restore-without-machines"
+		Expect(s.exists("s", &v1alpha1.Worker{})).To(BeFalse())
+		Expect(s.operation()).To(And(be(core.LastOperationTypeRestore, erroneous), HaveField("Description", ContainSubstring(consent))))
+		Expect(*s.mcm().Spec.Replicas).To(BeZero())
+
+		update(s, s.worker(), func(w *extensionsv1alpha1.Worker) { w.Annotations[consent] = "true" })
+		s.pass()
+		Expect(s.exists("s", &v1alpha1.Worker{})).To(BeTrue())
+	})
+
 	It("neither makes a pool nor starts MCM from a state that it cannot read", func() {
 		s := restoring()
 		updateStatus(s, s.worker(), func(w *extensionsv1alpha1.Worker) { w.Status.State = text(`{"state": "AAAA"}`) })

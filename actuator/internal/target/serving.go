@@ -1,0 +1,94 @@
+package target
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// ServingNode is a Node that is Ready and not cordoned.
+type ServingNode struct {
+	Name       string
+	ProviderID string
+}
+
+// Count is the result of one look at the Nodes.
+type Count struct {
+	Nodes []ServingNode
+	// Err says why the Nodes could not be read.
+	Err error
+}
+
+// Census lists the serving Nodes of one Worker, in the background. The zero value is ready for use.
+type Census struct {
+	mu       sync.Mutex
+	occasion string
+	count    *Count
+	ended    time.Time
+	busy     bool
+}
+
+// Take returns the latest count that was made for this occasion, or nil if there is none yet. It starts
+// another when that is due, and calls wake when it has ended. Workers are the values of the Nodes' label.
+func (c *Census) Take(ctx context.Context, occasion string, workers []string, config func(context.Context) (*rest.Config, error), wake func()) *Count {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.occasion != occasion || time.Since(c.ended) > shelfLife {
+		c.occasion, c.count = occasion, nil
+	}
+	if !c.busy && (c.count == nil || time.Since(c.ended) >= interval) {
+		c.busy = true
+		go func() {
+			nodes, err := servingNodes(context.WithoutCancel(ctx), config, workers)
+			if err != nil {
+				err = errors.New(describeError(err))
+			}
+			c.mu.Lock()
+			if c.busy = false; c.occasion == occasion {
+				c.count, c.ended = &Count{Nodes: nodes, Err: err}, time.Now()
+			}
+			c.mu.Unlock()
+			wake()
+		}()
+	}
+	return c.count
+}
+
+func servingNodes(ctx context.Context, connect func(context.Context) (*rest.Config, error), workers []string) (nodes []ServingNode, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	config, err := connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	client, err := newClient(config)
+	if err != nil {
+		return nil, err
+	}
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return client.CoreV1().Nodes().List(ctx, options)
+	})
+	selector := v1alpha1.LabelWorker + " in (" + strings.Join(workers, ",") + ")"
+	err = pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: selector}, func(item runtime.Object) error {
+		node := item.(*corev1.Node)
+		ready := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+		})
+		if ready && !node.Spec.Unschedulable {
+			nodes = append(nodes, ServingNode{Name: node.Name, ProviderID: node.Spec.ProviderID})
+		}
+		return nil
+	})
+	return nodes, err
+}
