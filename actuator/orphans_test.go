@@ -85,12 +85,13 @@ var _ = Describe("MCM's collection of orphans", func() {
 
 	It("stays off while a hibernated Worker follows an edit, whatever the Nodes are", func() {
 		b.apply(b.managed(), func(w *v1alpha1.Worker) { w.Spec.Hibernated = true })
-		b.settle()
+		asleep := has(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReasonHibernated)
+		Eventually(b.step).Should(asleep)
 		servingNode()
 		b.edit(func(w *v1alpha1.Worker) { w.Spec.Pools[0].Zones = []string{"north-a", "north-b"} })
 		Eventually(func(g Gomega) {
 			Expect(mcmReplicas()).To(BeZero())
-			g.Expect(b.step()).To(beReady())
+			g.Expect(b.step()).To(asleep)
 		}).Should(Succeed())
 		Expect(b.groups()).To(HaveLen(2))
 	})

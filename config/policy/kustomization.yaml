@@ -9,6 +9,7 @@ resources:
 - edit-workers.yaml
 - empty-values.yaml
 - forbid-deletion.yaml
+- foreground-clusters.yaml
 - restore-mcm.yaml
 - restore-objects.yaml
 - scale-by-hand.yaml

@@ -272,3 +272,27 @@ var _ = It("A manifest cannot take Nodes off a FurrowMachinePool's list", func(c
 	Expect(merge(ctx, pool, `{"spec":{"machineType":"large"}}`, client.FieldOwner("kubectl-patch"))).To(Succeed())
 	Expect(merge(ctx, pool, empty)).To(Succeed(), "as Furrow writes it")
 })
+
+var _ = It("A Cluster on Furrow is not deleted in the foreground", func(ctx context.Context) {
+	install(ctx, env.Client, []byte(`apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: clusters.cluster.x-k8s.io}
+spec:
+  group: cluster.x-k8s.io
+  scope: Namespaced
+  names: {kind: Cluster, plural: clusters}
+  versions: [{name: v1beta2, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]`))
+	clusterOn := func(kind string) client.Object {
+		cluster := &unstructured.Unstructured{}
+		Expect(yaml.Unmarshal(fmt.Appendf(nil, `apiVersion: cluster.x-k8s.io/v1beta2
+kind: Cluster
+metadata: {generateName: shop-, namespace: default}
+spec: {infrastructureRef: {kind: %s}}`, kind), cluster)).To(Succeed())
+		Eventually(env.Client.Create).WithArguments(ctx, cluster).Should(Succeed())
+		return cluster
+	}
+	foreground, ours := client.PropagationPolicy(metav1.DeletePropagationForeground), clusterOn("FurrowCluster")
+	Eventually(env.Client.Delete).WithArguments(ctx, ours, foreground, client.DryRunAll).Should(refused("background"))
+	Expect(env.Client.Delete(ctx, ours, likeKubectl)).To(Succeed())
+	Expect(env.Client.Delete(ctx, clusterOn("AWSCluster"), foreground)).To(Succeed())
+})

@@ -39,7 +39,7 @@ var _ = suite.Story("everyday commands cost no machine", func(s *framework.Story
 
 	s.Logf("what Furrow can make again is not, and MCM waits for it")
 	edit(s, w, func(w *v1alpha1.Worker) { w.Spec.Suspend = true })
-	await(s, w, haveCondition(v1alpha1.ConditionReady, "False", v1alpha1.ReasonSuspended))
+	awaitReady(s, w)
 	s.Expect(tryKubectl(s, control, "delete machineclasses,secrets -l furrow.dev/worker --wait=false")).NotTo(ContainSubstring("rror"))
 	s.Consistently(s.Machines).Should(HaveEach(HaveField("DeletionTimestamp", BeNil())))
 	s.Expect(tryKubectl(s, control, "delete deployments --all --wait=false")).NotTo(ContainSubstring("rror"))
