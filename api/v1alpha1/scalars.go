@@ -49,7 +49,7 @@ type Annotations map[string]string
 //
 // It stays text, so that a client writes back what a person typed.
 // +kubebuilder:validation:MaxLength=32
-// +kubebuilder:validation:XValidation:rule=`self != ” && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')`,message=`must be a length of time such as 90s, 1h30m or 30d, and below 10000d`
+// +kubebuilder:validation:XValidation:rule=`self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')`,message=`must be a length of time such as 90s, 1h30m or 30d, and below 10000d`
 type Duration string
 
 // NewDuration returns d as a field value.

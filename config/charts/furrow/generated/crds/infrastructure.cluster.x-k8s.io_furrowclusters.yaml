@@ -128,7 +128,7 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a length of time such as 90s, 1h30m or 30d,
                         and below 10000d
-                      rule: self != ” && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                      rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
                 type: object
               providerConfig:
                 description: |-

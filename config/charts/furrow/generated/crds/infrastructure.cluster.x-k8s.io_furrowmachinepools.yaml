@@ -191,7 +191,7 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a length of time such as 90s, 1h30m or 30d,
                         and below 10000d
-                      rule: self != ” && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                      rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
                 type: object
               expireAfter:
                 description: |-
@@ -205,7 +205,7 @@ spec:
                     || duration(self.replace(''d'', ''h'')) >= duration(''1s'')'
                 - message: must be a length of time such as 90s, 1h30m or 30d, and
                     below 10000d
-                  rule: self != ” && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                  rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
               fallbacks:
                 description: Fallbacks are used, in order, while the first choice
                   cannot be had.
@@ -297,7 +297,7 @@ spec:
                     || duration(self.replace(''d'', ''h'')) >= duration(''1s'')'
                 - message: must be a length of time such as 90s, 1h30m or 30d, and
                     below 10000d
-                  rule: self != ” && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                  rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
               interruption:
                 default: {}
                 description: Interruption says how to act on the cloud's notices.
@@ -312,7 +312,7 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a length of time such as 90s, 1h30m or 30d,
                         and below 10000d
-                      rule: self != ” && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                      rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
                   rebalance:
                     default: Ignore
                     description: |-
@@ -578,7 +578,7 @@ spec:
                     || duration(self.replace(''d'', ''h'')) >= duration(''1s'')'
                 - message: must be a length of time such as 90s, 1h30m or 30d, and
                     below 10000d
-                  rule: self != ” && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                  rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
               providerConfig:
                 description: |-
                   ProviderConfig holds the backend's own settings for this pool. At most
@@ -624,7 +624,7 @@ spec:
                         x-kubernetes-validations:
                         - message: must be a length of time such as 90s, 1h30m or
                             30d, and below 10000d
-                          rule: self != ” && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                          rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
                     type: object
                   mode:
                     default: Automatic
@@ -665,7 +665,7 @@ spec:
                               || duration(self.replace(''d'', ''h'')) >= duration(''1s'')'
                           - message: must be a length of time such as 90s, 1h30m or
                               30d, and below 10000d
-                            rule: self != ” && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                            rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
                         schedule:
                           description: Schedule is the window's start, as five cron
                             fields such as "0 22 * * MON-FRI".
