@@ -70,6 +70,8 @@ linters:
             - github.com/furrow-dev/furrow/api
             - github.com/furrow-dev/furrow/internal/mcmpods
             - github.com/furrow-dev/furrow/internal/paged
+            - github.com/furrow-dev/furrow/internal/record
+            - github.com/furrow-dev/furrow/internal/world
             - github.com/furrow-dev/furrow/providers$
           deny:
             - {pkg: github.com/furrow-dev/furrow, desc: "the actuator imports only api and the backend interface, and names no cloud"}
@@ -84,6 +86,8 @@ linters:
             - github.com/furrow-dev/furrow/internal/input
             - github.com/furrow-dev/furrow/internal/mcmpods
             - github.com/furrow-dev/furrow/internal/paged
+            - github.com/furrow-dev/furrow/internal/record
+            - github.com/furrow-dev/furrow/internal/world
             - github.com/furrow-dev/furrow/providers
           deny:
             - {pkg: github.com/furrow-dev/furrow, desc: "controllers import only api, providers and the actuator"}
@@ -93,6 +97,92 @@ linters:
           list-mode: lax
           deny:
             - {pkg: github.com/furrow-dev/furrow, desc: paged imports nothing of Furrow}
+        # Within the planner, each package names the others that it may use. docs/planner.md has the same table.
+        planner-base:
+          files: ["${base-path}/actuator/internal/plan/{seq,text,mcmspec}/**"]
+          list-mode: lax
+          allow: [github.com/furrow-dev/furrow/actuator/internal/plan/seq, github.com/furrow-dev/furrow/actuator/internal/plan/text]
+          deny: &planner
+            - {pkg: github.com/furrow-dev/furrow/actuator/internal/plan, desc: "the planner's packages import one way; see docs/planner.md"}
+        planner-draft:
+          files: ["${base-path}/actuator/internal/plan/draft/**"]
+          list-mode: lax
+          allow: [github.com/furrow-dev/furrow/actuator/internal/plan/seq, github.com/furrow-dev/furrow/actuator/internal/plan/text, github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec]
+          deny: *planner
+        planner-leaves:
+          files: ["${base-path}/actuator/internal/plan/{validate,budget,classes,nodes,drain}/**"]
+          list-mode: lax
+          allow:
+            - github.com/furrow-dev/furrow/actuator/internal/plan/seq
+            - github.com/furrow-dev/furrow/actuator/internal/plan/text
+            - github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec
+            - github.com/furrow-dev/furrow/actuator/internal/plan/draft
+          deny: *planner
+        planner-judges:
+          files: ["${base-path}/actuator/internal/plan/{adopt,holds,trial}/**"]
+          list-mode: lax
+          allow:
+            - github.com/furrow-dev/furrow/actuator/internal/plan/seq
+            - github.com/furrow-dev/furrow/actuator/internal/plan/text
+            - github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec
+            - github.com/furrow-dev/furrow/actuator/internal/plan/draft
+            - github.com/furrow-dev/furrow/actuator/internal/plan/validate
+            - github.com/furrow-dev/furrow/actuator/internal/plan/classes
+            - github.com/furrow-dev/furrow/actuator/internal/plan/nodes
+          deny: *planner
+        planner-moves:
+          files: ["${base-path}/actuator/internal/plan/{moves,report}/**"]
+          list-mode: lax
+          allow:
+            - github.com/furrow-dev/furrow/actuator/internal/plan/seq
+            - github.com/furrow-dev/furrow/actuator/internal/plan/text
+            - github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec
+            - github.com/furrow-dev/furrow/actuator/internal/plan/draft
+            - github.com/furrow-dev/furrow/actuator/internal/plan/budget
+            - github.com/furrow-dev/furrow/actuator/internal/plan/classes
+            - github.com/furrow-dev/furrow/actuator/internal/plan/holds
+            - github.com/furrow-dev/furrow/actuator/internal/plan/trial
+          deny: *planner
+        planner-sizing:
+          files: ["${base-path}/actuator/internal/plan/sizing/**"]
+          list-mode: lax
+          allow:
+            - github.com/furrow-dev/furrow/actuator/internal/plan/seq
+            - github.com/furrow-dev/furrow/actuator/internal/plan/text
+            - github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec
+            - github.com/furrow-dev/furrow/actuator/internal/plan/draft
+            - github.com/furrow-dev/furrow/actuator/internal/plan/budget
+            - github.com/furrow-dev/furrow/actuator/internal/plan/holds
+            - github.com/furrow-dev/furrow/actuator/internal/plan/trial
+            - github.com/furrow-dev/furrow/actuator/internal/plan/moves
+          deny: *planner
+        planner-rollout:
+          files: ["${base-path}/actuator/internal/plan/rollout/**"]
+          list-mode: lax
+          allow:
+            - github.com/furrow-dev/furrow/actuator/internal/plan/seq
+            - github.com/furrow-dev/furrow/actuator/internal/plan/text
+            - github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec
+            - github.com/furrow-dev/furrow/actuator/internal/plan/draft
+            - github.com/furrow-dev/furrow/actuator/internal/plan/budget
+            - github.com/furrow-dev/furrow/actuator/internal/plan/classes
+            - github.com/furrow-dev/furrow/actuator/internal/plan/nodes
+            - github.com/furrow-dev/furrow/actuator/internal/plan/holds
+            - github.com/furrow-dev/furrow/actuator/internal/plan/trial
+            - github.com/furrow-dev/furrow/actuator/internal/plan/moves
+            - github.com/furrow-dev/furrow/actuator/internal/plan/sizing
+          deny: *planner
+        planner-words:
+          files: ["${base-path}/actuator/internal/plan/{draft,validate,budget,nodes,drain,holds,trial,moves,sizing,rollout,report}/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/gardener/machine-controller-manager, desc: "a decider speaks Furrow's words, and mcmspec says them to MCM"}
+        shared:
+          files: ["${base-path}/internal/{record,world}/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/furrow-dev/furrow/api, github.com/furrow-dev/furrow/internal/record]
+          deny:
+            - {pkg: github.com/furrow-dev/furrow, desc: "every layer reads MCM's objects through world and record, so they import only api"}
         internal:
           files: ["${base-path}/internal/**"]
           list-mode: lax

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/validate"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
@@ -30,9 +30,9 @@ func mistakes(worker *v1alpha1.Worker) field.ErrorList {
 	for i := range worker.Spec.Pools {
 		pool, path := &worker.Spec.Pools[i], spec.Child("pools").Index(i)
 		faults = append(faults, checkConfig(pool.ProviderConfig, path)...)
-		if size := plan.EncodedSize(pool.Annotations); size > plan.MaxEncodedAnnotations {
+		if size := validate.EncodedSize(pool.Annotations); size > validate.MaxEncodedAnnotations {
 			faults = append(faults, field.Invalid(path.Child("annotations"), field.OmitValueType{}, fmt.Sprintf(
-				"may not be more than %d bytes as JSON, and are %d: there, each of <, > and & takes 6 bytes", plan.MaxEncodedAnnotations, size)))
+				"may not be more than %d bytes as JSON, and are %d: there, each of <, > and & takes 6 bytes", validate.MaxEncodedAnnotations, size)))
 		}
 	}
 	return faults
@@ -51,7 +51,7 @@ func checkRoom(worker *v1alpha1.Worker, path *field.Path) field.ErrorList {
 			room -= (1 + len(pool.Fallbacks)) * (groupBytes + len(pool.Name) + len(zone) + min(len(worker.Name+pool.Name+zone), 51))
 		}
 	}
-	if size := plan.EncodedSize(&worker.Spec); size > room {
+	if size := validate.EncodedSize(&worker.Spec); size > room {
 		return field.ErrorList{field.Forbidden(path, fmt.Sprintf(
 			"is too large: etcd stores 1.5 MiB of a Worker, of which its status leaves %d KiB: move settings that pools share into spec.providerConfig", room>>10))}
 	}

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
@@ -103,7 +104,7 @@ func (p *pass) applyPool(ctx context.Context, pool *plan.Pool) error {
 }
 
 // write makes writes in order, and stops at the first that fails.
-func (p *pass) write(ctx context.Context, writes []plan.Write) error {
+func (p *pass) write(ctx context.Context, writes []effect.Write) error {
 	for _, write := range writes {
 		object, verb, err := p.send(ctx, write)
 		kind := reflect.TypeOf(object).Elem().Name()
@@ -120,7 +121,7 @@ func (p *pass) write(ctx context.Context, writes []plan.Write) error {
 
 // send makes a write, on the condition that the object is as it was read. So it
 // never undoes what an autoscaler or MCM has done since.
-func (p *pass) send(ctx context.Context, write plan.Write) (object client.Object, verb string, _ error) {
+func (p *pass) send(ctx context.Context, write effect.Write) (object client.Object, verb string, _ error) {
 	c := p.options.Client
 	switch {
 	case write.Before == nil:
@@ -152,7 +153,7 @@ func (p *pass) editWorker(ctx context.Context, change func(*v1alpha1.Worker)) er
 	return nil
 }
 
-func (p *pass) event(ctx context.Context, event plan.Event) {
+func (p *pass) event(ctx context.Context, event effect.Event) {
 	kind := corev1.EventTypeNormal
 	if event.Warning {
 		kind = corev1.EventTypeWarning

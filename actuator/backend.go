@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/validate"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/providers"
 )
@@ -32,7 +32,7 @@ func validateEdit(old, worker *v1alpha1.Worker, backends providers.Registry) fie
 			return slices.ContainsFunc(had, func(other *field.Error) bool { return other.Error() == fault.Error() })
 		})
 	}
-	return spellOut(append(plan.Validate(worker, backend), added...))
+	return spellOut(append(validate.Worker(worker, backend), added...))
 }
 
 func withDefaults(worker *v1alpha1.Worker) *v1alpha1.Worker {

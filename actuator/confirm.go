@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
 )
 
@@ -31,7 +32,7 @@ func (p *pass) writesBesidePools(ctx context.Context) bool {
 
 func (p *pass) userDataDue(ctx context.Context) bool {
 	return p.plan != nil && slices.ContainsFunc(p.plan.Pools, func(pool plan.Pool) bool {
-		return slices.ContainsFunc(pool.UserData, func(data plan.UserData) bool { return p.keeper.UserDataDue(ctx, data) })
+		return slices.ContainsFunc(pool.UserData, func(data effect.UserData) bool { return p.keeper.UserDataDue(ctx, data) })
 	})
 }
 

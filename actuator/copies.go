@@ -9,10 +9,10 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/secrets"
-	"github.com/furrow-dev/furrow/actuator/internal/world"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // Credentials returns the checked copy of a Worker's cloud credentials. The reader must be uncached.
@@ -20,7 +20,7 @@ func Credentials(ctx context.Context, reader client.Reader, worker *v1alpha1.Wor
 	if worker.Spec.SecretRef == nil {
 		return nil, errors.New("the Worker has no secretRef")
 	}
-	return readCopy(ctx, reader, worker, plan.CredentialsName(worker))
+	return readCopy(ctx, reader, worker, effect.CredentialsName(worker))
 }
 
 // TargetConfig returns the way to the cluster that a Worker's nodes join, from
@@ -30,7 +30,7 @@ func TargetConfig(ctx context.Context, reader client.Reader, worker *v1alpha1.Wo
 	if worker.Spec.KubeconfigSecretRef == nil {
 		return nil, errors.New("the Worker has no kubeconfigSecretRef")
 	}
-	data, err := readCopy(ctx, reader, worker, plan.KubeconfigName(worker))
+	data, err := readCopy(ctx, reader, worker, effect.KubeconfigName(worker))
 	if err != nil {
 		return nil, err
 	}

@@ -13,12 +13,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/mcm"
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/validate"
 	"github.com/furrow-dev/furrow/actuator/internal/secrets"
-	"github.com/furrow-dev/furrow/actuator/internal/world"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/mcmpods"
+	"github.com/furrow-dev/furrow/internal/world"
 	"github.com/furrow-dev/furrow/providers"
 )
 
@@ -44,7 +46,7 @@ type pass struct {
 	// copies is true if the copies of credentials and kubeconfig may be written.
 	copies bool
 	// before and after are the writes around the pools'.
-	before, after []plan.Write
+	before, after []effect.Write
 	// plan is nil for a Worker that has no pools to report on.
 	plan *plan.Plan
 	// surplus names the Secrets to remove.
@@ -55,7 +57,7 @@ type pass struct {
 	verdict mcm.Verdict
 
 	// stall needs a person. Wait keeps the Worker from being Ready, whatever its pools say.
-	stall, wait *plan.Problem
+	stall, wait *effect.Problem
 	recheck     time.Duration
 	// planned is the status if every write succeeds.
 	planned *v1alpha1.WorkerStatus
@@ -86,7 +88,7 @@ func (p *pass) decide(ctx context.Context) error {
 		return err
 	}
 	if holder.Name != p.worker.Name {
-		p.stall = &plan.Problem{Reason: v1alpha1.ReasonNamespaceTaken, Message: fmt.Sprintf(
+		p.stall = &effect.Problem{Reason: v1alpha1.ReasonNamespaceTaken, Message: fmt.Sprintf(
 			"Worker %s already runs in this namespace, and one MCM serves one cluster: add the pools to it, or use another namespace", holder.Name)}
 		p.verdict = mcm.Verdict{Reason: v1alpha1.ReasonNotRunning, Message: "this Worker has no MCM"}
 		p.recheckIn(time.Minute) // The other Worker may belong to another manager, whose events do not come here.
@@ -127,11 +129,11 @@ func (p *pass) input(standstill *v1alpha1.Blocker) plan.Input {
 func (p *pass) decideOwnership() bool {
 	left, foreign := p.installation.Strangers(p.worker)
 	if unknown, ok := p.backend.(unknownBackend); ok {
-		p.stall = &plan.Problem{Reason: v1alpha1.ReasonUnknownType, Message: unknown.Error()}
+		p.stall = &effect.Problem{Reason: v1alpha1.ReasonUnknownType, Message: unknown.Error()}
 		return false
 	}
 	if len(foreign) > 0 {
-		p.stall = &plan.Problem{Reason: v1alpha1.ReasonNameTaken, Message: fmt.Sprintf(
+		p.stall = &effect.Problem{Reason: v1alpha1.ReasonNameTaken, Message: fmt.Sprintf(
 			"%s exists and is not Furrow's. Remove it, or create the Worker with machineController.mode External", strings.Join(foreign, ", "))}
 		return false
 	}
@@ -142,10 +144,10 @@ func (p *pass) decideOwnership() bool {
 	case adoption.Stall != nil:
 		p.stall = adoption.Stall
 	case p.worker.Spec.Suspend:
-		p.wait = &plan.Problem{Reason: v1alpha1.ReasonSuspended, Message: suspended.Message}
+		p.wait = &effect.Problem{Reason: v1alpha1.ReasonSuspended, Message: suspended.Message}
 	default:
 		p.before = adoption.Writes
-		p.wait = &plan.Problem{Reason: v1alpha1.ReasonProgressing, Message: "adopting MachineDeployments"}
+		p.wait = &effect.Problem{Reason: v1alpha1.ReasonProgressing, Message: "adopting MachineDeployments"}
 	}
 	return false
 }
@@ -186,12 +188,12 @@ func (p *pass) decidePools(ctx context.Context) (err error) {
 		p.stall = p.sources.Problem
 	}
 	if p.sources.Checking {
-		p.wait = &plan.Problem{Reason: v1alpha1.ReasonProgressing, Message: "trying the new kubeconfig"}
+		p.wait = &effect.Problem{Reason: v1alpha1.ReasonProgressing, Message: "trying the new kubeconfig"}
 	}
 	p.recheckAt(p.plan.Recheck)
 	if len(p.worker.Spec.Pools) == 0 && !deleting {
-		if faults := plan.Validate(p.worker, p.backend); len(faults) > 0 {
-			p.stall = cmp.Or(p.stall, &plan.Problem{Reason: v1alpha1.ReasonInvalidSpec, Message: faults.ToAggregate().Error()})
+		if faults := validate.Worker(p.worker, p.backend); len(faults) > 0 {
+			p.stall = cmp.Or(p.stall, &effect.Problem{Reason: v1alpha1.ReasonInvalidSpec, Message: faults.ToAggregate().Error()})
 		}
 	}
 
@@ -231,7 +233,7 @@ func (p *pass) planPools(ctx context.Context, standstill *v1alpha1.Blocker) erro
 }
 
 func (p *pass) poolsDone() bool {
-	return p.plan != nil && !slices.ContainsFunc(p.plan.Pools, func(pool plan.Pool) bool { return !pool.State.Done })
+	return p.plan != nil && !slices.ContainsFunc(p.plan.Pools, func(pool plan.Pool) bool { return !pool.Standing.Done })
 }
 
 func (p *pass) decideInstallation(on bool) error {
@@ -253,10 +255,10 @@ func (p *pass) decideInstallation(on bool) error {
 func (p *pass) secretsInUse() []string {
 	names := slices.Concat(p.plan.Secrets, p.secretsOfClasses())
 	if p.worker.Spec.SecretRef != nil {
-		names = append(names, plan.CredentialsName(p.worker))
+		names = append(names, effect.CredentialsName(p.worker))
 	}
 	if p.worker.Spec.KubeconfigSecretRef != nil {
-		names = append(names, plan.KubeconfigName(p.worker))
+		names = append(names, effect.KubeconfigName(p.worker))
 	}
 	return names
 }
@@ -281,7 +283,7 @@ func (p *pass) awaitShutdown(ctx context.Context) error {
 	}
 	down, err := mcmpods.Stopped(ctx, p.options.Fresh, p.installation.Deployment)
 	if !down {
-		p.wait = cmp.Or(p.wait, &plan.Problem{Reason: p.waitingReason(), Message: "waiting for MCM's pod to stop"})
+		p.wait = cmp.Or(p.wait, &effect.Problem{Reason: p.waitingReason(), Message: "waiting for MCM's pod to stop"})
 		if !p.worker.Spec.Suspend {
 			p.recheckIn(time.Second)
 		}

@@ -13,11 +13,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/mcm"
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
-	"github.com/furrow-dev/furrow/actuator/internal/world"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/mcmpods"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // maxListedVMs keeps the message within a condition's 32 KiB.
@@ -25,7 +26,7 @@ const maxListedVMs = 100
 
 // decideDeletion removes the machines, then what they needed, then MCM, and only then lets the Worker go.
 func (p *pass) decideDeletion(ctx context.Context) error {
-	p.wait = &plan.Problem{Reason: v1alpha1.ReasonDeleting}
+	p.wait = &effect.Problem{Reason: v1alpha1.ReasonDeleting}
 	p.judge(false)
 	doomed, err := p.namespaceTerminating(ctx)
 	switch {
@@ -74,7 +75,7 @@ func (p *pass) strangersOnOwnClasses() (names []string) {
 // MCM has read its kubeconfig, and Furrow needs one only to delete the pods of a forced drain.
 func (p *pass) deletionLacksSecret() bool {
 	return p.sources.Lacking && slices.ContainsFunc(p.machines(), func(machine world.Machine) bool {
-		return p.sources.LackingCredentials || !p.installation.Running() || machine.Forced() && machine.Draining()
+		return p.sources.LackingCredentials || !p.installation.Running() || machine.Forced() && machine.Phase() == world.Draining
 	})
 }
 
@@ -113,13 +114,13 @@ func (p *pass) decideLastStep(ctx context.Context) (err error) {
 
 // releaseEmptyObjects takes MCM's finalizer off objects that have no machine
 // left, where MCM is not there to do it, or may have missed the moment.
-func (p *pass) releaseEmptyObjects(mcmAbsent bool) (writes []plan.Write) {
+func (p *pass) releaseEmptyObjects(mcmAbsent bool) (writes []effect.Write) {
 	for _, g := range p.world.Groups {
 		if !mcmAbsent || g.MD.DeletionTimestamp == nil {
 			continue
 		}
 		for _, set := range g.Sets {
-			writes = append(append(writes, withoutFinalizer(set.MachineSet)...), plan.Write{Before: set.MachineSet, Routine: true})
+			writes = append(append(writes, withoutFinalizer(set.MachineSet)...), effect.Write{Before: set.MachineSet, Routine: true})
 		}
 		writes = append(writes, withoutFinalizer(g.MD)...)
 	}
@@ -131,12 +132,12 @@ func (p *pass) releaseEmptyObjects(mcmAbsent bool) (writes []plan.Write) {
 	return writes
 }
 
-func withoutFinalizer(object client.Object) []plan.Write {
+func withoutFinalizer(object client.Object) []effect.Write {
 	released, _ := object.DeepCopyObject().(client.Object)
 	if !controllerutil.RemoveFinalizer(released, world.FinalizerManager) {
 		return nil
 	}
-	return []plan.Write{{Before: object, After: released}}
+	return []effect.Write{{Before: object, After: released}}
 }
 
 // decideInDoomedNamespace handles a namespace that was deleted first. That has
@@ -149,7 +150,7 @@ func (p *pass) decideInDoomedNamespace(ctx context.Context) (err error) {
 	}
 	slices.Sort(vms)
 	if len(vms) > 0 && p.worker.Spec.DeletionPolicy != v1alpha1.DeletionPolicyOrphan {
-		p.stall = &plan.Problem{Reason: v1alpha1.ReasonNamespaceTerminating, Message: fmt.Sprintf(
+		p.stall = &effect.Problem{Reason: v1alpha1.ReasonNamespaceTerminating, Message: fmt.Sprintf(
 			"The namespace was deleted before the Worker, so MCM cannot delete the VMs with the role tag %s. Delete them in the cloud, "+
 				"then set spec.deletionPolicy to Orphan to let the namespace go. Left behind (%d): %s",
 			plan.OwnerTag(p.worker, p.world), len(vms), strings.Join(vms[:min(len(vms), maxListedVMs)], ", "))}

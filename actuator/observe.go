@@ -14,8 +14,8 @@ import (
 
 	"github.com/furrow-dev/furrow/actuator/internal/mcm"
 	"github.com/furrow-dev/furrow/actuator/internal/secrets"
-	"github.com/furrow-dev/furrow/actuator/internal/world"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // prepare observes and decides, and writes nothing. It returns nil for a Worker that is gone, or that only others still hold.

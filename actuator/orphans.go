@@ -15,10 +15,11 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
-	"github.com/furrow-dev/furrow/actuator/internal/world"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 const (
@@ -87,12 +88,12 @@ func (p *pass) checkForOrphans(ctx context.Context) (*v1alpha1.Blocker, error) {
 }
 
 func (p *pass) waitForCount(why v1alpha1.Blocker) *v1alpha1.Blocker {
-	p.wait = cmp.Or(p.wait, &plan.Problem{Reason: v1alpha1.ReasonProgressing, Message: why.Message})
+	p.wait = cmp.Or(p.wait, &effect.Problem{Reason: v1alpha1.ReasonProgressing, Message: why.Message})
 	return &why
 }
 
 func (p *pass) stallOnOrphans(message, remedy string) *v1alpha1.Blocker {
-	p.stall = &plan.Problem{Reason: v1alpha1.ReasonVMsWithoutMachines, Message: message + ": " + remedy}
+	p.stall = &effect.Problem{Reason: v1alpha1.ReasonVMsWithoutMachines, Message: message + ": " + remedy}
 	p.recheckIn(recountAfter)
 	return &v1alpha1.Blocker{Reason: v1alpha1.BlockerSuspended, Message: message, Remedy: remedy}
 }
@@ -101,7 +102,7 @@ func (p *pass) stallOnOrphans(message, remedy string) *v1alpha1.Blocker {
 func (p *pass) namespacesWithSameTags(ctx context.Context) (sets.Set[string], error) {
 	var classes machinev1.MachineClassList
 	err := list(ctx, p.options.Client, "", &classes)
-	cluster, tag, namespaces := plan.ClusterOf(p.worker), plan.OwnerTag(p.worker, p.world), sets.New[string]()
+	cluster, tag, namespaces := world.ClusterOf(p.worker), plan.OwnerTag(p.worker, p.world), sets.New[string]()
 	for _, class := range classes.Items {
 		if class.Annotations[v1alpha1.AnnotationCluster] == cluster && class.Annotations[v1alpha1.AnnotationOwnerTag] == tag {
 			namespaces.Insert(class.Namespace)

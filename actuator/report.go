@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
@@ -83,14 +83,14 @@ func isReady(status *v1alpha1.WorkerStatus) bool {
 	return meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady)
 }
 
-func transitions(before, after []metav1.Condition) (events []plan.Event) {
+func transitions(before, after []metav1.Condition) (events []effect.Event) {
 	for _, now := range after {
 		old := meta.FindStatusCondition(before, now.Type)
 		if old != nil && old.Status == now.Status && old.Reason == now.Reason {
 			continue
 		}
 		holds := now.Status == metav1.ConditionTrue
-		event := plan.Event{Reason: now.Reason, Message: now.Message}
+		event := effect.Event{Reason: now.Reason, Message: now.Message}
 		switch now.Type {
 		case v1alpha1.ConditionStalled:
 			event.Warning = true

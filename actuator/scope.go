@@ -11,10 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/actuator/internal/secrets"
-	"github.com/furrow-dev/furrow/actuator/internal/world"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/world"
 	"github.com/furrow-dev/furrow/providers"
 )
 
@@ -51,7 +52,7 @@ func (p *pass) fleet() (fleet secrets.Fleet) {
 
 // checkRivals returns why a Worker without groups must get none: its MCM and that of another
 // Worker would take each other's VMs for orphans. It sees the Workers that this manager serves.
-func (p *pass) checkRivals(ctx context.Context) (*plan.Problem, error) {
+func (p *pass) checkRivals(ctx context.Context) (*effect.Problem, error) {
 	locator, able := p.backend.(providers.Locator)
 	if !able || len(p.world.Groups) > 0 {
 		return nil, nil
@@ -77,7 +78,7 @@ func (p *pass) checkRivals(ctx context.Context) (*plan.Problem, error) {
 			continue
 		}
 		p.recheckIn(rivalRecheck)
-		return &plan.Problem{Reason: v1alpha1.ReasonTagsTaken, Message: fmt.Sprintf(
+		return &effect.Problem{Reason: v1alpha1.ReasonTagsTaken, Message: fmt.Sprintf(
 			"Worker %s has the clusterID %q and the ownerTag %q, which the driver does not tell from this Worker's, so one MCM would delete "+
 				"the other's VMs: create this Worker again with an ownerTag that starts differently", client.ObjectKeyFromObject(other), scope.ClusterID, scope.OwnerTag)}, nil
 	}
@@ -105,7 +106,7 @@ func (p *pass) inAnotherAccount(ctx context.Context, locator providers.Locator, 
 			// The other's MCM reads its copy, which may be for another account than its source is.
 			name := string(ref.Name)
 			if worker == other {
-				name = plan.CredentialsName(other)
+				name = effect.CredentialsName(other)
 			}
 			if err := p.options.Fresh.Get(ctx, client.ObjectKey{Namespace: worker.Namespace, Name: name}, &secret); err != nil {
 				return false, client.IgnoreNotFound(err)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/actuator/internal/secrets"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -41,7 +42,7 @@ func (p *pass) status(err error) *v1alpha1.WorkerStatus {
 	conditions.set(v1alpha1.ConditionReady, ready, why)
 	conditions.setRollingUpdate(pools)
 	conditions.set(v1alpha1.ConditionMachineControllerHealthy, p.verdict.Reason == v1alpha1.ReasonResponsive,
-		plan.Problem{Reason: p.verdict.Reason, Message: p.verdict.Message})
+		effect.Problem{Reason: p.verdict.Reason, Message: p.verdict.Message})
 	conditions.setWhileTrue(v1alpha1.ConditionStalled, stall != nil, why)
 	conditions.setWhileTrue(v1alpha1.ConditionReconciling, !ready && stall == nil, why)
 	return status
@@ -54,17 +55,17 @@ func (p *pass) poolStatus(pool *plan.Pool) v1alpha1.PoolStatus {
 	}
 	conditions := conditionSet{&status.Conditions, p}
 	switch {
-	case pool.State.Stall != nil:
-		conditions.set(v1alpha1.ConditionReady, false, *pool.State.Stall)
-	case pool.State.Done:
+	case pool.Standing.Stall != nil:
+		conditions.set(v1alpha1.ConditionReady, false, *pool.Standing.Stall)
+	case pool.Standing.Done:
 		conditions.set(v1alpha1.ConditionReady, true, p.achievement())
 	default:
 		conditions.set(v1alpha1.ConditionReady, false, p.delay(pool))
 	}
 	conditions.setRollingUpdate([]plan.Pool{*pool})
 	for _, kind := range []string{v1alpha1.ConditionOriginUnknown, v1alpha1.ConditionVersionUnsupported} {
-		if i := slices.IndexFunc(pool.State.Remarks, func(remark plan.Problem) bool { return remark.Reason == kind }); i >= 0 {
-			conditions.set(kind, true, pool.State.Remarks[i])
+		if i := slices.IndexFunc(pool.Standing.Remarks, func(remark effect.Problem) bool { return remark.Reason == kind }); i >= 0 {
+			conditions.set(kind, true, pool.Standing.Remarks[i])
 		} else {
 			meta.RemoveStatusCondition(&status.Conditions, kind)
 		}
@@ -72,31 +73,31 @@ func (p *pass) poolStatus(pool *plan.Pool) v1alpha1.PoolStatus {
 	return status
 }
 
-func (p *pass) firstStall(pools []plan.Pool, err error) *plan.Problem {
+func (p *pass) firstStall(pools []plan.Pool, err error) *effect.Problem {
 	stall := p.stall
 	if errors.Is(err, secrets.ErrTaken) {
-		stall = cmp.Or(stall, &plan.Problem{Reason: v1alpha1.ReasonNameTaken, Message: err.Error() + ": rename or remove it"})
+		stall = cmp.Or(stall, &effect.Problem{Reason: v1alpha1.ReasonNameTaken, Message: err.Error() + ": rename or remove it"})
 	}
 	if p.verdict.Reason == v1alpha1.ReasonRestartLimitReached {
-		stall = cmp.Or(stall, &plan.Problem{Reason: p.verdict.Reason, Message: p.verdict.Message})
+		stall = cmp.Or(stall, &effect.Problem{Reason: p.verdict.Reason, Message: p.verdict.Message})
 	}
 	for _, pool := range pools {
-		if found := pool.State.Stall; found != nil && p.worker.DeletionTimestamp == nil {
-			stall = cmp.Or(stall, &plan.Problem{Reason: found.Reason, Message: "pool " + pool.Status.Name + ": " + found.Message})
+		if found := pool.Standing.Stall; found != nil && p.worker.DeletionTimestamp == nil {
+			stall = cmp.Or(stall, &effect.Problem{Reason: found.Reason, Message: "pool " + pool.Status.Name + ": " + found.Message})
 		}
 	}
 	return stall
 }
 
-func (p *pass) readiness(pools []plan.Pool, stall *plan.Problem, err error) (bool, plan.Problem) {
+func (p *pass) readiness(pools []plan.Pool, stall *effect.Problem, err error) (bool, effect.Problem) {
 	// The pool with a cloud's error speaks first, since only that one may need a person.
 	var behind *plan.Pool
 	for i := range pools {
-		if pool := &pools[i]; !pool.State.Done && (behind == nil || cloudRefuses(pool) && !cloudRefuses(behind)) {
+		if pool := &pools[i]; !pool.Standing.Done && (behind == nil || cloudRefuses(pool) && !cloudRefuses(behind)) {
 			behind = pool
 		}
 	}
-	var delay plan.Problem
+	var delay effect.Problem
 	if behind != nil {
 		delay = p.delay(behind)
 		delay.Message = "pool " + behind.Status.Name + ": " + delay.Message
@@ -105,9 +106,9 @@ func (p *pass) readiness(pools []plan.Pool, stall *plan.Problem, err error) (boo
 	case stall != nil:
 		return false, *stall
 	case err != nil:
-		return false, plan.Problem{Reason: v1alpha1.ReasonWriteFailed, Message: err.Error()}
+		return false, effect.Problem{Reason: v1alpha1.ReasonWriteFailed, Message: err.Error()}
 	case p.worker.DeletionTimestamp != nil:
-		return false, plan.Problem{Reason: v1alpha1.ReasonDeleting, Message: p.deletionMessage(cmp.Or(p.wait.Message, delay.Message))}
+		return false, effect.Problem{Reason: v1alpha1.ReasonDeleting, Message: p.deletionMessage(cmp.Or(p.wait.Message, delay.Message))}
 	case behind != nil:
 		return false, delay
 	case p.wait != nil:
@@ -117,11 +118,11 @@ func (p *pass) readiness(pools []plan.Pool, stall *plan.Problem, err error) (boo
 	}
 }
 
-func (p *pass) achievement() plan.Problem {
+func (p *pass) achievement() effect.Problem {
 	if p.worker.Spec.Hibernated {
-		return plan.Problem{Reason: v1alpha1.ReasonHibernated, Message: "no machine is left"}
+		return effect.Problem{Reason: v1alpha1.ReasonHibernated, Message: "no machine is left"}
 	}
-	return plan.Problem{Reason: v1alpha1.ReasonAvailable, Message: "every machine is ready and up to date"}
+	return effect.Problem{Reason: v1alpha1.ReasonAvailable, Message: "every machine is ready and up to date"}
 }
 
 func cloudRefuses(pool *plan.Pool) bool {
@@ -142,10 +143,10 @@ func heldBy(pool *plan.Pool) string {
 }
 
 // delay says why a pool is not done, by its most pressing blocker.
-func (p *pass) delay(pool *plan.Pool) plan.Problem {
-	delay := plan.Problem{Reason: p.waitingReason(), Message: "writing its objects"}
+func (p *pass) delay(pool *plan.Pool) effect.Problem {
+	delay := effect.Problem{Reason: p.waitingReason(), Message: "writing its objects"}
 	if delay.Reason == v1alpha1.ReasonProgressing {
-		delay.Reason = cmp.Or(pool.State.Roll, heldBy(pool), delay.Reason)
+		delay.Reason = cmp.Or(pool.Standing.Roll, heldBy(pool), delay.Reason)
 		if cloudRefuses(pool) {
 			delay.Reason = v1alpha1.ReasonCloudError
 		}
@@ -187,7 +188,7 @@ type conditionSet struct {
 	pass *pass
 }
 
-func (c conditionSet) set(kind string, holds bool, why plan.Problem) {
+func (c conditionSet) set(kind string, holds bool, why effect.Problem) {
 	condition := metav1.Condition{
 		Type: kind, Status: metav1.ConditionFalse, Reason: why.Reason, Message: why.Message,
 		ObservedGeneration: c.pass.worker.Generation, LastTransitionTime: metav1.NewTime(c.pass.now).Rfc3339Copy(),
@@ -201,7 +202,7 @@ func (c conditionSet) set(kind string, holds bool, why plan.Problem) {
 	meta.SetStatusCondition(c.list, condition)
 }
 
-func (c conditionSet) setWhileTrue(kind string, holds bool, why plan.Problem) {
+func (c conditionSet) setWhileTrue(kind string, holds bool, why effect.Problem) {
 	if holds {
 		c.set(kind, true, why)
 	} else {
@@ -218,15 +219,15 @@ func (c conditionSet) setRollingUpdate(pools []plan.Pool) {
 		{v1alpha1.ReasonPaused, "is paused"}, {v1alpha1.ReasonWaitingForWindow, "waits for a window"},
 	} {
 		for _, pool := range pools {
-			if pool.State.Roll == state.reason {
+			if pool.Standing.Roll == state.reason {
 				reason = cmp.Or(reason, state.reason)
 				parts = append(parts, fmt.Sprintf("pool %s %s on its way to revision %s", pool.Status.Name, state.verb, pool.Status.Revision))
 			}
 		}
 	}
 	if reason == "" {
-		c.set(v1alpha1.ConditionRollingUpdate, false, plan.Problem{Reason: v1alpha1.ReasonNoRollingUpdate, Message: "no machine is outdated"})
+		c.set(v1alpha1.ConditionRollingUpdate, false, effect.Problem{Reason: v1alpha1.ReasonNoRollingUpdate, Message: "no machine is outdated"})
 		return
 	}
-	c.set(v1alpha1.ConditionRollingUpdate, true, plan.Problem{Reason: reason, Message: strings.Join(parts, "; ")})
+	c.set(v1alpha1.ConditionRollingUpdate, true, effect.Problem{Reason: reason, Message: strings.Join(parts, "; ")})
 }

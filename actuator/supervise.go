@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/mcm"
-	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
@@ -105,7 +105,7 @@ func (p *pass) supervise(ctx context.Context) error {
 		}
 	}
 	restartsTotal.WithLabelValues(p.key.Namespace, p.key.Name).Inc()
-	p.event(ctx, plan.Event{
+	p.event(ctx, effect.Event{
 		Warning: true, Reason: "MachineControllerRestarted",
 		Message: fmt.Sprintf("Restarted MCM (%d of %d), which was stuck: %s", ledger.Count, mcm.MaxRestarts, p.verdict.Message),
 	})

@@ -1,5 +1,5 @@
 FUZZTIME ?= 30s
-FUZZPACKAGES ?= ./providers/... ./controllers/internal/notices ./actuator/internal/world
+FUZZPACKAGES ?= ./providers/... ./controllers/internal/notices ./internal/record
 
 # Go fuzzes one target of one package at a time. `make test` runs only their seeds.
 .PHONY: fuzz

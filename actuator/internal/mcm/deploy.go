@@ -16,10 +16,10 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/furrow-dev/furrow/actuator/internal/plan"
-	"github.com/furrow-dev/furrow/actuator/internal/world"
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/mcmpods"
+	"github.com/furrow-dev/furrow/internal/world"
 	"github.com/furrow-dev/furrow/providers"
 )
 
@@ -115,7 +115,7 @@ func (i Installation) Running() bool {
 }
 
 // Install returns the writes that make a Managed MCM what it should be.
-func (i Installation) Install(worker *v1alpha1.Worker, backend providers.Driver, settings Settings, kubeconfigDigest string, on bool) ([]plan.Write, error) {
+func (i Installation) Install(worker *v1alpha1.Worker, backend providers.Driver, settings Settings, kubeconfigDigest string, on bool) ([]effect.Write, error) {
 	template, err := podTemplate(worker, backend, settings, kubeconfigDigest)
 	if err != nil {
 		return nil, err
@@ -143,7 +143,7 @@ func (i Installation) Install(worker *v1alpha1.Worker, backend providers.Driver,
 }
 
 // Stop returns the write that scales the Worker's own MCM to zero, whatever else is amiss.
-func (i Installation) Stop(worker *v1alpha1.Worker) []plan.Write {
+func (i Installation) Stop(worker *v1alpha1.Worker) []effect.Write {
 	if i.Deployment == nil || !world.Owns(worker, i.Deployment) {
 		return nil
 	}
@@ -151,28 +151,28 @@ func (i Installation) Stop(worker *v1alpha1.Worker) []plan.Write {
 }
 
 // Uninstall returns the writes that remove the Worker's own MCM.
-func (i Installation) Uninstall(worker *v1alpha1.Worker) (writes []plan.Write) {
+func (i Installation) Uninstall(worker *v1alpha1.Worker) (writes []effect.Write) {
 	for _, object := range i.objects() {
 		if world.Owns(worker, object) && object.GetDeletionTimestamp() == nil {
-			writes = append(writes, plan.Write{Before: object.Object, Routine: true})
+			writes = append(writes, effect.Write{Before: object.Object, Routine: true})
 		}
 	}
 	return writes
 }
 
-func ensure[T any, P pointerTo[T]](worker *v1alpha1.Worker, name string, have P, render func(P)) []plan.Write {
+func ensure[T any, P pointerTo[T]](worker *v1alpha1.Worker, name string, have P, render func(P)) []effect.Write {
 	if have == nil {
 		want := P(new(T))
 		want.SetNamespace(worker.Namespace)
 		want.SetName(name)
 		render(want)
-		return []plan.Write{{After: want}}
+		return []effect.Write{{After: want}}
 	}
 	want, _ := have.DeepCopyObject().(P)
 	if render(want); equality.Semantic.DeepEqual(have, want) {
 		return nil
 	}
-	return []plan.Write{{Before: have, After: want}}
+	return []effect.Write{{Before: have, After: want}}
 }
 
 func digestOf(template corev1.PodTemplateSpec) string {

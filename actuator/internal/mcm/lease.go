@@ -9,7 +9,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
@@ -47,14 +47,14 @@ func leaseRules() []rbacv1.PolicyRule {
 
 // RemoveLeases returns the writes that delete MCM's leases. They must follow Uninstall's, after which
 // MCM cannot make them again. The reader must be uncached, since leases are not watched.
-func RemoveLeases(ctx context.Context, reader client.Reader, worker *v1alpha1.Worker) (writes []plan.Write, _ error) {
+func RemoveLeases(ctx context.Context, reader client.Reader, worker *v1alpha1.Worker) (writes []effect.Write, _ error) {
 	for _, name := range leaseNames {
 		lease, err := get[coordinationv1.Lease](ctx, reader, worker, name)
 		if err != nil {
 			return nil, err
 		}
 		if lease != nil {
-			writes = append(writes, plan.Write{Before: lease, Routine: true})
+			writes = append(writes, effect.Write{Before: lease, Routine: true})
 		}
 	}
 	return writes, nil

@@ -17,10 +17,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
-	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/secrets"
-	"github.com/furrow-dev/furrow/actuator/internal/world"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/world"
 	"github.com/furrow-dev/furrow/providers"
 )
 
@@ -102,7 +102,7 @@ func podTemplate(worker *v1alpha1.Worker, backend providers.Driver, settings Set
 			},
 			Containers: []corev1.Container{manager, driver},
 			Volumes: []corev1.Volume{{Name: "target", VolumeSource: corev1.VolumeSource{
-				Secret: &corev1.SecretVolumeSource{SecretName: plan.KubeconfigName(worker)},
+				Secret: &corev1.SecretVolumeSource{SecretName: effect.KubeconfigName(worker)},
 			}}},
 		},
 	}

@@ -6,7 +6,7 @@ import (
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 
-	"github.com/furrow-dev/furrow/actuator/internal/world"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // driverWorkers is how many Machines the driver handles at once, by default.
@@ -43,7 +43,7 @@ func Waiting(groups []*world.Group) (work []Work) {
 			switch {
 			case machine.DeletionUnclaimed():
 				undeleted = append(undeleted, Work{Driver, "delete " + machine.Name, "Machine " + machine.Name + " is deleted and the driver has not begun on it"})
-			case machine.Draining():
+			case machine.Phase() == world.Draining:
 				draining++
 				// The driver reads the label only when it begins a drain. Until then it goes on evicting by name,
 				// which a StatefulSet's next pod can refuse for ever, or waits out a grace period.
@@ -53,7 +53,7 @@ func Waiting(groups []*world.Group) (work []Work) {
 			case machine.DeletionTimestamp != nil:
 			case !machine.Claimed():
 				unclaimed = append(unclaimed, Work{Driver, "create " + machine.Name, "Machine " + machine.Name + " has not been picked up by the driver"})
-			case machine.Phase() == "":
+			case machine.Unanswered():
 				creating++
 			}
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/record"
 )
 
 var _ = Describe("a canary whose pod stays down", func() {
@@ -17,7 +18,7 @@ var _ = Describe("a canary whose pod stays down", func() {
 		pool.Rollout.Canary = &v1alpha1.Canary{}
 		c := settled(pool)
 		c.node = func(_ string, node *target.Node) {
-			node.Pods = []target.Pod{{Name: "shop/cart-1", Ready: true, Workload: target.Workload{Namespace: "shop", UID: "cart"}}}
+			node.Pods = []target.Pod{{Name: "shop/cart-1", Ready: true, Workload: record.Workload{Namespace: "shop", UID: "cart"}}}
 		}
 		c.unready = []string{"shop/cart-2"}
 		return c
@@ -58,7 +59,7 @@ var _ = Describe("a canary whose pod stays down", func() {
 	It("is judged by its own node's pods if the old machine went unrecorded", func() {
 		c := failing(6)
 		c.node = func(_ string, node *target.Node) {
-			node.Pods = []target.Pod{{Name: "shop/cart-2", Workload: target.Workload{Namespace: "shop", UID: "cart"}}}
+			node.Pods = []target.Pod{{Name: "shop/cart-2", Workload: record.Workload{Namespace: "shop", UID: "cart"}}}
 		}
 		c.pool().MachineImage.Version = "2"
 		c.react()

@@ -11,8 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
-	"github.com/furrow-dev/furrow/actuator/internal/world"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/adopt"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 var _ = Describe("a class", func() {
@@ -66,7 +67,7 @@ var _ = DescribeTable("drain.maxEvictRetries reaches MCM without a roll",
 )
 
 var _ = Describe("adopting an earlier Worker's machines, of another image than the pool's", func() {
-	adopt := func(mode v1alpha1.RolloutMode) (*cluster, *plan.Adoption) {
+	adopt := func(mode v1alpha1.RolloutMode) (*cluster, *adopt.Adoption) {
 		pool := newPool("general", 2)
 		pool.Rollout.Mode, pool.Rollout.Trigger = mode, "one"
 		c := settled(pool)

@@ -5,15 +5,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/furrow-dev/furrow/actuator/internal/world"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // describe says where the groups and the pools stand, for a failure's message.
 func (c *cluster) describe() string {
 	lines := c.describeGroups(c.snapshot())
 	for _, pool := range c.plan.Pools {
-		lines = append(lines, fmt.Sprintf("pool %s: revision %s, %+v, %+v", pool.Status.Name, pool.Status.Revision, pool.Status.Counts, pool.State))
+		lines = append(lines, fmt.Sprintf("pool %s: revision %s, %+v, %+v", pool.Status.Name, pool.Status.Revision, pool.Status.Counts, pool.Standing))
 		for _, blocker := range pool.Status.Blockers {
 			lines = append(lines, fmt.Sprintf("    %s %s: %s", blocker.Reason, tail(blocker.Machine), blocker.Message))
 		}
@@ -44,7 +44,7 @@ func describeProgress(g *world.Group) (text string) {
 			text += ", " + fmt.Sprintf(format, args...)
 		}
 	}
-	progress := g.Progress
+	progress := g.Stored
 	note(g.MD.Spec.Paused, "paused")
 	note(progress.Padding != 0, "padding %d", progress.Padding)
 	note(progress.Joining, "joining")
@@ -55,9 +55,9 @@ func describeProgress(g *world.Group) (text string) {
 		note(true, "canary %q for %q passed=%t", tail(canary.Machine), tail(canary.Replaces), canary.Passed)
 	}
 	for _, move := range progress.Moves {
-		note(true, "%s moves to %s for %s", tail(move.Machine), move.To, move.Cause)
+		note(true, "%s moves to %s for %s", tail(move.Machine), move.Destination, move.Cause)
 		note(move.DeleteFirst, "delete first")
-		note(move.Released, "released")
+		note(move.IsLowered, "released")
 	}
 	for _, name := range progress.Arrivals {
 		note(true, "raised for %s", tail(name))

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -138,7 +139,7 @@ var _ = Describe("a drain that Furrow makes", func() {
 		Expect(d.events).NotTo(ContainElement(forcedEvent))
 		d.at(due)
 		Expect(d.order()).To(Or(HaveField("Method", BeNumerically(">=", target.DeleteUnlessHeld)), HaveField("Urgent", ConsistOf("shop/db-0"))))
-		var events []plan.Event
+		var events []effect.Event
 		Expect(d.events).To(ContainElement(forcedEvent, &events))
 		Expect(events).To(HaveLen(1))
 	},

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/mcmmodel"
@@ -24,7 +24,7 @@ const (
 type nodes struct {
 	target *fakeTarget
 	// userData is what each Secret holds now, and booted what each VM was started with.
-	userData, booted map[string]plan.UserData
+	userData, booted map[string]effect.UserData
 	// followed is the resource version of each Machine that its Node has caught up with.
 	followed map[string]string
 	// late keeps each answer of the target back, as onItsWay, until time has passed.
@@ -36,7 +36,7 @@ type nodes struct {
 
 func newNodes() nodes {
 	return nodes{
-		target: newFakeTarget(), userData: map[string]plan.UserData{}, booted: map[string]plan.UserData{},
+		target: newFakeTarget(), userData: map[string]effect.UserData{}, booted: map[string]effect.UserData{},
 		followed: map[string]string{}, consent: map[string]bool{},
 	}
 }

@@ -201,8 +201,8 @@ func (e *episode) checkVerdicts() {
 		a, own := e.accounts[pool.Status.Name], machines[pool.Status.Name]
 		delete(machines, pool.Status.Name)
 		outdated := slices.ContainsFunc(own, func(machine *machinev1.Machine) bool { return !e.onImage(a.spec.MachineImage.Version)(*machine) })
-		e.require(!outdated || pool.State.Roll != "" || a.removed || e.worker.Spec.Hibernated, "a machine is outdated outside a roll")
-		if pool.State.Done {
+		e.require(!outdated || pool.Standing.Roll != "" || a.removed || e.worker.Spec.Hibernated, "a machine is outdated outside a roll")
+		if pool.Standing.Done {
 			e.checkDone(pool, a, own)
 		} else {
 			e.require(len(pool.Status.Blockers) > 0, "a wait has no name")
@@ -223,7 +223,7 @@ func (e *episode) checkDone(pool *plan.Pool, a *account, machines []*machinev1.M
 		least, most = 0, 0
 	}
 	size := len(machines)
-	e.require(pool.State.Roll == "", "done in mid-roll")
+	e.require(pool.Standing.Roll == "", "done in mid-roll")
 	e.require(size >= least && size <= most, "done at the wrong size: pool %s has %d machines, not %d to %d", a.spec.Name, size, least, most)
 	e.require(a.ordered == a.created && a.condemned == a.lost, "done while MCM has orders for pool %s", a.spec.Name)
 	a.least, a.most, a.zones, a.held = size, size, map[string]int{}, e.holds(&a.spec)

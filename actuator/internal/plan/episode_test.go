@@ -9,11 +9,12 @@ import (
 	. "github.com/onsi/gomega"
 	"pgregory.net/rapid"
 
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
-	"github.com/furrow-dev/furrow/actuator/internal/world"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/mcmmodel"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // episode is one random life of a Worker. This file takes turns between Furrow, MCM and the machines.
@@ -101,7 +102,7 @@ func pick[T any](t *rapid.T, label string, items []T) T {
 func (e *episode) write(made *plan.Plan, limit int) {
 	e.plan = made
 	e.noteConsent()
-	run := func(writes []plan.Write) bool {
+	run := func(writes []effect.Write) bool {
 		for _, write := range writes {
 			if limit--; limit < 0 || e.Write(write.Before, write.After) != nil {
 				return false
@@ -142,7 +143,7 @@ func (e *episode) manage() {
 	stale.Machines = lagging("machine lag").Machines
 	made := plan.Make(e.input(stale))
 	changesVerdict := func(pool plan.Pool) bool {
-		return pool.State.Done && !slices.ContainsFunc(e.plan.Pools, func(last plan.Pool) bool { return last.Status.Name == pool.Status.Name && last.State.Done })
+		return pool.Standing.Done && !slices.ContainsFunc(e.plan.Pools, func(last plan.Pool) bool { return last.Status.Name == pool.Status.Name && last.Standing.Done })
 	}
 	if made.NeedsConfirmation() || slices.ContainsFunc(made.Pools, changesVerdict) {
 		made = e.freshPlan()

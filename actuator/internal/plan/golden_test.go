@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
-	"github.com/furrow-dev/furrow/actuator/internal/world"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // A release adds its own files with -store=<version>. Those of earlier releases never change.
@@ -100,7 +100,7 @@ var _ = Describe("what a release stored", Ordered, func() {
 	It("is settled if it was, with nothing to write", func() {
 		eachStored("settled", func(c *cluster) {
 			made := plan.Make(c.input(c.snapshot()))
-			Expect(made.Pools).To(HaveEach(And(HaveField("State.Done", true), HaveField("Writes", BeEmpty()))))
+			Expect(made.Pools).To(HaveEach(And(HaveField("Standing.Done", true), HaveField("Writes", BeEmpty()))))
 			Expect(made.Cleanup).To(BeEmpty())
 		})
 	})

@@ -17,11 +17,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
-	"github.com/furrow-dev/furrow/actuator/internal/world"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/mcmmodel"
+	"github.com/furrow-dev/furrow/internal/world"
 	"github.com/furrow-dev/furrow/providers/sim"
 )
 
@@ -42,7 +43,7 @@ type cluster struct {
 	worker *v1alpha1.Worker
 	// plan is the last one made, and events all that were recorded.
 	plan   *plan.Plan
-	events []plan.Event
+	events []effect.Event
 
 	// soldOut holds "type/zone" and "type/*".
 	soldOut map[string]bool
@@ -140,7 +141,7 @@ func (c *cluster) input(seen world.Objects) plan.Input {
 func (c *cluster) apply(made *plan.Plan, limit int) {
 	c.plan = made
 	failed := false
-	run := func(writes []plan.Write) {
+	run := func(writes []effect.Write) {
 		for _, write := range writes {
 			if limit--; limit < 0 || c.Write(write.Before, write.After) != nil {
 				failed = true
@@ -275,7 +276,7 @@ func (c *cluster) until(holds func() bool) {
 }
 
 func (c *cluster) done() bool {
-	return !slices.ContainsFunc(c.plan.Pools, func(pool plan.Pool) bool { return !pool.State.Done })
+	return !slices.ContainsFunc(c.plan.Pools, func(pool plan.Pool) bool { return !pool.Standing.Done })
 }
 
 func (c *cluster) finish() {
@@ -294,7 +295,7 @@ func (c *cluster) status(name ...string) plan.Pool {
 	return c.plan.Pools[i]
 }
 
-func (c *cluster) halted() bool { return c.status().State.Roll == v1alpha1.ReasonHalted }
+func (c *cluster) halted() bool { return c.status().Standing.Roll == v1alpha1.ReasonHalted }
 
 // names returns the machines that are not terminating and fit all filters.
 func (c *cluster) names(filters ...func(machinev1.Machine) bool) (names []string) {

@@ -84,7 +84,7 @@ var _ = Describe("a pool that the cloud has driven out of a zone", func() {
 		c := driven(func(pool *v1alpha1.Pool) { pool.Rollout.Windows = atMidnight })
 		c.run(11 * time.Hour)
 		Expect(c.perZone("a", "b", "c")).To(Equal([]int{0, 2, 1}))
-		Expect(c.status()).To(And(HaveField("State.Done", true), blockedBy(v1alpha1.BlockerWaitingForWindow)))
+		Expect(c.status()).To(And(HaveField("Standing.Done", true), blockedBy(v1alpha1.BlockerWaitingForWindow)))
 		c.run(2 * time.Hour)
 		Expect(c.perZone("a", "b", "c")).To(Equal([]int{1, 1, 1}))
 	})

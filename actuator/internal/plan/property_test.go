@@ -103,7 +103,7 @@ var _ = Describe("any life of a Worker", func() {
 			for _, i := range rapid.SliceOfN(rapid.IntRange(0, len(edits)-1), 1, 4).Draw(t, "edits") {
 				edits[i](c.worker, c.pool())
 				c.pass()
-				c.Expect(c.status().State.Roll).To(BeEmpty())
+				c.Expect(c.status().Standing.Roll).To(BeEmpty())
 				c.finish()
 				c.Expect(c.names()).To(Equal(before))
 			}

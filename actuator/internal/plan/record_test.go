@@ -25,8 +25,8 @@ var _ = Describe("a group's record", func() {
 
 		setRecord(c, garbled)
 		c.run(time.Hour)
-		Expect(c.status()).To(And(HaveField("State.Stall.Reason", v1alpha1.ReasonRecordUnreadable), blockedBy(v1alpha1.BlockerRecordUnreadable, cause)))
-		Expect(c.status("other").State.Done).To(BeTrue())
+		Expect(c.status()).To(And(HaveField("Standing.Stall.Reason", v1alpha1.ReasonRecordUnreadable), blockedBy(v1alpha1.BlockerRecordUnreadable, cause)))
+		Expect(c.status("other").Standing.Done).To(BeTrue())
 		Expect(c.Deployments[0].Annotations).To(HaveKeyWithValue(v1alpha1.AnnotationProgress, garbled))
 
 		setRecord(c, record)

@@ -61,7 +61,7 @@ var _ = Describe("a class that OnTrigger has edited in place", func() {
 		c.pool().Rollout.Mode, c.pool().Rollout.Paused = v1alpha1.RolloutAutomatic, true
 		c.run(time.Hour)
 		Expect(c.names()).To(ContainElements(first))
-		Expect(c.status().State.Roll).To(Equal(v1alpha1.ReasonPaused))
+		Expect(c.status().Standing.Roll).To(Equal(v1alpha1.ReasonPaused))
 	})
 
 	It("goes back to the image that works when the trigger's roll halts", func() {
@@ -89,13 +89,13 @@ var _ = Describe("a class that OnTrigger has edited in place", func() {
 		c.pool().Rollout.Mode, c.pool().Minimum = v1alpha1.RolloutAutomatic, 3
 		c.run(time.Hour)
 		Expect(c.names()).To(ContainElements(first))
-		Expect(c.status().State.Remarks).To(ConsistOf(And(
+		Expect(c.status().Standing.Remarks).To(ConsistOf(And(
 			HaveField("Reason", v1alpha1.ConditionOriginUnknown), HaveField("Message", And(HavePrefix("2 of"), ContainSubstring("furrow restart"))))))
 
 		c.pool().Rollout.Trigger = "now"
 		c.finish()
 		Expect(c.names()).NotTo(ContainElement(BeElementOf(first)))
-		Expect(c.status().State.Remarks).To(BeEmpty())
+		Expect(c.status().Standing.Remarks).To(BeEmpty())
 	})
 })
 
@@ -158,7 +158,7 @@ var _ = Describe("a NoExecute taint", func() {
 		c.run(time.Hour)
 		Expect(c.names()).To(Equal(originals))
 		Expect(c.names(tainted("batch"))).To(BeEmpty())
-		Expect(c.status()).To(And(HaveField("State.Done", false), blockedBy(v1alpha1.BlockerWaitingForTrigger, "batch")))
+		Expect(c.status()).To(And(HaveField("Standing.Done", false), blockedBy(v1alpha1.BlockerWaitingForTrigger, "batch")))
 		c.pool().Rollout.Trigger = "now"
 		c.finish()
 		Expect(c.names(tainted("batch"))).To(HaveLen(2))

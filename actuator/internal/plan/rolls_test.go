@@ -13,6 +13,7 @@ import (
 
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/record"
 )
 
 func blockedBy(reason v1alpha1.BlockerReason, words ...string) types.GomegaMatcher {
@@ -67,7 +68,7 @@ var _ = Describe("a roll", func() {
 		c.Now = c.Now.Add(time.Hour)
 		c.react()
 		Expect(c.Machines).To(HaveLen(3))
-		Expect(c.status()).To(And(HaveField("State.Roll", v1alpha1.ReasonRolling), blockedBy(v1alpha1.BlockerMachineTerminating)))
+		Expect(c.status()).To(And(HaveField("Standing.Roll", v1alpha1.ReasonRolling), blockedBy(v1alpha1.BlockerMachineTerminating)))
 	})
 
 	It("says what changed", func() {
@@ -125,7 +126,7 @@ var _ = Describe("a roll", func() {
 		c.soldOut["small/a"], c.pool().MachineImage.Version = true, "2"
 		c.run(20 * time.Minute)
 		Expect(c.names(c.onImage("2"), running)).To(HaveLen(2))
-		Expect(c.status()).To(And(HaveField("State.Stall", BeNil()), blockedBy(v1alpha1.BlockerNoCapacity, "no capacity")))
+		Expect(c.status()).To(And(HaveField("Standing.Stall", BeNil()), blockedBy(v1alpha1.BlockerNoCapacity, "no capacity")))
 		clear(c.soldOut)
 		c.finish()
 		Expect(*seen).To(Equal(extremes{most: 4, fewestReady: 3}))
@@ -146,7 +147,7 @@ var _ = Describe("a roll", func() {
 		pool.MachineImage.Version = badImage
 		c := newCluster(Default, pool)
 		c.run(21 * time.Minute)
-		Expect(c.status().State).To(And(HaveField("Roll", ""), HaveField("Stall.Reason", v1alpha1.ReasonProgressDeadlineExceeded)))
+		Expect(c.status().Standing).To(And(HaveField("Roll", ""), HaveField("Stall.Reason", v1alpha1.ReasonProgressDeadlineExceeded)))
 		seen, began := c.track(), c.Now
 		c.pool().MachineImage.Version = "2"
 		c.finish()
@@ -166,7 +167,7 @@ var _ = Describe("a halt", func() {
 			c.until(c.halted)
 			Expect(c.Now.Sub(began)).To(BeNumerically(">=", v1alpha1.DefaultProgressDeadline))
 			c.run(2 * time.Hour)
-			Expect(c.status()).To(And(HaveField("State.Stall.Reason", v1alpha1.ReasonHalted), blockedBy(v1alpha1.BlockerProgressDeadlineExceeded, "has not joined")))
+			Expect(c.status()).To(And(HaveField("Standing.Stall.Reason", v1alpha1.ReasonHalted), blockedBy(v1alpha1.BlockerProgressDeadlineExceeded, "has not joined")))
 			Expect(c.Machines).To(HaveLen(6))
 			for _, md := range c.Deployments {
 				Expect(c.onImage("1")(machinev1.Machine{Spec: md.Spec.Template.Spec})).To(BeTrue(), "%s would scale up on the bad image", md.Name)
@@ -243,7 +244,7 @@ var _ = Describe("a canary", func() {
 		pool.Rollout.Canary = &v1alpha1.Canary{}
 		c := settled(pool)
 		c.node = func(_ string, node *target.Node) {
-			node.Pods = []target.Pod{{Name: "shop/cart-1", Ready: true, Workload: target.Workload{Namespace: "shop", UID: "cart"}}}
+			node.Pods = []target.Pod{{Name: "shop/cart-1", Ready: true, Workload: record.Workload{Namespace: "shop", UID: "cart"}}}
 		}
 		c.pool().MachineImage.Version = "2"
 		c.run(9 * time.Minute)
@@ -302,7 +303,7 @@ var _ = Describe("a canary", func() {
 		c := start(4, 1)
 		c.unreachable = "connection refused"
 		c.run(time.Hour)
-		Expect(c.status()).To(And(HaveField("State.Roll", v1alpha1.ReasonRolling), blockedBy(v1alpha1.BlockerTargetUnreachable, "connection refused")))
+		Expect(c.status()).To(And(HaveField("Standing.Roll", v1alpha1.ReasonRolling), blockedBy(v1alpha1.BlockerTargetUnreachable, "connection refused")))
 		Expect(c.names(c.onImage("2"))).To(HaveLen(1))
 	})
 })
@@ -321,7 +322,7 @@ var _ = Describe("a hold", func() {
 			begun := max(len(c.names(c.onImage("2"))), 6-len(c.names(c.onImage("1"))))
 			c.pool().Rollout.Paused = true
 			c.run(time.Hour)
-			Expect(c.status().State.Roll).To(Equal(v1alpha1.ReasonPaused))
+			Expect(c.status().Standing.Roll).To(Equal(v1alpha1.ReasonPaused))
 			Expect(c.names(c.onImage("2"))).To(HaveLen(begun))
 
 			before := len(c.names())
@@ -346,7 +347,7 @@ var _ = Describe("a hold", func() {
 		c.pool().MachineImage.Version = "2"
 		c.SetPhase(c.names()[0], machinev1.MachineUnknown)
 		c.run(time.Hour)
-		Expect(c.status()).To(And(HaveField("State.Roll", v1alpha1.ReasonWaitingForWindow), blockedBy(v1alpha1.BlockerWaitingForWindow, "2026-03-03T02:00:00+01:00")))
+		Expect(c.status()).To(And(HaveField("Standing.Roll", v1alpha1.ReasonWaitingForWindow), blockedBy(v1alpha1.BlockerWaitingForWindow, "2026-03-03T02:00:00+01:00")))
 		Expect(c.names(c.onImage("1"), running)).To(HaveLen(4))
 
 		c.finish()
@@ -384,8 +385,8 @@ var _ = Describe("a hold", func() {
 		pools[0].Rollout.After, pools[1].Rollout.After = []string{"two"}, []string{"one"}
 		c := newCluster(Default, pools...)
 		c.run(time.Minute)
-		Expect(c.status("one").State.Stall.Message).To(ContainSubstring("spec.pools[0].rollout.after"))
-		Expect(c.status("free").State.Done).To(BeTrue())
+		Expect(c.status("one").Standing.Stall.Message).To(ContainSubstring("spec.pools[0].rollout.after"))
+		Expect(c.status("free").Standing.Done).To(BeTrue())
 		Expect(c.Machines).To(HaveLen(1))
 	})
 

@@ -97,7 +97,7 @@ var _ = Describe("a new Node that takes no ordinary pod", func() {
 			withTaint("soft", corev1.TaintEffectPreferNoSchedule)(node)
 		})
 		c.run(10 * time.Minute)
-		Expect(c.status()).To(And(HaveField("State.Done", false), HaveField("Status.Ready", BeZero())))
+		Expect(c.status()).To(And(HaveField("Standing.Done", false), HaveField("Status.Ready", BeZero())))
 		c.pool().Taints = []v1alpha1.Taint{{Key: "dedicated", Effect: corev1.TaintEffectNoSchedule}}
 		c.finish()
 		Expect(c.plan.Query.Empty()).To(BeTrue())
@@ -110,7 +110,7 @@ var _ = Describe("an edit in place", func() {
 		c.node = func(_ string, node *target.Node) { node.Taints = nil }
 		c.pool().Taints = []v1alpha1.Taint{{Key: "dedicated", Effect: corev1.TaintEffectNoSchedule}}
 		c.run(time.Minute)
-		Expect(c.status()).To(And(HaveField("State.Done", false), blockedBy(v1alpha1.BlockerNodeNotUpdated, "dedicated:NoSchedule")))
+		Expect(c.status()).To(And(HaveField("Standing.Done", false), blockedBy(v1alpha1.BlockerNodeNotUpdated, "dedicated:NoSchedule")))
 		Expect(c.plan.Unapplied).To(Equal(c.names()))
 		c.node = nil
 		c.finish()
@@ -152,7 +152,7 @@ var _ = Describe("an outage of the target", func() {
 		c := settled(newPool("general", 2))
 		c.pool().MachineImage.Version, c.neverJoin, c.unreachable = "2", "2", "connection refused"
 		c.run(25 * time.Minute)
-		Expect(c.status()).To(And(HaveField("State.Roll", v1alpha1.ReasonRolling), blockedBy(v1alpha1.BlockerTargetUnreachable, "connection refused")))
+		Expect(c.status()).To(And(HaveField("Standing.Roll", v1alpha1.ReasonRolling), blockedBy(v1alpha1.BlockerTargetUnreachable, "connection refused")))
 		c.unreachable = ""
 		c.run(time.Minute)
 		Expect(c.halted()).To(BeFalse(), "the machine has had no time since")
@@ -207,7 +207,7 @@ var _ = It("does not halt for a machine whose bootstrap token MCM deleted when a
 	twin := &c.Machines[slices.IndexFunc(c.Machines, func(machine machinev1.Machine) bool { return machine.Labels["name"] == "shop-other" })]
 	twin.Name, twin.Status.CurrentStatus.LastUpdateTime.Time = "shop-other-"+unlucky[len(unlucky)-5:len(unlucky)-2]+"zz", c.Now
 	c.run(25 * time.Minute)
-	Expect(c.status()).To(And(HaveField("State.Stall", BeNil()), blockedBy(v1alpha1.BlockerNodeNotJoined, "same bootstrap token")))
+	Expect(c.status()).To(And(HaveField("Standing.Stall", BeNil()), blockedBy(v1alpha1.BlockerNodeNotJoined, "same bootstrap token")))
 	c.until(func() bool { return !slices.Contains(c.names(), unlucky) })
 	c.neverJoin = ""
 	c.finish()
@@ -219,7 +219,7 @@ var _ = DescribeTable("a pool that trails the API server", func(server string, r
 	c := settled(pool)
 	in := c.input(c.snapshot())
 	in.ServerVersion = server
-	state := plan.Make(in).Pools[0].State
+	state := plan.Make(in).Pools[0].Standing
 	Expect(state.Done).To(BeTrue())
 	Expect(state.Remarks).To(HaveLen(remarks))
 },

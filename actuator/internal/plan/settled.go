@@ -9,14 +9,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/furrow-dev/furrow/actuator/internal/world"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // FirstObjects returns the classes and MDs that a Worker gets in an empty namespace. It ignores in.World.
 func FirstObjects(in Input) (objects world.Objects, err error) {
 	in.World, in.Target, in.Standstill = world.Link(in.Worker, world.Objects{}), anyVersion, nil
 	for _, pool := range Make(in).Pools {
-		if stall := pool.State.Stall; stall != nil {
+		if stall := pool.Standing.Stall; stall != nil {
 			return objects, errors.New(stall.Message)
 		}
 		for _, write := range pool.Writes {

@@ -10,8 +10,9 @@ import (
 
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
-	"github.com/furrow-dev/furrow/actuator/internal/world"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/record"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // runsPods gives every node that many pods of a Deployment, and then lets special change one node.
@@ -20,7 +21,7 @@ func (c *cluster) runsPods(count int, name string, special func(*target.Node)) {
 		if !node.PodsRead {
 			return
 		}
-		node.Pods = slices.Repeat([]target.Pod{{Name: "shop/web", Ready: true, Workload: target.Workload{UID: "web"}}}, count)
+		node.Pods = slices.Repeat([]target.Pod{{Name: "shop/web", Ready: true, Workload: record.Workload{UID: "web"}}}, count)
 		if asked == name {
 			special(node)
 		}
@@ -72,7 +73,7 @@ var _ = Describe("a pool that shrinks by one", func() {
 			eachMachine(special, func(name string, gone []string) { Expect(gone).To(ConsistOf(Not(Equal(name)))) })
 		},
 		Entry("whose only pod cannot be evicted", onNode(func(node *target.Node) {
-			node.Pods = []target.Pod{{Workload: target.Workload{UID: "db"}, Obstacle: target.Obstacle{Kind: target.ShutBudget}}}
+			node.Pods = []target.Pod{{Workload: record.Workload{UID: "db"}, Obstacle: target.Obstacle{Kind: target.ShutBudget}}}
 		})),
 		Entry("whose only pod nothing would start again", onNode(func(node *target.Node) { node.Pods = []target.Pod{{Name: "shop/bare"}} })),
 		Entry("whose node cannot be read", onNode(func(node *target.Node) { *node = target.Node{Error: "forbidden"} })),

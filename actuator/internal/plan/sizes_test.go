@@ -50,7 +50,7 @@ var _ = Describe("a pool's size", func() {
 			most := c.mostTerminating()
 			*c.pool() = autoscaled(*c.pool(), 1, 3)
 			c.pass()
-			Expect(c.status().State.Roll).To(BeEmpty())
+			Expect(c.status().Standing.Roll).To(BeEmpty())
 			c.finish()
 			Expect(c.Machines).To(HaveLen(3))
 			Expect(*most).To(Equal(atOnce))
@@ -132,7 +132,7 @@ var _ = Describe("a pool's size", func() {
 		Expect(c.Machines).To(BeEmpty())
 
 		c.worker.Spec.Hibernated = false
-		c.watch = func() { Expect(c.status().State.Roll).To(BeEmpty()) }
+		c.watch = func() { Expect(c.status().Standing.Roll).To(BeEmpty()) }
 		c.finish()
 		Expect(c.names(c.onImage("2"))).To(HaveLen(2))
 	})

@@ -45,7 +45,7 @@ var _ = Describe("replacing one machine", func() {
 			c.finish()
 			Expect(c.names()).To(And(HaveLen(3), ContainElements(originals[0], originals[2]), Not(ContainElement(originals[1]))))
 			Expect(*seen).To(Equal(extremes{most: 4, fewestReady: 3}))
-			Expect(c.status().State.Roll).To(BeEmpty())
+			Expect(c.status().Standing.Roll).To(BeEmpty())
 		},
 		Entry("for a person", v1alpha1.AnnotationReplace),
 		Entry("for maintenance", v1alpha1.AnnotationNoticeMaintenance),

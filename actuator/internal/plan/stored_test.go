@@ -15,8 +15,9 @@ import (
 
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
-	"github.com/furrow-dev/furrow/actuator/internal/world"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/record"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // sample is a small Worker in a state that the samples of golden_test.go do not reach.
@@ -32,9 +33,9 @@ type sample struct {
 	check func(*cluster)
 }
 
-func (c *cluster) records(holds func(world.Progress) bool) func() bool {
+func (c *cluster) records(holds func(record.Group) bool) func() bool {
 	return func() bool {
-		return slices.ContainsFunc(world.Link(c.worker, c.snapshot()).Groups, func(g *world.Group) bool { return holds(g.Progress) })
+		return slices.ContainsFunc(world.Link(c.worker, c.snapshot()).Groups, func(g *world.Group) bool { return holds(g.Stored) })
 	}
 }
 
@@ -83,13 +84,13 @@ var samples = []sample{
 	{name: "padded", records: `"padding":1`, leave: 1, size: 1, reach: func() *cluster {
 		c := settled(versioned(newPool("general", 1)))
 		c.pool().MachineImage.Version = "2"
-		c.until(c.records(func(p world.Progress) bool { return p.Padding > 0 }))
+		c.until(c.records(func(p record.Group) bool { return p.Padding > 0 }))
 		return c
 	}},
 	{name: "vacated", records: `"padding":-1`, size: 1, reach: func() *cluster {
 		c := settled(withBudget(newPool("general", 1), 0, 1))
 		c.pool().MachineImage.Version = "2"
-		c.until(c.records(func(p world.Progress) bool { return p.Padding < 0 }))
+		c.until(c.records(func(p record.Group) bool { return p.Padding < 0 }))
 		return c
 	}},
 	{name: "avoiding", records: `"avoid":{`, size: 2, reach: func() *cluster {
@@ -126,7 +127,7 @@ var samples = []sample{
 	{name: "verified", records: `"verified":"`, leave: 2, size: 3, reach: func() *cluster {
 		c := settled(versioned(newPool("general", 3)))
 		c.pool().MachineImage.Version = "2"
-		c.until(c.records(func(p world.Progress) bool { return p.Verified != "" }))
+		c.until(c.records(func(p record.Group) bool { return p.Verified != "" }))
 		return c
 	}},
 	{name: "edited-on-trigger", size: 3, reach: editedOnTrigger},
@@ -158,7 +159,7 @@ var _ = Describe("the sample that a release stored", func() {
 				Expect(c.Deployments).To(ContainElement(HaveField("ObjectMeta.Annotations", HaveKeyWithValue(v1alpha1.AnnotationProgress, ContainSubstring(s.records)))))
 				for _, g := range world.Link(c.worker, c.snapshot()).Groups {
 					var again metav1.ObjectMeta
-					g.Progress.Store(&again)
+					g.Stored.Store(&again)
 					Expect(again.Annotations[v1alpha1.AnnotationProgress]).To(MatchJSON(g.MD.Annotations[v1alpha1.AnnotationProgress]))
 				}
 
@@ -174,7 +175,7 @@ var _ = Describe("the sample that a release stored", func() {
 				c.run(time.Hour)
 				Expect(c.names(running)).To(HaveLen(s.size))
 				Expect(c.Machines).To(HaveLen(s.size))
-				Expect(c.status().State.Roll).To(BeEmpty())
+				Expect(c.status().Standing.Roll).To(BeEmpty())
 				for _, name := range before {
 					ever[name] = true
 				}

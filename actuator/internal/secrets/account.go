@@ -9,7 +9,7 @@ import (
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/providers"
 )
@@ -63,7 +63,7 @@ func (k *Keeper) keepsAccount(ctx context.Context, found *Inspection, fleet Flee
 }
 
 func (k *Keeper) readsCopy(class *machinev1.MachineClass) bool {
-	return class.CredentialsSecretRef != nil && class.CredentialsSecretRef.Name == plan.CredentialsName(k.Worker)
+	return class.CredentialsSecretRef != nil && class.CredentialsSecretRef.Name == effect.CredentialsName(k.Worker)
 }
 
 // credentialsOf returns what a class's VMs were made with, or nil if that is not known.

@@ -13,7 +13,7 @@ import (
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
@@ -23,7 +23,7 @@ const userDataKey = "userData"
 // Inspection is the state of a Worker's sources.
 type Inspection struct {
 	// Problem is the first source that is lacking, else the first that is wrong.
-	Problem *plan.Problem
+	Problem *effect.Problem
 	// Lacking is true if credentials or a kubeconfig are needed, and there is no good copy.
 	Lacking bool
 	// LackingCredentials is true if that holds for the credentials, which MCM, unlike its kubeconfig, reads for each call.
@@ -38,7 +38,7 @@ type Inspection struct {
 	Recheck time.Duration
 
 	changes []change
-	latest  *plan.Problem
+	latest  *effect.Problem
 	// unsettled is true if the same Secrets may give another result later.
 	unsettled bool
 }
@@ -47,7 +47,7 @@ type Inspection struct {
 func (i *Inspection) Pending() bool { return len(i.changes) > 0 }
 
 func (i *Inspection) report(reason, format string, args ...any) {
-	i.latest = &plan.Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
+	i.latest = &effect.Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
 	i.Problem = cmp.Or(i.Problem, i.latest)
 }
 
@@ -77,7 +77,7 @@ func (k *Keeper) sourceNames() (names []string) {
 // Inspect checks the sources, and writes nothing. While a Worker has machines, it may change neither clusters nor accounts.
 func (k *Keeper) Inspect(ctx context.Context, fleet Fleet) (Inspection, error) {
 	parts := []string{fmt.Sprint(k.Worker.Generation), k.Worker.Annotations[v1alpha1.AnnotationConfirmCredentials], fleet.fingerprint()}
-	for _, name := range append(k.sourceNames(), plan.CredentialsName(k.Worker), plan.KubeconfigName(k.Worker)) {
+	for _, name := range append(k.sourceNames(), effect.CredentialsName(k.Worker), effect.KubeconfigName(k.Worker)) {
 		parts = append(parts, k.version(ctx, name))
 	}
 	fingerprint := strings.Join(parts, " ")
@@ -107,7 +107,7 @@ func (k *Keeper) Apply(ctx context.Context, found Inspection) error {
 
 func (k *Keeper) inspectCredentials(ctx context.Context, found *Inspection, fleet Fleet) error {
 	ref := k.Worker.Spec.SecretRef
-	name := plan.CredentialsName(k.Worker)
+	name := effect.CredentialsName(k.Worker)
 	if ref == nil {
 		if err := k.Backend.CheckCredentials(nil); err != nil {
 			found.report(v1alpha1.ReasonSecretMissing, "spec.secretRef must name a Secret with the cloud's credentials: %v", err)

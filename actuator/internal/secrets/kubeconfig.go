@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
@@ -83,7 +83,7 @@ func (k *Keeper) inspectKubeconfig(ctx context.Context, found *Inspection, hasMa
 	if ref == nil {
 		return nil
 	}
-	name := plan.KubeconfigName(k.Worker)
+	name := effect.KubeconfigName(k.Worker)
 	source, sourceErr := k.get(ctx, string(ref.Name))
 	have, copyErr := k.get(ctx, name)
 	if err := errors.Join(sourceErr, copyErr); err != nil {

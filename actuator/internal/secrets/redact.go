@@ -12,7 +12,7 @@ import (
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 
-	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 )
 
 // shortestSecret keeps values such as "true" and "Default" from garbling a message.
@@ -53,8 +53,8 @@ func (k *Keeper) Redact(ctx context.Context, machines []machinev1.Machine) ([]ma
 
 // replacer puts the name of its key in the place of each value that MCM reads.
 func (k *Keeper) replacer(ctx context.Context) (*strings.Replacer, error) {
-	credentials, credentialsErr := k.get(ctx, plan.CredentialsName(k.Worker))
-	kubeconfig, kubeconfigErr := k.get(ctx, plan.KubeconfigName(k.Worker))
+	credentials, credentialsErr := k.get(ctx, effect.CredentialsName(k.Worker))
+	kubeconfig, kubeconfigErr := k.get(ctx, effect.KubeconfigName(k.Worker))
 	if err := errors.Join(credentialsErr, kubeconfigErr); err != nil {
 		return nil, err
 	}

@@ -21,9 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
-	"github.com/furrow-dev/furrow/actuator/internal/plan"
-	"github.com/furrow-dev/furrow/actuator/internal/world"
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/world"
 	"github.com/furrow-dev/furrow/providers/aws"
 )
 
@@ -113,7 +113,7 @@ var _ = DescribeTable("Credentials, while VMs run,", func(ctx SpecContext, class
 
 var _ = DescribeTable("The copy of user data", func(ctx SpecContext, outdated bool, want string, secrets ...*corev1.Secret) {
 	k := newKeeper(secrets...)
-	data := plan.UserData{
+	data := effect.UserData{
 		Name: "class", Source: v1alpha1.UserDataReference{Name: "boot", Key: userDataKey}, Outdated: outdated, KubernetesVersion: "1.34.3",
 		NodeLabels: map[string]string{"b": "2", "a": "1", "node-role.kubernetes.io/worker": "", "x.k8s.io/y": "z"},
 		NodeTaints: []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}},

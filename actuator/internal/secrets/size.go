@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/providers"
@@ -21,7 +22,7 @@ type measured struct {
 }
 
 // sizeInCloud returns the most that user data takes once MCM too has filled it in.
-func sizeInCloud(template []byte, data plan.UserData) int {
+func sizeInCloud(template []byte, data effect.UserData) int {
 	filled := fill(template, data)
 	size := len(filled)
 	for placeholder, length := range filledByMCM {
@@ -30,7 +31,7 @@ func sizeInCloud(template []byte, data plan.UserData) int {
 	return size
 }
 
-func (k *Keeper) tooLarge(template []byte, data plan.UserData) bool {
+func (k *Keeper) tooLarge(template []byte, data effect.UserData) bool {
 	limiter, limited := k.Backend.(providers.UserDataLimiter)
 	return limited && sizeInCloud(template, data) > limiter.MaxUserDataBytes()
 }

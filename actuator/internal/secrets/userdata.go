@@ -11,30 +11,30 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	kubelet "k8s.io/kubelet/pkg/apis"
 
-	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/providers"
 )
 
 // annotationLabels lists the labels that came from the pool, so that they can go again.
 const annotationLabels = "furrow.dev/labels"
 
-func (k *Keeper) state(data plan.UserData, sourceVersion, copyVersion string) string {
+func (k *Keeper) state(data effect.UserData, sourceVersion, copyVersion string) string {
 	return digest(fmt.Appendln(nil, k.Worker.DeletionTimestamp == nil, data, sourceVersion, "/", copyVersion))
 }
 
 // UserDataDue reports whether SyncUserData has something to write, or cannot tell.
-func (k *Keeper) UserDataDue(ctx context.Context, data plan.UserData) bool {
+func (k *Keeper) UserDataDue(ctx context.Context, data effect.UserData) bool {
 	return k.syncUserData(ctx, data, func(context.Context, change) error { return errDue }) != nil
 }
 
 var errDue = errors.New("the copy has to be written")
 
 // SyncUserData keeps one class's copy current. Without its source, the copy stays as it is.
-func (k *Keeper) SyncUserData(ctx context.Context, data plan.UserData) error {
+func (k *Keeper) SyncUserData(ctx context.Context, data effect.UserData) error {
 	return k.syncUserData(ctx, data, k.write)
 }
 
-func (k *Keeper) syncUserData(ctx context.Context, data plan.UserData, write func(context.Context, change) error) error {
+func (k *Keeper) syncUserData(ctx context.Context, data effect.UserData, write func(context.Context, change) error) error {
 	if k.Memory.verified[data.Name] == k.state(data, k.version(ctx, string(data.Source.Name)), k.version(ctx, data.Name)) {
 		return nil
 	}
@@ -76,7 +76,7 @@ func (k *Keeper) syncUserData(ctx context.Context, data plan.UserData, write fun
 	return nil
 }
 
-func (k *Keeper) template(ctx context.Context, data plan.UserData) (content []byte, version string, _ error) {
+func (k *Keeper) template(ctx context.Context, data effect.UserData) (content []byte, version string, _ error) {
 	if data.Source.Name == "" {
 		if backend, has := k.Backend.(providers.UserDataDefaulter); has {
 			content = backend.DefaultUserData()
@@ -102,7 +102,7 @@ func relabel(secret *corev1.Secret, wanted map[string]string) {
 }
 
 // fill replaces Furrow's placeholders. The schema keeps every value free of what a shell or YAML would read.
-func fill(template []byte, data plan.UserData) []byte {
+func fill(template []byte, data effect.UserData) []byte {
 	var labels, taints []string
 	for _, key := range slices.Sorted(maps.Keys(data.NodeLabels)) {
 		if kubeletMaySet(key) {

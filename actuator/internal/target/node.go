@@ -122,7 +122,7 @@ func (r *reading) changeNode(ctx context.Context, node *corev1.Node, change Chan
 }
 
 func (c Change) applyTo(node *corev1.Node) {
-	c.Remove.removeFrom(node)
+	c.Remove.RemoveFrom(node)
 	if c.LiftGate {
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isGate)
 	}

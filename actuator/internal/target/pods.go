@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/record"
 )
 
 // interruptionWarning is what a spot machine gets on AWS.
@@ -90,7 +91,7 @@ func (r *reading) describePods(ctx context.Context, pods []corev1.Pod, refusals 
 		}
 		// A Job's next pod may rightly never become Ready.
 		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && owner.Kind != "Job" {
-			out.Workload = Workload{Namespace: pod.Namespace, UID: owner.UID}
+			out.Workload = record.Workload{Namespace: pod.Namespace, UID: owner.UID}
 		}
 		described = append(described, out)
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/record"
 )
 
 // Query is what a plan wants to know of the target, and to have done there.
@@ -17,7 +18,7 @@ type Query struct {
 	// Changes are made to the nodes that they name. One that fails hides nothing that was read.
 	Changes map[string]Change
 	// Workloads are checked for pods that are newer than Since and not Ready.
-	Workloads []Workload
+	Workloads []record.Workload
 	// Eager asks for answers in quick succession, since a machine is held until one comes.
 	Eager bool
 }
@@ -39,7 +40,7 @@ type Change struct {
 	// Deadline tells the drain guard when the cloud takes the node.
 	Deadline time.Time
 	// Remove takes labels and taints off the node.
-	Remove Leftovers
+	Remove record.Leftovers
 	// Drain cordons the node and moves its pods.
 	Drain *Drain
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/record"
 )
 
 // status is a failure as the API server words it.
@@ -90,7 +91,7 @@ var _ = Describe("A reading", func() {
 
 	It("keeps an error with the workloads of its namespace", func(ctx context.Context) {
 		s.refuse("/namespaces/closed/pods", 403, status(403, "Forbidden", "no"))
-		view := s.read(ctx, target.Query{Workloads: []target.Workload{{Namespace: "closed", UID: "a"}, {Namespace: s.name, UID: "b"}}})
+		view := s.read(ctx, target.Query{Workloads: []record.Workload{{Namespace: "closed", UID: "a"}, {Namespace: s.name, UID: "b"}}})
 		Expect(view.Unready).To(And(HaveLen(1), HaveKey(types.UID("b"))))
 		Expect(view.WorkloadErrors).To(And(HaveLen(1), HaveKey(types.UID("a"))))
 	})

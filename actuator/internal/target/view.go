@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/furrow-dev/furrow/internal/record"
 )
 
 // View is the answer to a Query. What is missing from it is unknown, not absent.
@@ -77,7 +79,7 @@ type Pod struct {
 	Name  string
 	Ready bool
 	// Workload is zero for a pod that nothing would start again.
-	Workload Workload
+	Workload record.Workload
 	// Obstacle is zero if nothing keeps the pod from leaving.
 	Obstacle Obstacle
 	// Held is true while the drain guard waits for the pod's replacement.
@@ -120,14 +122,6 @@ type Obstacle struct {
 	Kind ObstacleKind
 	// Text continues a sentence that begins with the pod's name.
 	Text string
-}
-
-// Workload is the controller of some pods. Its JSON is stored on released objects.
-type Workload struct {
-	Namespace string    `json:"namespace"`
-	UID       types.UID `json:"uid"`
-	// Since is when its pods began to move.
-	Since time.Time `json:"-"`
 }
 
 // GateWait is a DaemonSet that keeps a node's gate shut.

@@ -10,16 +10,18 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/pager"
+
+	"github.com/furrow-dev/furrow/internal/record"
 )
 
 // unreadyPods finds the pods that the workloads have made since they moved, and that are not Ready.
 // A workload whose namespace cannot be read gets an error instead.
 func (r *reading) unreadyPods(ctx context.Context) (unready map[types.UID][]string, failures map[types.UID]string) {
 	unready, failures = map[types.UID][]string{}, map[types.UID]string{}
-	byNamespace := map[string]map[types.UID]Workload{}
+	byNamespace := map[string]map[types.UID]record.Workload{}
 	for _, workload := range r.query.Workloads {
 		if byNamespace[workload.Namespace] == nil {
-			byNamespace[workload.Namespace] = map[types.UID]Workload{}
+			byNamespace[workload.Namespace] = map[types.UID]record.Workload{}
 		}
 		byNamespace[workload.Namespace][workload.UID] = workload
 	}
@@ -36,7 +38,7 @@ func (r *reading) unreadyPods(ctx context.Context) (unready map[types.UID][]stri
 	return unready, failures
 }
 
-func (r *reading) unreadyIn(ctx context.Context, namespace string, workloads map[types.UID]Workload) (map[types.UID][]string, error) {
+func (r *reading) unreadyIn(ctx context.Context, namespace string, workloads map[types.UID]record.Workload) (map[types.UID][]string, error) {
 	unready := map[types.UID][]string{}
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return r.client.CoreV1().Pods(namespace).List(ctx, options)

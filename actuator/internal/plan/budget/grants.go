@@ -1,0 +1,115 @@
+package budget
+
+import (
+	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec"
+)
+
+// ForRoll returns the share that a group may roll with, when so many groups, itself included, are yet to be served.
+// With none, the group takes all that it can use.
+func (l Ledger) ForRoll(g *draft.Group, unserved int32) mcmspec.Share {
+	size := g.Desired()
+	excess := max(g.SetReplicas-size, 0)
+	var had mcmspec.Share
+	if g.Rolling() {
+		had = g.Share()
+	}
+	fair := func(free int32) int32 { return (max(free, 0) + max(unserved, 1) - 1) / max(unserved, 1) }
+	inUse := max(g.Peak()-size, 0)
+	useful := max(size-g.WantedSet.Size()+excess+g.Terminating, 1)
+	surge := max(min(l.surgeLeft(g.Group), max(had.Surge, min(inUse+fair(l.surgeLeft(nil)), useful))), 0)
+	// In a group with machines above its size, a surge of one starts nothing, and lets MCM shed them.
+	shedding := min(excess, 1)
+
+	spare := l.readyToSpare(g.Group)
+	if spare < 0 {
+		return l.forUnready(g, max(surge, shedding))
+	}
+	unavailable := min(had.Unavailable, spare)
+	if max(surge, shedding) == 0 || unserved == 0 {
+		missing := size - g.Floor()
+		unavailable = max(unavailable, min(missing+fair(l.readyToSpare(nil)), spare, g.Old()+missing))
+	}
+	if unavailable == 0 {
+		surge = max(surge, shedding)
+	}
+	return mcmspec.Share{Surge: surge, Unavailable: unavailable}
+}
+
+// forUnready returns a share with which a group replaces only its unready machines, which MCM takes first. Other groups are short, so no ready one may go.
+func (l Ledger) forUnready(g *draft.Group, surge int32) mcmspec.Share {
+	switch {
+	case g.Ready > g.Desired():
+		return mcmspec.Share{} // Its extra ready machines cover for the others, and any share lets MCM remove them.
+	case g.UnreadyOld() > 0 && !l.HasSurge():
+		return mcmspec.Share{Unavailable: 1}
+	default:
+		return mcmspec.Share{Surge: min(surge, g.UnreadyOld())}
+	}
+}
+
+// ForCanary returns the surge for one new machine, beside the group's terminating ones.
+func (l Ledger) ForCanary(g *draft.Group) int32 { return min(l.surgeLeft(g.Group), g.Terminating+1) }
+
+// SparesOne reports whether a group may remove a ready machine before its replacement has come.
+func (l Ledger) SparesOne(g *draft.Group) bool { return l.readyToSpare(g.Group) >= 1 }
+
+// ForShrink returns how many machines may leave at a time, and how many more may start to now.
+func (l Ledger) ForShrink() (atATime, now int32) {
+	atATime = max(l.Allowance().Unavailable, 1)
+	now = atATime
+	for _, g := range l.pool.Groups {
+		now -= g.Departing()
+	}
+	return atATime, now
+}
+
+// RoomForMove reports whether a move of a ready machine could start now.
+func (l Ledger) RoomForMove() bool { return l.surgeLeft(nil) >= 1 || l.readyToSpare(nil) >= 1 }
+
+// Admit decides which of a new move's steps comes first, and reports whether the budget bears that one.
+func (l Ledger) Admit(m *draft.Move) bool {
+	m.DeleteFirst = l.surgeLeft(nil) < 1
+	return !m.DeleteFirst || !m.CostsReady() || l.readyToSpare(nil) >= 1 || m.Urgent()
+}
+
+// Overdrawn reports whether the part of the budget that a recorded move counts on has gone since.
+func (l Ledger) Overdrawn(m *draft.Move) bool {
+	if m.DeleteFirst {
+		return !m.Urgent() && m.CostsReady() && l.OthersShort(nil)
+	}
+	return !m.Urgent() && l.OverSurge()
+}
+
+// Raise orders a move's new machine if the budget bears it. That may cost more than one, since at a new size MCM stops waiting for
+// terminating machines. In a pool that is over its surge with nothing leaving, no room will come, so a raise that adds no excess is made.
+func (l Ledger) Raise(m *draft.Move, surgeWillReturn func() bool) {
+	before := l.surgeLeft(nil)
+	m.To.Resize(1)
+	// After MCM's overshoot, a paused group has a machine too many. That one fills the place that the move has freed.
+	if m.IsRaised = true; before < 0 && m.IsLowered && !m.Urgent() && m.To.UseSurplus() {
+		return
+	}
+	if after := l.surgeLeft(nil); after < 0 && !m.Urgent() && (after < before || surgeWillReturn()) {
+		m.To.Resize(-1)
+		m.IsRaised = false
+	}
+}
+
+// Lower removes a move's old machine.
+func (l Ledger) Lower(m *draft.Move) {
+	if m.CostsReady() {
+		m.From.Discount()
+	}
+	m.From.Resize(-1)
+	m.IsLowered = true
+}
+
+// CoversMove reports whether a move may remove a ready machine. Only moves may use the room of the machines that have come for them.
+func (l Ledger) CoversMove() bool {
+	room := l.readyToSpare(nil)
+	for _, g := range l.pool.Groups {
+		room += max(readyAboveDesired(g), 0)
+	}
+	return room >= 1
+}

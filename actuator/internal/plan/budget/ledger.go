@@ -1,0 +1,87 @@
+// Package budget counts a pool's budget and hands it out, for rolls, moves, shrinks and zone changes alike.
+//
+// The budget is kept against what MCM can still do unasked, not against what it has done. Each group counts with the
+// most machines that it may reach, and the fewest ready ones that it may leave. So a grant shows in the next answer at once.
+package budget
+
+import (
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
+)
+
+// Ledger is the budget of one pool, as planned so far.
+type Ledger struct{ pool *draft.Pool }
+
+// Of returns a pool's ledger.
+func Of(p *draft.Pool) Ledger { return Ledger{p} }
+
+// Allowance returns what the whole pool may use.
+func (l Ledger) Allowance() mcmspec.Share {
+	p := l.pool
+	if p.Spec == nil {
+		return mcmspec.Resolve(new(intstr.FromInt32(1)), p.Policy.MaxUnavailable, p.Desired())
+	}
+	return mcmspec.Resolve(p.Spec.MaxSurge, p.Spec.MaxUnavailable, max(p.Desired(), 1))
+}
+
+// HasSurge reports whether a new machine may ever come before the old one goes.
+func (l Ledger) HasSurge() bool { return l.Allowance().Surge > 0 }
+
+// Resting returns the share of a group between rolls.
+func (l Ledger) Resting() mcmspec.Share {
+	if l.HasSurge() {
+		return mcmspec.Share{Surge: 1}
+	}
+	return mcmspec.Share{Unavailable: 1}
+}
+
+// OverSurge reports whether the pool may reach more machines than it is allowed.
+func (l Ledger) OverSurge() bool { return l.surgeLeft(nil) < 0 }
+
+// OthersShort reports whether the pool lacks ready machines outside one group, or with nil anywhere.
+func (l Ledger) OthersShort(g *mcmspec.Group) bool { return l.readyToSpare(g) < 0 }
+
+// surgeLeft returns how many machines may still be added, leaving out the share of one group, which may be nil.
+func (l Ledger) surgeLeft(except *mcmspec.Group) int32 {
+	left := l.Allowance().Surge
+	for _, g := range l.pool.Groups {
+		if g.Group != except {
+			left -= max(g.Most()+vacancies(g)-g.Desired(), 0)
+		}
+	}
+	return left - seq.Count(l.pool.Moves, func(m *draft.Move) bool { return m.Step() == draft.Recorded && !m.DeleteFirst })
+}
+
+// vacancies returns the places that a group's lowered moves have freed, and keep for their new machines.
+// It counts them and names none, since MCM may have taken any machine.
+func vacancies(g *draft.Group) int32 {
+	owed := seq.Count(g.Moves, func(m *draft.Move) bool { return m.From == g && m.Step() == draft.Lowered })
+	if owed == 0 {
+		return 0
+	}
+	return max(owed-g.Departing(), 0)
+}
+
+// readyToSpare returns how many ready machines may still be removed. One group, which may be nil, counts as whole, since its share covers its own gaps.
+func (l Ledger) readyToSpare(except *mcmspec.Group) int32 {
+	spare := l.Allowance().Unavailable
+	for _, g := range l.pool.Groups {
+		if g.Group != except {
+			spare += min(readyAboveDesired(g), 0)
+		}
+	}
+	return spare - seq.Count(l.pool.Moves, func(m *draft.Move) bool { return m.Step() == draft.Recorded && m.DeleteFirst && m.CostsReady() })
+}
+
+// readyAboveDesired leaves out padding, whose machines are on trial and may be dropped at any time. It also leaves out
+// unconfirmed machines, unless MCM is rolling the group: it has then acted on them already, and they are read before its next step.
+func readyAboveDesired(g *draft.Group) int32 {
+	reliable := g.Ready
+	if len(g.Unconfirmed) > 0 && !g.WasRolling() {
+		reliable -= seq.Len(g.Unconfirmed)
+	}
+	return min(g.FewestReady(), g.Replicas()-max(g.Record.Padding, 0), reliable) - g.Desired()
+}

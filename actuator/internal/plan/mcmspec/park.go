@@ -1,0 +1,140 @@
+package mcmspec
+
+import (
+	"maps"
+	"slices"
+
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
+	"github.com/furrow-dev/furrow/internal/world"
+)
+
+// ParkMode says what becomes of the new machines of a group that may not go on.
+type ParkMode int
+
+const (
+	// Stay keeps every machine, and the class.
+	Stay ParkMode = iota
+	// Retreat goes back to the old class, and drops new machines only if no ready one is needed.
+	Retreat
+	// GiveBack also drops what is above the group's size, to free the surge. It
+	// needs a running manager to pause the MD before the dropped machine is gone.
+	GiveBack
+)
+
+// Around is what parking a group depends on in the rest of its pool.
+type Around interface {
+	// Resting returns the share of a group that does not roll.
+	Resting() Share
+	// OthersShort reports whether the other groups have fewer ready machines than the budget allows.
+	OthersShort(*Group) bool
+	// OverSurge reports whether the pool may reach more machines than the budget allows.
+	OverSurge() bool
+}
+
+// Park keeps a group from starting another replacement, while scaling and repair go on. Moving says that a move is changing its size.
+func (g *Group) Park(mode ParkMode, pool Around, moving bool) {
+	if _, ours := g.Classes[g.Class()]; !ours {
+		mode = max(mode, Retreat) // A class that was put in by hand must not make machines.
+	}
+	had, size, starting := g.Share(), g.Replicas()-g.Record.Padding, g.aboutToStart()
+	// MCM has removed machines first. Pausing would create the missing ones beside those that
+	// terminate. With one unavailable and no pause, it removes no more before they are ready.
+	owesMachines := !g.md.Spec.Paused && had.Unavailable > 0 && g.SetReplicas < size && !g.resized(g.Replicas())
+	if g.md.Spec.Paused && g.CurrentSet().Size() == 0 {
+		had.Surge = min(had.Surge, max(g.SetReplicas-g.Replicas(), 0)) // No set could grow so far, and none must now fill a surge that was given for another.
+	}
+	// MCM grows only the current set, and only if that has machines.
+	if mode != Stay || g.CurrentSet().Size() == 0 && !owesMachines {
+		g.useBestSet()
+	}
+	current := g.CurrentSet()
+	othersReady := g.ReadyOutside(current)
+	standsIn := g.Ready > size && pool.OthersShort(g)
+	// Sets that differ only by a foreign annotation on the template leave no way back.
+	noWayBack := g.Open() && current == g.WantedSet && g.BestOldSet() != nil
+	backwards := !standsIn && !noWayBack && (mode == GiveBack || mode == Retreat && current.Size() > 0)
+	// Where the template has no set, MCM replaces the unready machines, which takes room.
+	dropsUnready := mode == GiveBack && othersReady < g.SetReplicas-current.Size() && (current.Size() > 0 || !pool.OverSurge())
+	switch {
+	case g.OneSet():
+		g.Rest(pool.Resting())
+	case backwards && g.SetReplicas > size && (mode == GiveBack || othersReady == 0 || current.Ready() >= size):
+		g.Shed()
+	case backwards && (othersReady == 0 || dropsUnready), owesMachines:
+		g.Roll(Share{Unavailable: 1})
+	case !g.md.Spec.Paused:
+		g.give(Share{Surge: max(g.SetReplicas+starting-size, 0)}, true)
+	default:
+		g.give(had, true)
+	}
+	if standsIn && g.Open() && !moving {
+		g.Pad()
+	}
+}
+
+// useBestSet puts the template on the class that has served best, with the node template that its machines have.
+func (g *Group) useBestSet() {
+	best := g.BestOldSet()
+	// A retiring group has no way back to keep open, only machines to keep ready.
+	if best == nil || g.Retiring && best.Ready() == 0 && g.WantedSet.Ready() > 0 {
+		best = g.WantedSet
+	}
+	g.use(best)
+}
+
+func (g *Group) use(set *world.Set) {
+	if set.Size() > 0 && set.Class() != g.Class() {
+		g.SetClass(set.Class())
+		g.SetNodeTemplate(*set.Spec.Template.Spec.NodeTemplateSpec.DeepCopy())
+	}
+}
+
+// BarredSet returns an outdated set whose machines run and take no pods, in a group where others serve. It may be nil.
+// MCM counts those as available and empties its oldest set first, so a roll would remove serving machines and keep them.
+func (g *Group) BarredSet() *world.Set {
+	for _, set := range g.Sets {
+		barred := func(machine world.Machine) bool { return machine.Phase() == world.Barred }
+		if set != g.WantedSet && set.Size() > 0 && set.Ready() == 0 && slices.ContainsFunc(set.Live, barred) && g.ReadyOutside(g.WantedSet) > 0 {
+			return set
+		}
+	}
+	return nil
+}
+
+// DropBarred has MCM remove the machines of BarredSet, and no others. Advance puts the group on its wanted class.
+func (g *Group) DropBarred(pool Around, advance func()) {
+	barred, best := g.BarredSet(), g.BestOldSet()
+	editSet := func(set *world.Set) *machinev1.MachineSet {
+		after := set.DeepCopy()
+		g.setEdit = &effect.Write{Before: set.MachineSet, After: after}
+		return after
+	}
+	if g.ReadyOutside(best) == 0 {
+		// On the class that works, MCM replaces the others within the budget. It goes back
+		// only to a set that matches the template, and someone may have annotated that since.
+		if wanted := g.md.Spec.Template.Annotations; !maps.Equal(best.Spec.Template.Annotations, wanted) {
+			editSet(best).Spec.Template.Annotations = maps.Clone(wanted)
+		}
+		g.Park(Retreat, pool, false)
+		return
+	}
+	// Going back would replace the other serving sets first, so Furrow empties the set itself.
+	// A paused MD refills only its current set, and only while that has machines.
+	if g.Park(Stay, pool, false); g.WantedSet.Size() == 0 {
+		advance()
+	} else if barred.Size() < g.Replicas() {
+		g.use(barred)
+	}
+	if g.md.Spec.Paused {
+		editSet(barred).Spec.Replicas = 0
+	}
+}
+
+// Freeze returns the write that stops the stored MD's roll and changes nothing else. It ignores whatever has been planned.
+func (g *Group) Freeze() effect.Write {
+	stored := Observe(g.Group)
+	stored.give(Share{Surge: max(stored.SetReplicas+stored.aboutToStart()-stored.Replicas(), 0)}, true)
+	return effect.Write{Before: g.MD, After: stored.md}
+}

@@ -1,0 +1,84 @@
+package moves
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/furrow-dev/furrow/actuator/internal/plan/budget"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
+	"github.com/furrow-dev/furrow/internal/record"
+	"github.com/furrow-dev/furrow/internal/world"
+)
+
+// Recall reads the moves that are under way from the groups' records.
+func Recall(p *draft.Pool) {
+	for _, from := range p.Groups {
+		if len(from.Record.Moves) == 0 {
+			continue
+		}
+		victims := map[string]*world.Machine{}
+		for machine := range from.Machines() {
+			victims[machine.Name] = &machine
+		}
+		for _, stored := range from.Record.Moves {
+			m := &draft.Move{Move: stored, From: from, IsStored: true, LoweringStored: stored.IsLowered, Victim: victims[stored.Machine]}
+			if i := slices.IndexFunc(p.Groups, func(g *draft.Group) bool { return g.Name() == stored.Destination && !g.IsNew }); i >= 0 {
+				m.To, m.IsRaised = p.Groups[i], slices.Contains(p.Groups[i].Record.Arrivals, stored.Machine)
+			}
+			p.Begin(m)
+		}
+		// A machine that MCM has been told to remove no longer counts as ready.
+		from.Ready = min(from.Ready, seq.Count(from.Live, func(machine world.Machine) bool {
+			return machine.Ready() && (p.MoveOf(machine) == nil || !p.MoveOf(machine).IsLowered)
+		}))
+	}
+}
+
+// Record puts a group's part in the moves into its record. An arrival outlives its move by one write, in case the write that drops the move fails.
+func Record(p *draft.Pool, g *draft.Group) {
+	g.Record.Moves, g.Record.Arrivals = nil, nil
+	for _, m := range g.Moves {
+		if m.From == g {
+			g.Record.Moves = append(g.Record.Moves, m.Move)
+		}
+	}
+	for _, m := range slices.Concat(g.Moves, seq.Where(p.Ended, func(m *draft.Move) bool { return m.From != g })) {
+		if m.To == g && m.IsRaised {
+			g.Record.Arrivals = append(g.Record.Arrivals, m.Machine)
+		}
+	}
+	slices.Sort(g.Record.Arrivals)
+}
+
+// Start begins to replace a machine if the budget has room, new one first where it can.
+func Start(p *draft.Pool, from, to *draft.Group, machine world.Machine, name record.Cause) bool {
+	// The last arrival of an earlier move of this machine would pass for this one's.
+	if p.Any(func(g *draft.Group) bool { return slices.Contains(g.Stored.Arrivals, machine.Name) }) {
+		return false
+	}
+	// A machine that has come for another one is not the group's to give until that one has gone.
+	own := from.Desired() - seq.Count(from.Moves, func(m *draft.Move) bool { return m.From == from && m.Step() != draft.Made })
+	m := &draft.Move{Move: record.Move{Machine: machine.Name, Destination: to.Name(), Cause: name}, From: from, To: to, Victim: &machine}
+	if own < 1 {
+		return false
+	}
+	if m.Preserved = p.Preserved(machine); !budget.Of(p).Admit(m) {
+		return false
+	}
+	p.Begin(m)
+	where := ""
+	if to != from {
+		where = fmt.Sprintf(" with a %s %s machine in %s", to.Market().Capacity, to.Market().MachineType, to.Name())
+	}
+	if to != from && to.Choice.Rank > 0 {
+		from.Event("UsingFallback", fmt.Sprintf("Pool %s falls back%s", p.Name, where))
+	}
+	from.Event("ReplacingMachine", fmt.Sprintf("Replacing machine %s%s: %s", machine.Name, where, describe(name).explanation))
+	step(p, m)
+	if name == causeInterruption || name == causeRebalance {
+		from.Record.Displaced = from.Record.Displaced || to.Record.Zone != from.Record.Zone && !from.Retiring
+		coolDown(p, from, p.Now, "")
+	}
+	return true
+}

@@ -1,0 +1,140 @@
+package moves
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/furrow-dev/furrow/actuator/internal/plan/budget"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/holds"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/record"
+	"github.com/furrow-dev/furrow/internal/world"
+)
+
+// Advance takes each move that is under way one step further, or ends it.
+func Advance(p *draft.Pool) {
+	for _, m := range slices.Clone(p.Moves) {
+		switch {
+		case m.Step() == draft.Lowered && !hasDestination(m):
+			redirect(p, m)
+		case finished(p, m):
+			p.End(m)
+		case m.Step() == draft.Raised && hopeless(p, m) && mayWithdraw(p, m):
+			m.To.Withdraw()
+			if m.IsRaised = false; m.To == m.From {
+				p.End(m)
+			}
+		default:
+			step(p, m)
+		}
+	}
+}
+
+func hasDestination(m *draft.Move) bool { return m.To != nil && m.To.Open() }
+
+// redirect finds another place for a machine that has gone first, and whose destination has gone too.
+func redirect(p *draft.Pool, m *draft.Move) {
+	p.End(m)
+	open := seq.Where(p.Groups, (*draft.Group).Open)
+	if len(open) == 0 {
+		return
+	}
+	need := func(g *draft.Group) int32 { return p.ZoneOf(g).Minimum - p.ZoneOf(g).AfterMoves() }
+	to := slices.MaxFunc(open, func(a, b *draft.Group) int { return cmp.Compare(need(a), need(b)) })
+	next := &draft.Move{Move: m.Move, From: m.From, To: cmp.Or(FirstUsable(p, p.ZoneOf(to), nil), to), LoweringStored: m.LoweringStored, Victim: m.Victim}
+	next.Destination = next.To.Name()
+	p.Begin(next)
+}
+
+// finished reports whether a move is done, or has made no step and had better be decided again.
+func finished(p *draft.Pool, m *draft.Move) bool {
+	switch m.Step() {
+	case draft.Made:
+		// If MCM took another machine, the victim is still there, and is chosen again if it should be.
+		return m.LoweringStored && (!m.Alive() || m.From.CaughtUp())
+	case draft.Recorded:
+		return !hasDestination(m) || misdirected(m) || len(holdsOn(p, m)) > 0 || !m.Alive() || halted(p, m) ||
+			aboutToRoll(p, m.To) || m.To != m.From && p.Cooling(m.To) || budget.Of(p).Overdrawn(m)
+	default:
+		return false
+	}
+}
+
+// misdirected reports whether lowering the source would remove another machine than the one that has to go. Where machines change zones, any of the group will do.
+func misdirected(m *draft.Move) bool { return m.Preserved && m.Cause != record.CauseZones }
+
+// holdsOn returns what keeps a move from draining a serving machine.
+func holdsOn(p *draft.Pool, m *draft.Move) []v1alpha1.Blocker {
+	if describe(m.Cause).urgent || m.Urgent() || !m.CostsReady() || m.Alive() && AskedToLeave(*m.Victim) {
+		return nil
+	}
+	return holds.OnReplacement(p)
+}
+
+// halted reports whether the move would bring in a revision that has halted.
+func halted(p *draft.Pool, m *draft.Move) bool {
+	return p.Halt != nil && (m.Cause == record.CauseZones || m.Cause == causeRoll)
+}
+
+// hopeless reports whether the new machine will not come, or is of no use, so that waiting for it serves nothing.
+func hopeless(p *draft.Pool, m *draft.Move) bool {
+	if halted(p, m) || (aboutToRoll(p, m.To) || misdirected(m) || !m.To.Open()) && m.To.Ready <= m.To.Desired() {
+		return true
+	}
+	if !slices.ContainsFunc(m.To.Live, p.NoRoomFor) {
+		return false
+	}
+	returning := m.Cause == record.CauseZones && p.ZoneOf(m.To).Displaced()
+	return m.Cause == causeRebalance || returning || !m.To.Open() || FirstUsable(p, p.ZoneOf(m.To), m.To) != nil
+}
+
+// mayWithdraw reports whether the destination can give its raise back, and lose no ready machine that the pool needs.
+func mayWithdraw(p *draft.Pool, m *draft.Move) bool {
+	return m.To.Resizable() && m.To.Replicas() > 0 && (!m.To.OneSet() || m.To.Ready < m.To.Replicas() || budget.Of(p).CoversMove())
+}
+
+// step makes whichever of a move's two steps is due. Another group is raised only once the source's record is stored.
+func step(p *draft.Pool, m *draft.Move) {
+	raiseIsDue := !m.IsRaised && (!m.DeleteFirst || m.IsLowered || m.Urgent())
+	if raiseIsDue && (m.IsStored || m.To == m.From) && m.To.Resizable() && !m.To.IsNew {
+		budget.Of(p).Raise(m, func() bool { return surgeWillReturn(p, m) })
+	}
+	if m.IsLowered {
+		if m.Alive() {
+			p.Machines.Choose(*m.Victim, m.Cause) // The mark stays until MCM has taken the machine.
+		}
+		return
+	}
+	if p.Block(holdsOn(p, m)...); misdirected(m) {
+		p.BlockPreserved(*m.Victim, "it leaves after that: "+describe(m.Cause).explanation)
+	}
+	if mayLower(p, m) && (!m.Alive() || p.Machines.Choose(*m.Victim, m.Cause)) {
+		budget.Of(p).Lower(m)
+	}
+}
+
+// surgeWillReturn reports whether a machine is departing, or soon will for another move.
+func surgeWillReturn(p *draft.Pool, except *draft.Move) bool {
+	return p.Any(func(g *draft.Group) bool { return g.Departing() > 0 }) || slices.ContainsFunc(p.Moves, func(m *draft.Move) bool {
+		return m != except && m.Step() == draft.Raised && (mayLower(p, m) || slices.ContainsFunc(m.To.Live, world.Machine.Starting))
+	})
+}
+
+func mayLower(p *draft.Pool, m *draft.Move) bool {
+	switch {
+	case !m.From.Resizable() && !m.From.Deleting():
+		return false
+	case slices.ContainsFunc(m.From.Chosen, func(other world.Machine) bool { return p.MoveOf(other) == nil }):
+		return false // MCM might take that other machine, until its mark is off.
+	case misdirected(m), len(holdsOn(p, m)) > 0:
+		return false
+	case m.Urgent(), !m.CostsReady():
+		return true
+	case !m.IsRaised:
+		return m.DeleteFirst
+	default:
+		return !p.Checking && m.To.Ready > m.To.Desired() && budget.Of(p).CoversMove()
+	}
+}

@@ -1,0 +1,47 @@
+package rollout
+
+import (
+	"cmp"
+
+	"github.com/furrow-dev/furrow/actuator/internal/plan/budget"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/classes"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/sizing"
+)
+
+// SwitchEmpty gives the groups without machines their class, which costs nothing, so that an autoscaler's next machine is already right.
+func SwitchEmpty(p *draft.Pool) {
+	for _, g := range p.Groups {
+		if g.Open() && (g.Replicas() == 0 || g.SetReplicas == 0 && len(g.Live) == 0) {
+			steering{p, budget.Of(p)}.switchEmpty(g)
+		}
+	}
+}
+
+func (s steering) switchEmpty(g *draft.Group) {
+	switch {
+	case g.IsNew && sizing.AwaitedByRemovedPools(s.Pool):
+		g.Withheld = true
+	case !s.Unfit:
+		s.advance(g)
+	case g.IsNew || s.Halt != nil && g.OnWantedClass():
+		class := classes.LastGood(s.Pool, g)
+		if roll := g.Record.Roll; class != "" && roll != nil && roll.Class == class {
+			g.SetNodeTemplate(roll.Node)
+		} else if class != "" && g.IsNew {
+			g.SetNodeTemplate(classes.NodeTemplate(s.Pool, g))
+		}
+		g.SetClass(cmp.Or(class, g.Class()))
+		g.Withheld = g.Class() == ""
+	}
+	g.RestEmpty(s.ledger.Resting())
+}
+
+// vacate removes all of a group's machines before their replacements come.
+func (s steering) vacate(g *draft.Group) {
+	if s.Halt == nil {
+		s.advance(g)
+	}
+	g.Vacate(s.ledger.Resting())
+	s.switchEmpty(g)
+}

@@ -1,0 +1,92 @@
+package rollout
+
+import (
+	"slices"
+
+	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/trial"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/record"
+)
+
+// probe starts a group's first new machines within some surge, and lets none replace an old one.
+func (s steering) probe(g *draft.Group, surge int32) {
+	switch size, count := g.Desired(), min(surge-g.Terminating, g.Desired()); {
+	case g.WantedSet.Size() > 0:
+		if s.pin(g); g.WantedSet.Ready() > 0 && !trial.Verified(s.Pool) {
+			s.AwaitTarget(v1alpha1.Blocker{Reason: v1alpha1.BlockerMachineStarting, Message: "reading the first new node"})
+		}
+	case g.SetReplicas > size && !s.ledger.OthersShort(g.Group):
+		// An earlier revision holds the surge. The next pass parks the group while that machine terminates.
+		s.advance(g)
+		g.Shed()
+	case g.Padded() && g.Stranded():
+		g.Unpad()
+	case g.MayProbe(size) && count > 0:
+		s.advance(g)
+		g.Probe(count)
+	default:
+		s.awaitBudget(g)
+	}
+}
+
+// pickCanaryGroup returns the group that tries the wanted revision, or nil. One that has not begun gives way to one that needs to go first.
+func pickCanaryGroup(p *draft.Pool, contenders []*draft.Group) *draft.Group {
+	// While machines are missing, only a group that misses some may go on. Or else one in which an earlier revision holds the surge.
+	needy := slices.IndexFunc(contenders, func(g *draft.Group) bool { return g.UnreadyOld() > 0 })
+	if needy < 0 {
+		needy = slices.IndexFunc(contenders, func(g *draft.Group) bool { return g.SetReplicas > g.Desired() })
+	}
+	picked := trial.CanaryGroup(p)
+	unstarted := picked != nil && picked.WantedSet.Size() == 0 && picked.SetReplicas == picked.Desired() && !picked.OnWantedClass()
+	if unstarted && (!slices.Contains(contenders, picked) || needy >= 0 && picked.UnreadyOld() == 0) {
+		picked.Record.Canary, picked = nil, nil
+	}
+	if picked == nil && len(contenders) > 0 {
+		picked = contenders[max(needy, 0)]
+		picked.Record.Canary = &record.Canary{Revision: p.Revision}
+	}
+	return picked
+}
+
+// stepCanary replaces exactly one machine: a probe of one, and then the removal of a recorded old one.
+func (s steering) stepCanary(g *draft.Group) {
+	size, started := g.Desired(), g.WantedSet.Size()
+	switch {
+	case started == 0 && !s.ledger.HasSurge():
+		s.startCanaryWithoutSurge(g)
+	case started == 0 && size == 1 && g.Ready > 0 && trial.NoteVictim(s.Pool, g) == nil:
+		// If the manager stops before it has padded a group of one, MCM removes the old machine by itself.
+		// So what runs there is recorded before the new machine is ordered.
+		s.park(g, mcmspec.Stay)
+	case started == 0 || g.SetReplicas <= size || g.WantedSet.Ready() < started || !trial.Verified(s.Pool):
+		s.probe(g, s.ledger.ForCanary(g))
+	case g.UnreadyOld() > 0:
+		s.advance(g)
+		g.Shed() // The machine that goes is not ready, so no pod has to move.
+	case s.ledger.OthersShort(g.Group):
+		s.pin(g)
+		s.blockBudget(g)
+	case !trial.ChooseVictim(s.Pool, g):
+		s.pin(g)
+	case g.Padded():
+		g.Unpad()
+	default:
+		s.advance(g)
+		g.RemoveOneOld(size)
+	}
+}
+
+// startCanaryWithoutSurge lets MCM remove one machine first. The group is parked once the new one exists.
+func (s steering) startCanaryWithoutSurge(g *draft.Group) {
+	switch one := (mcmspec.Share{Unavailable: 1}); {
+	case g.SetReplicas < g.Desired():
+		s.advance(g)
+		g.Roll(one)
+	case g.UnreadyOld() > 0, s.ledger.SparesOne(g) && trial.ChooseVictim(s.Pool, g):
+		s.roll(g, one)
+	default:
+		s.awaitBudget(g)
+	}
+}

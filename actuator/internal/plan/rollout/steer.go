@@ -1,0 +1,240 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/budget"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/holds"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/trial"
+	"github.com/furrow-dev/furrow/actuator/internal/window"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/record"
+	"github.com/furrow-dev/furrow/internal/world"
+)
+
+// steering is one pool while its groups get their turns.
+type steering struct {
+	*draft.Pool
+	ledger budget.Ledger
+}
+
+// Steer classifies a pool's groups, and gives each what its state calls for.
+func Steer(p *draft.Pool) {
+	s, order := steering{p, budget.Of(p)}, classify(p)
+	if p.Mode() == draft.ModeActive && p.Any(func(g *draft.Group) bool { return competes(g) || len(g.Stragglers) > 0 }) {
+		p.Block(p.Holds...)
+	}
+	unserved := seq.Count(order, func(g *draft.Group) bool { return g.State == draft.Rolling || g.State == draft.Probing })
+	for _, g := range order {
+		s.steer(g, unserved)
+		unserved -= seq.OneIf(g.State == draft.Rolling || g.State == draft.Probing)
+	}
+	// What the fair shares have left over goes to the groups that are rolling.
+	for _, g := range order {
+		if g.State == draft.Rolling && g.Rolling() && g.Record.Padding == 0 {
+			if share := s.ledger.ForRoll(g, 0); !share.None() {
+				s.roll(g, share)
+			}
+		}
+	}
+}
+
+func (s steering) steer(g *draft.Group, unserved int32) {
+	switch g.State {
+	case draft.Frozen:
+		if s.Mode() == draft.ModeDeleted {
+			g.Withheld, g.Remove = g.IsNew, !g.IsNew
+		}
+	case draft.Hibernated:
+		s.hibernate(g)
+	case draft.Retiring:
+		s.retire(g)
+	case draft.Refilling:
+		g.Refill(g.Desired())
+	case draft.Steady:
+		if g.Old() == 0 && g.WantedSet.Size() > 0 {
+			s.advance(g)
+		}
+		g.Rest(s.ledger.Resting())
+	case draft.Halted:
+		if g.Old() > 0 {
+			s.park(g, mcmspec.Retreat)
+		} else {
+			s.vacate(g)
+		}
+	case draft.Vacating:
+		s.vacate(g)
+	case draft.Parked:
+		// A person's hold must also keep a group whose new set has all the replicas.
+		if s.park(g, mcmspec.Stay); !g.Moving() && g.OnWantedClass() && len(holds.ByPerson(s.Pool)) > 0 {
+			g.Pad()
+		}
+	case draft.Clearing:
+		g.DropBarred(s.ledger, func() { s.advance(g) })
+	case draft.Pinned:
+		s.pin(g)
+	case draft.Yielding:
+		s.park(g, mcmspec.GiveBack)
+		s.BlockCooling(g)
+	case draft.Canary:
+		s.stepCanary(g)
+	case draft.Probing:
+		s.probe(g, s.ledger.ForRoll(g, unserved).Surge)
+	case draft.Rolling:
+		s.rollOrWait(g, s.ledger.ForRoll(g, unserved))
+	}
+}
+
+func (s steering) park(g *draft.Group, mode mcmspec.ParkMode) { g.Park(mode, s.ledger, g.Moving()) }
+
+// pin parks a group on the wanted class, with its old machines.
+func (s steering) pin(g *draft.Group) {
+	s.advance(g)
+	if s.park(g, mcmspec.Stay); g.OnWantedClass() {
+		g.Pad()
+	}
+}
+
+func (s steering) rollOrWait(g *draft.Group, share mcmspec.Share) {
+	switch {
+	case !share.None():
+		s.roll(g, share)
+	case g.OnWantedClass() && s.ledger.OthersShort(g.Group):
+		s.pin(g)
+		s.blockBudget(g)
+	default:
+		s.awaitBudget(g)
+	}
+}
+
+// roll lets MCM replace the group's machines. A group of one that must lose its machine first is vacated instead.
+func (s steering) roll(g *draft.Group, share mcmspec.Share) {
+	if share = g.LimitRoll(share); share.None() {
+		s.vacate(g)
+		return
+	}
+	s.advance(g)
+	g.Roll(share)
+}
+
+// awaitBudget parks a group until it can have a share. If an abandoned revision has left it machines that never
+// come up, it goes back to the class that works: those gaps may be what keeps the budget from coming free.
+func (s steering) awaitBudget(g *draft.Group) {
+	best, mode := g.BestOldSet(), mcmspec.Stay
+	if g.WantedSet.Size() == 0 && best.Ready() > 0 && g.ReadyOutside(best) == 0 &&
+		slices.ContainsFunc(g.Active(), func(set *world.Set) bool { return set != best && anyFailed(s.Pool, g, set.Live) }) {
+		mode = mcmspec.Retreat
+	}
+	s.park(g, mode)
+	s.blockBudget(g)
+}
+
+// blockBudget names a group's wait for its turn, where that is not plain from another group's machines.
+func (s steering) blockBudget(g *draft.Group) {
+	blocker := v1alpha1.Blocker{Reason: v1alpha1.BlockerWaitingForBudget}
+	switch {
+	case s.Any(func(other *draft.Group) bool {
+		return other != g && (other.Rolling() || other.WantedSet.Size() > 0 && other.Old() > 0)
+	}):
+		return
+	case s.ledger.OthersShort(g.Group) || !s.ledger.HasSurge():
+		blocker.Message, blocker.Remedy = "the roll waits, since removing a machine would leave the pool with too few ready", "see the other blockers, or raise maxUnavailable"
+	default:
+		blocker.Message, blocker.Remedy = "the roll waits for the pool's surge to be free", "see the other blockers, or raise maxSurge"
+	}
+	s.Block(blocker)
+}
+
+// advance puts the group on the wanted class, and remembers the way back.
+func (s steering) advance(g *draft.Group) {
+	if s.InRoll && !g.IsNew && (!g.OnWantedClass() || g.Record.Roll == nil && g.Old() > 0) {
+		roll := cmp.Or(g.Record.Roll, &record.Roll{})
+		g.Record.Roll, roll.Since = roll, record.Stamp(s.Now)
+		_, ours := g.Classes[g.Class()]
+		neverServed := g.Record.Unproven && !g.Empty()
+		if ours && !g.OnWantedClass() && !neverServed && g.OneSet() && (roll.Class == "" || g.Ready > 0) {
+			roll.Class, roll.Node = g.Class(), mcmspec.WithRepelling(g.NodeTemplate(), false)
+		}
+		if g.Old() > 0 {
+			g.Event("RollingGroup", fmt.Sprintf("Rolling %s to revision %s", g.Name(), g.Classes[g.WantedClass].Revision()))
+		}
+	}
+	g.SetClass(g.WantedClass)
+}
+
+// retire looks after the sets of a group that the spec no longer has. What an unfinished roll has added above its size goes, unless serving machines are held.
+func (s steering) retire(g *draft.Group) {
+	held := s.KeepsRetiring
+	if s.Spec != nil {
+		byPerson := holds.ByPerson(s.Pool)
+		if held = len(byPerson) > 0; g.Ready > 0 {
+			s.Block(byPerson...)
+		}
+	}
+	switch {
+	case held && g.Padded(): // Without its padding, MCM would finish the roll.
+	case held:
+		s.park(g, mcmspec.Stay)
+	case g.Padded() && s.Spec == nil:
+		g.Unpad()
+	default:
+		s.park(g, mcmspec.GiveBack)
+	}
+}
+
+// hibernate removes every machine at once, and forgets all steps but a halt.
+func (s steering) hibernate(g *draft.Group) {
+	g.Scaled, g.ScaledAtOnce = -g.Replicas(), true
+	g.Clear(s.ledger.Resting())
+	g.Record.EndTrial()
+	g.Record.Displaced, g.Record.Successors, g.Record.Joining = false, nil, false
+	if g.Remove = g.Retiring && g.Empty(); s.Halt == nil {
+		g.Record.Roll = nil
+	}
+}
+
+// Repels reports whether the Nodes of one of a group's classes are due to leave, and so should repel new pods.
+func Repels(p *draft.Pool, g *draft.Group, class string) bool {
+	if g.Retiring {
+		return g.SetReplicas > 0
+	}
+	return class != g.WantedClass && g.Old() > 0 && p.InRoll && p.Halt == nil && len(p.Holds) == 0
+}
+
+// End drops the roll's records once the whole pool is on the wanted revision.
+func End(p *draft.Pool) {
+	behind := func(g *draft.Group) bool {
+		return g.HasOutdated() || len(g.Unconfirmed) > 0 ||
+			g.Open() && (g.IsNew || g.StoredClass() != g.WantedClass || g.WantedSet == nil || g.WantedSet.Ready() < g.Desired())
+	}
+	if !p.InRoll || p.Halt != nil || p.Checking || trial.Soaking(p) || p.Any(behind) {
+		return
+	}
+	p.InRoll = false
+	for _, g := range p.Groups {
+		g.Record.EndTrial()
+		g.Record.Roll, g.Record.From = nil, ""
+	}
+}
+
+// Freeze returns the writes that stop a broken pool's roll for a pause or a window, which cannot wait until the pool is corrected.
+func Freeze(p *draft.Pool) (writes []effect.Write) {
+	for _, g := range p.Groups {
+		if g.IsNew || g.Deleting() || g.Unreadable != nil || !g.WasRolling() {
+			continue
+		}
+		if _, faults := window.Parse(p.Policy.Windows, nil); len(holds.ByPerson(p)) > 0 || len(faults) > 0 {
+			writes = append(writes, g.Freeze())
+		}
+	}
+	if p.InRoll {
+		p.Block(holds.ByPerson(p)...)
+	}
+	return writes
+}

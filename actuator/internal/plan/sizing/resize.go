@@ -1,0 +1,156 @@
+package sizing
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/furrow-dev/furrow/actuator/internal/plan/budget"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/holds"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/moves"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/trial"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/record"
+)
+
+// Resize brings the zones to their sizes. What one zone gives and another takes is moved within the budget. The rest is grown at once, or shrunk in steps.
+func Resize(p *draft.Pool) {
+	SetSizes(p)
+	var need, surplus int32
+	for _, z := range p.Zones {
+		need += max(z.Size-z.Has, 0)
+	}
+	for _, g := range p.Groups {
+		surplus += g.Surplus
+	}
+	p.Resizing = need+surplus > 0
+	moved, byEdit := min(need, surplus), p.BrandNew() || p.Desired() < max(p.Spec.Minimum, p.Inherited)
+	if grow(p, need-moved); byEdit {
+		recordEnlargement(p)
+	}
+	shrinkToBounds(p, surplus-moved)
+	if moved > 0 {
+		moveBetweenZones(p, moved)
+	}
+	recordDisplacement(p)
+	if moved == 0 && !slices.ContainsFunc(p.Moves, func(m *draft.Move) bool { return m.Cause == record.CauseZones }) {
+		for _, g := range p.Groups {
+			g.Record.Joining = false
+		}
+	}
+}
+
+func byNeed(a, b *draft.Zone) int { return cmp.Compare(b.Size-b.Has, a.Size-a.Has) }
+
+func grow(p *draft.Pool, count int32) {
+	for range count {
+		z := slices.MinFunc(p.Zones, byNeed)
+		z.Has++
+		g := z.Groups[max(slices.IndexFunc(z.Groups, func(g *draft.Group) bool { return g.Open() && !p.Cooling(g) }), 0)]
+		// An empty group that is about to learn its class must not start machines on the old one.
+		if g.Open() && (!p.Checking || g.SetReplicas > 0 || g.OnWantedClass()) {
+			g.Resize(1)
+			g.Scaled, g.ScaledAtOnce = g.Scaled+1, true
+		}
+	}
+}
+
+// shrinkToBounds removes count machines. A scale-down is held by nothing. But where another pool takes
+// over, or a zone or fallback has been dropped, the machines are being replaced, however the edits were cut.
+func shrinkToBounds(p *draft.Pool, count int32) {
+	var successors []string
+	var onAll, onRetiring, waitedFor []v1alpha1.Blocker
+	if count > 0 && hostsPods(p) {
+		successors, onRetiring = successorsOf(p), holds.OnReplacement(p)
+		if onAll = successorHolds(p, successors); len(p.InSpec(successors)) > 0 {
+			onAll = append(onAll, onRetiring...)
+		}
+	}
+	// Once a hand-over waits, a machine that has yet to serve is the repair of one that did.
+	handingOver := p.Any(func(g *draft.Group) bool { return g.Stored.Successors != nil })
+	for _, g := range p.Groups {
+		g.Record.Successors = successors
+	}
+	shrink(p, count, func(l loss) bool {
+		switch {
+		case len(onAll) > 0 && (l.standing > neverServed || handingOver):
+			waitedFor = onAll
+		case len(onRetiring) > 0 && l.g.Retiring && l.disturbs():
+			waitedFor = onRetiring
+		default:
+			return true
+		}
+		return false
+	})
+	p.Block(waitedFor...)
+}
+
+// moveBetweenZones starts to replace count machines with machines of other zones or fallbacks, the cheapest first.
+func moveBetweenZones(p *draft.Pool, count int32) {
+	if onAll := rollHolds(p); len(onAll) > 0 {
+		p.Block(onAll...)
+		return
+	}
+	onServing, held := holds.ByPerson(p), false
+	for _, from := range seq.Where(p.Groups, func(g *draft.Group) bool { return g.Surplus > 0 && g.Resizable() }) {
+		for _, l := range seq.Where(lossesOf(p, from), func(l loss) bool { return l.standing != missing }) {
+			if count == 0 || from.Surplus == 0 {
+				break
+			}
+			if len(onServing) > 0 && (l.disturbs() || !from.OneSet()) {
+				held = true
+				continue
+			}
+			z, to := zoneWithRoom(p)
+			// The pods are read only once the budget has room, so that the choice rests on a recent answer.
+			if to == nil || l.dependsOnPods() && (!budget.Of(p).RoomForMove() || !knowsPods(p)) || !moves.Start(p, from, to, l.machine, record.CauseZones) {
+				break
+			}
+			z.Has, from.Surplus, count = z.Has+1, from.Surplus-1, count-1
+		}
+	}
+	if count > 0 && held {
+		p.Block(onServing...)
+	} else if count > 0 {
+		p.Block(v1alpha1.Blocker{
+			Reason: v1alpha1.BlockerWaitingForBudget, Message: fmt.Sprintf("%d more to move between zones or fallbacks", count), Remedy: "see the other blockers, or raise maxSurge",
+		})
+	}
+}
+
+// rollHolds returns what keeps any machine from changing zones during a roll, since it would arrive on the
+// new revision. A pause and a window are not among them: those hold only the machines that serve.
+func rollHolds(p *draft.Pool) []v1alpha1.Blocker {
+	switch {
+	case p.Halt != nil:
+		return []v1alpha1.Blocker{holds.ByHalt(p)}
+	case seq.Count(p.Holds, holds.IsByPerson) < seq.Len(p.Holds):
+		return p.Holds
+	case trial.Soaking(p) || trial.NeedsCanary(p) && p.Any(func(g *draft.Group) bool { return g.Open() && g.Old() > 0 && g.Surplus == 0 }):
+		return slices.Concat(p.Holds, []v1alpha1.Blocker{{Reason: v1alpha1.BlockerCanarySoaking, Message: "machines change zones once the canary has passed"}})
+	default:
+		return nil
+	}
+}
+
+// zoneWithRoom returns the neediest zone that can take a machine, and its group that does.
+func zoneWithRoom(p *draft.Pool) (*draft.Zone, *draft.Group) {
+	needy := seq.Where(p.Zones, func(z *draft.Zone) bool { return z.Has < z.Size })
+	slices.SortStableFunc(needy, byNeed)
+	for _, z := range needy {
+		if to := moves.FirstUsable(p, z, nil); to != nil {
+			return z, to
+		}
+		p.BlockCooling(z.Groups[0])
+	}
+	return nil, nil
+}
+
+// RemoveEmpty deletes the MDs that the spec no longer has, once nothing depends on them. Deleting one that has machines would drain them all at once.
+func RemoveEmpty(p *draft.Pool) {
+	for _, g := range p.Groups {
+		g.Remove = g.Retiring && g.MD.Spec.Replicas == 0 && g.Desired() == 0 && g.Empty() && !g.Moving() && g.Record.Halt == nil
+	}
+}
