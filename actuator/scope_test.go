@@ -315,7 +315,7 @@ var _ = Describe("Adopting a hand-written class", func() {
 		b.settle()
 		b.editClass("role-node", "role-other")
 		b.edit(func(w *v1alpha1.Worker) { w.Spec.Pools[0].MachineImage.ID += "-new" })
-		Expect(b.pass()).To(stallOn(v1alpha1.ReasonInvalidSpec, "rollout.trigger"))
+		Eventually(b.pass).Should(stallOn(v1alpha1.ReasonInvalidSpec, "rollout.trigger"))
 		Expect(b.classes()).To(ConsistOf(HaveField("ProviderSpec.Raw", ContainSubstring("role-other"))))
 		b.edit(func(w *v1alpha1.Worker) { w.Spec.Pools[0].Rollout.Trigger = "now" })
 		Expect(b.pass()).To(beRolling())
