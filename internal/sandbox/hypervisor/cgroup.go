@@ -134,18 +134,15 @@ func (c cgroup) createForVMs() error {
 	if err := c.create(); err != nil {
 		return err
 	}
-	if len(c) == 1 {
-		return set(c[0], "cgroup.subtree_control", "+"+strings.Join(neededControllers, " +"))
+	if len(c) > 1 { // Cgroup v1 has no controllers to hand out.
+		return nil
 	}
-	// Under cgroup v1 this cgroup competes with single threads. By default, all nodes together would count as one.
-	return c.setAll("cpu.shares", "8192")
+	return set(c[0], "cgroup.subtree_control", "+"+strings.Join(neededControllers, " +"))
 }
 
-func (c cgroup) add(pid int) error { return c.setAll("cgroup.procs", strconv.Itoa(pid)) }
-
-func (c cgroup) setAll(name, value string) error {
+func (c cgroup) add(pid int) error {
 	for _, dir := range c {
-		if err := set(dir, name, value); err != nil {
+		if err := set(dir, "cgroup.procs", strconv.Itoa(pid)); err != nil {
 			return err
 		}
 	}
