@@ -121,7 +121,8 @@ func (s *stage) runExpecting(ctx context.Context, code int, line string) {
 		program := map[string]string{"furrow": s.Furrow(), "kubectl": s.Path(sandbox.Kubectl)}[words[0]]
 		cmd := exec.CommandContext(ctx, program, words[1:]...)
 		cmd.Dir, cmd.Stdout, cmd.Stderr = s.Path(), s.out, s.out
-		cmd.Env = append(os.Environ(), "KUBECONFIG="+s.Path(sandbox.Kubeconfig), "KUBECACHEDIR="+s.Path("cache"), "KUBERC=off")
+		// KUBECONFIG is a list, so a colon in the directory's name would split an absolute path.
+		cmd.Env = append(os.Environ(), "KUBECONFIG="+sandbox.Kubeconfig, "KUBECACHEDIR="+s.Path("cache"), "KUBERC=off")
 		if err := cmd.Run(); cmd.ProcessState == nil || cmd.ProcessState.ExitCode() != code {
 			return errors.Join(fmt.Errorf("`%s` did not exit with %d", line, code), err, ctx.Err())
 		}
