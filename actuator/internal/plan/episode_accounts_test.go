@@ -87,6 +87,7 @@ func (a *account) scaled(zone string, by int) {
 // noteSpec brings the accounts in line with an edit of the Worker.
 func (e *episode) noteSpec() {
 	e.worker.Default()
+	e.edits++
 	for name, a := range e.accounts {
 		i := slices.IndexFunc(e.worker.Spec.Pools, func(pool v1alpha1.Pool) bool { return pool.Name == name })
 		if i < 0 {

@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"encoding/json"
+	"reflect"
 	"slices"
 	"time"
 
@@ -25,7 +26,11 @@ type episode struct {
 	t      *rapid.T
 	images int
 	// history holds the states that a stale cache may show.
-	history []world.Objects
+	history []past
+	// fresh is the last plan on fresh reads, and planned its occasion.
+	fresh   *plan.Plan
+	planned occasion
+	edits   int
 	// story and moments are told when the life fails.
 	story   []string
 	moments []moment
@@ -40,6 +45,11 @@ type episode struct {
 	// answered is true once Furrow has had its turn since.
 	disturbed time.Time
 	answered  bool
+}
+
+type past struct {
+	world.Objects
+	version int
 }
 
 func newEpisode(t *rapid.T) *episode {
@@ -127,25 +137,43 @@ func (e *episode) write(made *plan.Plan, limit int) {
 
 const noCrash = 1 << 30
 
+// occasion is what a plan on fresh reads depends on. Edits counts those of the Worker.
+type occasion struct {
+	version, edits int
+	now            time.Time
+	view           target.View
+}
+
+// freshPlan plans on fresh reads. Planning is most of what a life costs, so it is not repeated for the same occasion.
 func (e *episode) freshPlan() *plan.Plan {
-	e.plan = plan.Make(e.input(e.snapshot()))
-	e.checkVerdicts()
+	last := e.planned
+	e.planned = occasion{e.Version, e.edits, e.Now, e.view}
+	if e.plan = e.fresh; !reflect.DeepEqual(last, e.planned) {
+		e.fresh = plan.Make(e.input(e.snapshot()))
+		e.plan = e.fresh
+		e.checkVerdicts()
+	}
 	return e.plan
 }
 
 // manage makes a pass as the actuator does: on a view that may be stale, confirmed if it matters, and cut short by a crash.
 func (e *episode) manage() {
-	e.history = append(e.history, e.snapshot())
-	lagging := func(label string) world.Objects {
+	if last := len(e.history) - 1; last < 0 || e.history[last].version != e.Version {
+		e.history = append(e.history, past{e.snapshot(), e.Version})
+	}
+	lagging := func(label string) past {
 		return e.history[max(len(e.history)-1-between(e.t, label, 0, 3), 0)]
 	}
-	stale := lagging("lag")
-	stale.Machines = lagging("machine lag").Machines
-	made := plan.Make(e.input(stale))
+	stale, machines := lagging("lag"), lagging("machine lag")
+	stale.Machines = machines.Machines
+	var made *plan.Plan
+	if min(stale.version, machines.version) < e.Version {
+		made = plan.Make(e.input(stale.Objects))
+	}
 	changesVerdict := func(pool plan.Pool) bool {
 		return pool.Standing.Done && !slices.ContainsFunc(e.plan.Pools, func(last plan.Pool) bool { return last.Status.Name == pool.Status.Name && last.Standing.Done })
 	}
-	if made.NeedsConfirmation() || slices.ContainsFunc(made.Pools, changesVerdict) {
+	if made == nil || made.NeedsConfirmation() || slices.ContainsFunc(made.Pools, changesVerdict) {
 		made = e.freshPlan()
 	}
 	limit := pick(e.t, "writes before a crash", []int{noCrash, noCrash, noCrash, 0, 1, 2, 3})

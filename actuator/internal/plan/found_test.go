@@ -23,7 +23,7 @@ func (c *cluster) taintNodesOf(image string) {
 	}
 }
 
-// Each of these is the shortest form of a random life that failed.
+// Each of these is the shortest form of a random life or a soak that failed.
 var _ = Describe("a rare overlap", func() {
 	DescribeTable("removes the nodes that take no pods before any that serves, when their image is corrected",
 		func(surge, unavailable int32, templateAnnotations map[string]string) {
@@ -53,11 +53,10 @@ var _ = Describe("a rare overlap", func() {
 		Expect(seen.most).To(Equal(4))
 	})
 
-	It("keeps its mark on one machine when a pool shrinks in a paused roll", func() {
+	It("keeps its mark on one machine when a pool shrinks while its new machines are sold out", func() {
 		c := settled(withBudget(newPool("general", 5), 2, 1))
-		c.pool().MachineImage.Version = "2"
-		c.react()
-		c.pool().Rollout.Paused = true
+		c.soldOut["small/*"], c.pool().MachineImage.Version = true, "2"
+		c.run(time.Minute)
 		*c.pool() = autoscaled(*c.pool(), 4, 4)
 		c.run(10 * time.Minute)
 		Expect(c.status().Status.Desired).To(BeEquivalentTo(4))
@@ -197,5 +196,17 @@ var _ = Describe("a rare overlap", func() {
 		seen := c.track()
 		c.react()
 		Expect(seen.most).To(Equal(4))
+	})
+
+	It("takes back no lowered size before a slow MCM has acted on it", func() {
+		c := settled(withBudget(newPool("general", 1), 0, 1))
+		c.annotate(c.names()[0], v1alpha1.AnnotationReplace, "true")
+		var sizes []int32
+		for range 6 {
+			c.pass()
+			sizes = append(sizes, c.Deployments[0].Spec.Replicas)
+		}
+		Expect(slices.Compact(sizes)).To(Equal([]int32{1, 0}))
+		c.finish()
 	})
 })

@@ -98,6 +98,10 @@ func mayWithdraw(p *draft.Pool, m *draft.Move) bool {
 // step makes whichever of a move's two steps is due. Another group is raised only once the source's record is stored.
 func step(p *draft.Pool, m *draft.Move) {
 	raiseIsDue := !m.IsRaised && (!m.DeleteFirst || m.IsLowered || m.Urgent())
+	// MCM may be acting on the lower size right now. It would then delete the machine and create another at once.
+	if m.IsLowered && m.To == m.From && m.Alive() && !m.Urgent() && !m.From.CaughtUp() {
+		raiseIsDue = false
+	}
 	if raiseIsDue && (m.IsStored || m.To == m.From) && m.To.Resizable() && !m.To.IsNew {
 		budget.Of(p).Raise(m, func() bool { return surgeWillReturn(p, m) })
 	}
