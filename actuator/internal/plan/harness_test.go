@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -14,7 +15,6 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
@@ -163,30 +163,35 @@ func (c *cluster) apply(made *plan.Plan, limit int) {
 // pass makes one whole pass on fresh reads.
 func (c *cluster) pass() { c.apply(plan.Make(c.input(c.snapshot())), 1<<30) }
 
-// answer plays the target, whose answers reach the next pass.
+// tableTarget is filled anew for each reading, so what a reading changes there does not last.
+var tableTarget = newFakeTarget()
+
+// answer lets the real reader answer a query, for the next pass. Its cluster has a Node without
+// pods for each machine that has joined or is about to. A test may then alter what was read.
 func (c *cluster) answer(query target.Query) {
-	c.view = target.View{At: c.Now, Nodes: map[string]target.Node{}, Unready: map[types.UID][]string{}}
 	if query.Empty() || c.unreachable != "" {
-		c.view.Error = c.unreachable
+		c.view = target.View{At: c.Now, Error: c.unreachable}
 		return
 	}
-	if query.Version {
-		c.view.Version = c.server
+	clear(tableTarget.nodes)
+	for i := range c.Machines {
+		machine := &c.Machines[i]
+		if _, asked := query.Nodes[machine.Name]; !asked || c.vm(*machine).Image.Version == badImage {
+			continue
+		}
+		template, status := machine.Spec.NodeTemplateSpec, machine.Status.CurrentStatus
+		node := tableTarget.register(machine.Name, cmp.Or(c.kubelet, "v"+c.vm(*machine).KubernetesVersion), template.Labels, template.Spec.Taints, machine.CreationTimestamp.Time)
+		if node.Annotations = template.Annotations; status.Phase == machinev1.MachineUnknown || status.Phase == machinev1.MachineFailed {
+			node.die(status.LastUpdateTime.Time)
+		}
 	}
+	c.view = tableTarget.read(query, c.view, c.Now, c.server)
 	for _, workload := range query.Workloads {
 		c.view.Unready[workload.UID] = c.unready
 	}
 	for _, machine := range c.Machines {
-		if asked, ok := query.Nodes[machine.Name]; ok {
-			node := target.Node{State: target.NodeReady, KubeletVersion: c.kubelet, PodsRead: asked.Pods, GateRead: len(asked.DaemonSets) > 0}
-			template := machine.Spec.NodeTemplateSpec
-			node.Labels, node.Annotations, node.Taints = template.Labels, template.Annotations, template.Spec.Taints
-			if node.KubeletVersion == "" {
-				node.KubeletVersion = "v" + c.vm(machine).KubernetesVersion
-			}
-			if c.node != nil {
-				c.node(machine.Name, &node)
-			}
+		if node, read := c.view.Nodes[machine.Name]; read && c.node != nil {
+			c.node(machine.Name, &node)
 			c.view.Nodes[machine.Name] = node
 		}
 	}

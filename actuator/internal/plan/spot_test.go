@@ -174,7 +174,7 @@ var _ = DescribeTable("a day of 803 hints and 139 interruptions on 100 machines"
 	func(policy v1alpha1.RebalancePolicy, replaced OmegaMatcher) {
 		c := settled(spot(withBudget(newPool("general", 100, "a", "b", "c"), 5, 0), policy, "medium", "large", "huge"))
 		random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // A fixed sequence is the point.
-		c.node = func(name string, node *target.Node) { node.Pods = []target.Pod{{SlowToStop: name[len(name)-1] < '2'}} }
+		c.node = func(name string, node *target.Node) { node.Pods = []target.Pod{{SlowToStop: name[len(name)-3] < '2'}} }
 		notices := slices.Concat(slices.Repeat([]bool{true}, 139), make([]bool, 803))
 		random.Shuffle(len(notices), func(i, j int) { notices[i], notices[j] = notices[j], notices[i] })
 
