@@ -62,9 +62,13 @@ var _ = Describe("An image", func() {
 			Expect(os.WriteFile(filepath.Join(dir, architecture), content, mode)).To(Succeed())
 		}
 		archive := filepath.Join(dir, "image.tar")
-		return archive, run([]string{
+		err := run([]string{
 			"--name", name, "--arch", architectures, "--program", "/furrow=" + dir + "/{arch}", "--entrypoint", "/furrow", "--archive", archive,
 		})
+		if err != nil {
+			return "", err
+		}
+		return archive, nil
 	}
 
 	It("has the same bytes whenever and wherever it is built", func() {
