@@ -56,6 +56,21 @@ var _ = Describe("a canary whose pod stays down", func() {
 		expectHaltAtOneMachine(c)
 	})
 
+	It("fails though MCM preserves the oldest machine, and so removes another", func() {
+		c := failing(6)
+		oldest := c.names(c.inZone("a"))[0]
+		c.preserve(oldest)
+		withPod := c.node
+		c.node = func(name string, node *target.Node) {
+			if name != oldest {
+				withPod(name, node)
+			}
+		}
+		c.pool().MachineImage.Version = "2"
+		expectHaltAtOneMachine(c)
+		Expect(c.names()).To(ContainElement(oldest))
+	})
+
 	It("is judged by its own node's pods if the old machine went unrecorded", func() {
 		c := failing(6)
 		c.node = func(_ string, node *target.Node) {

@@ -78,8 +78,8 @@ func ChooseVictim(p *draft.Pool, g *draft.Group) bool {
 func NoteVictim(p *draft.Pool, g *draft.Group) *world.Machine {
 	canary := g.Record.Canary
 	victim := g.Find(canary.Replaces)
-	if victim == nil || victim.Terminating() {
-		victim = oldestOfLargestOldSet(g)
+	if victim == nil || victim.Terminating() || p.Preserved(*victim) {
+		victim = nextToGo(p, g)
 	} else if victim.Chosen() {
 		return victim
 	}
@@ -104,8 +104,8 @@ func NoteVictim(p *draft.Pool, g *draft.Group) *world.Machine {
 	return victim
 }
 
-// oldestOfLargestOldSet returns a machine of the set from which RemoveOneOld takes one, or nil.
-func oldestOfLargestOldSet(g *draft.Group) *world.Machine {
+// nextToGo returns the oldest machine of the set from which RemoveOneOld takes one, or nil. MCM removes a preserved machine last.
+func nextToGo(p *draft.Pool, g *draft.Group) *world.Machine {
 	var largest *world.Set
 	for _, set := range g.Active() {
 		if set != g.WantedSet && set.Size() > largest.Size() {
@@ -115,7 +115,7 @@ func oldestOfLargestOldSet(g *draft.Group) *world.Machine {
 	if len(largest.Members()) == 0 {
 		return nil
 	}
-	return &largest.Live[0]
+	return &largest.Live[max(0, slices.IndexFunc(largest.Live, func(machine world.Machine) bool { return !p.Preserved(machine) }))]
 }
 
 // judgeCanary starts the soak once the old machine is gone, and gives the verdict at its end.
