@@ -58,8 +58,8 @@ type cluster struct {
 	unreachable     string
 	view            target.View
 
-	// watch is called after every change.
-	watch func()
+	// watch is called after every change, and planned after every plan.
+	watch, planned func()
 }
 
 func newPool(name string, size int32, zones ...string) v1alpha1.Pool {
@@ -76,7 +76,7 @@ func withBudget(pool v1alpha1.Pool, surge, unavailable int32) v1alpha1.Pool {
 func newCluster(g Gomega, pools ...v1alpha1.Pool) *cluster {
 	c := &cluster{
 		Gomega: g, Model: &mcmmodel.Model{Now: time.Date(2026, time.March, 2, 12, 0, 0, 0, time.UTC)},
-		soldOut: map[string]bool{}, server: "v1.34.3", watch: func() {},
+		soldOut: map[string]bool{}, server: "v1.34.3", watch: func() {}, planned: func() {},
 		worker: &v1alpha1.Worker{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "shop", UID: "0b0e7c1a-6f0e-4d53-9a57-3c1f1f0b7e11"},
 			Spec: v1alpha1.WorkerSpec{
@@ -140,6 +140,7 @@ func (c *cluster) input(seen world.Objects) plan.Input {
 // apply makes at most limit of a plan's writes, as a manager that then crashes.
 func (c *cluster) apply(made *plan.Plan, limit int) {
 	c.plan = made
+	c.planned()
 	failed := false
 	run := func(writes []effect.Write) {
 		for _, write := range writes {
