@@ -63,6 +63,11 @@ func (p *pass) poolStatus(pool *plan.Pool) v1alpha1.PoolStatus {
 		conditions.set(v1alpha1.ConditionReady, false, p.delay(pool))
 	}
 	conditions.setRollingUpdate([]plan.Pool{*pool})
+	if stall := pool.Standing.Stall; stall != nil && p.worker.DeletionTimestamp == nil {
+		conditions.set(v1alpha1.ConditionStalled, true, *stall)
+	} else {
+		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionStalled)
+	}
 	for _, kind := range []string{v1alpha1.ConditionOriginUnknown, v1alpha1.ConditionVersionUnsupported} {
 		if i := slices.IndexFunc(pool.Standing.Remarks, func(remark effect.Problem) bool { return remark.Reason == kind }); i >= 0 {
 			conditions.set(kind, true, pool.Standing.Remarks[i])

@@ -1,6 +1,9 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // MaxBlockers is the most blockers that status lists for one pool.
 const MaxBlockers = 10
@@ -33,6 +36,20 @@ type WorkerStatus struct {
 	// +listType=map
 	// +listMapKey=name
 	Pools []PoolStatus `json:"pools,omitempty"`
+}
+
+// CommonStall returns the Worker's Stalled condition, or nil if there is none or it only repeats one pool's.
+func (s *WorkerStatus) CommonStall() *metav1.Condition {
+	stalled := meta.FindStatusCondition(s.Conditions, ConditionStalled)
+	if stalled == nil {
+		return nil
+	}
+	for _, pool := range s.Pools {
+		if own := meta.FindStatusCondition(pool.Conditions, ConditionStalled); own != nil && own.Reason == stalled.Reason {
+			return nil
+		}
+	}
+	return stalled
 }
 
 // Counts are numbers of machines.
@@ -86,7 +103,7 @@ type MachineDeploymentStatus struct {
 type PoolStatus struct {
 	// Name is the pool's name.
 	Name string `json:"name"`
-	// Conditions are Ready and RollingUpdate, for this pool.
+	// Conditions are Ready and RollingUpdate, and Stalled while this pool needs a person.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
