@@ -68,9 +68,11 @@ linters:
           allow:
             - github.com/furrow-dev/furrow/actuator
             - github.com/furrow-dev/furrow/api
+            - github.com/furrow-dev/furrow/internal/kube
             - github.com/furrow-dev/furrow/internal/mcmpods
             - github.com/furrow-dev/furrow/internal/paged
             - github.com/furrow-dev/furrow/internal/record
+            - github.com/furrow-dev/furrow/internal/targetclient
             - github.com/furrow-dev/furrow/internal/world
             - github.com/furrow-dev/furrow/providers$
           deny:
@@ -84,19 +86,21 @@ linters:
             - github.com/furrow-dev/furrow/config
             - github.com/furrow-dev/furrow/controllers
             - github.com/furrow-dev/furrow/internal/input
+            - github.com/furrow-dev/furrow/internal/kube
             - github.com/furrow-dev/furrow/internal/mcmpods
             - github.com/furrow-dev/furrow/internal/paged
             - github.com/furrow-dev/furrow/internal/record
+            - github.com/furrow-dev/furrow/internal/targetclient
             - github.com/furrow-dev/furrow/internal/world
             - github.com/furrow-dev/furrow/providers
           deny:
             - {pkg: github.com/furrow-dev/furrow, desc: "controllers import only api, providers and the actuator"}
-        # Every layer may use it. It is under internal so as not to be a promise.
-        paged:
-          files: ["${base-path}/internal/paged/**", "!$test"]
+        # Every layer may use these. They are under internal so as not to be a promise.
+        plumbing:
+          files: ["${base-path}/internal/{kube,paged,targetclient}/**", "!$test"]
           list-mode: lax
           deny:
-            - {pkg: github.com/furrow-dev/furrow, desc: paged imports nothing of Furrow}
+            - {pkg: github.com/furrow-dev/furrow, desc: the plumbing imports nothing of Furrow}
         # Within the planner, each package names the others that it may use. docs/planner.md has the same table.
         planner-base:
           files: ["${base-path}/actuator/internal/plan/{seq,text,mcmspec}/**"]
