@@ -39,12 +39,13 @@ func (p *pass) status(err error) *v1alpha1.WorkerStatus {
 	conditions := conditionSet{&status.Conditions, p}
 	stall := p.firstStall(pools, err)
 	ready, why := p.readiness(pools, stall, err)
-	conditions.set(v1alpha1.ConditionReady, ready, why)
+	status.BlockingPool = why.pool
+	conditions.set(v1alpha1.ConditionReady, ready, why.Problem)
 	conditions.setRollingUpdate(pools)
 	conditions.set(v1alpha1.ConditionMachineControllerHealthy, p.verdict.Reason == v1alpha1.ReasonResponsive,
 		effect.Problem{Reason: p.verdict.Reason, Message: p.verdict.Message})
-	conditions.setWhileTrue(v1alpha1.ConditionStalled, stall != nil, why)
-	conditions.setWhileTrue(v1alpha1.ConditionReconciling, !ready && stall == nil, why)
+	conditions.setWhileTrue(v1alpha1.ConditionStalled, stall != nil, why.Problem)
+	conditions.setWhileTrue(v1alpha1.ConditionReconciling, !ready && stall == nil, why.Problem)
 	return status
 }
 
@@ -78,7 +79,18 @@ func (p *pass) poolStatus(pool *plan.Pool) v1alpha1.PoolStatus {
 	return status
 }
 
-func (p *pass) firstStall(pools []plan.Pool, err error) *effect.Problem {
+// cause explains the Worker's Ready condition. Its pool is empty if it concerns the whole Worker.
+type cause struct {
+	effect.Problem
+	pool string
+}
+
+func causeIn(pool *plan.Pool, problem effect.Problem) cause {
+	problem.Message = "pool " + pool.Status.Name + ": " + problem.Message
+	return cause{problem, pool.Status.Name}
+}
+
+func (p *pass) firstStall(pools []plan.Pool, err error) *cause {
 	stall := p.stall
 	if errors.Is(err, secrets.ErrTaken) {
 		stall = cmp.Or(stall, &effect.Problem{Reason: v1alpha1.ReasonNameTaken, Message: err.Error() + ": rename or remove it"})
@@ -86,15 +98,18 @@ func (p *pass) firstStall(pools []plan.Pool, err error) *effect.Problem {
 	if p.verdict.Reason == v1alpha1.ReasonRestartLimitReached {
 		stall = cmp.Or(stall, &effect.Problem{Reason: p.verdict.Reason, Message: p.verdict.Message})
 	}
-	for _, pool := range pools {
-		if found := pool.Standing.Stall; found != nil && p.worker.DeletionTimestamp == nil {
-			stall = cmp.Or(stall, &effect.Problem{Reason: found.Reason, Message: "pool " + pool.Status.Name + ": " + found.Message})
+	if stall != nil {
+		return &cause{Problem: *stall}
+	}
+	for i := range pools {
+		if found := pools[i].Standing.Stall; found != nil && p.worker.DeletionTimestamp == nil {
+			return new(causeIn(&pools[i], *found))
 		}
 	}
-	return stall
+	return nil
 }
 
-func (p *pass) readiness(pools []plan.Pool, stall *effect.Problem, err error) (bool, effect.Problem) {
+func (p *pass) readiness(pools []plan.Pool, stall *cause, err error) (bool, cause) {
 	// The pool with a cloud's error speaks first, since only that one may need a person.
 	var behind *plan.Pool
 	for i := range pools {
@@ -102,24 +117,23 @@ func (p *pass) readiness(pools []plan.Pool, stall *effect.Problem, err error) (b
 			behind = pool
 		}
 	}
-	var delay effect.Problem
+	var delay cause
 	if behind != nil {
-		delay = p.delay(behind)
-		delay.Message = "pool " + behind.Status.Name + ": " + delay.Message
+		delay = causeIn(behind, p.delay(behind))
 	}
 	switch {
 	case stall != nil:
 		return false, *stall
 	case err != nil:
-		return false, effect.Problem{Reason: v1alpha1.ReasonWriteFailed, Message: err.Error()}
+		return false, cause{Problem: effect.Problem{Reason: v1alpha1.ReasonWriteFailed, Message: err.Error()}}
 	case p.worker.DeletionTimestamp != nil:
-		return false, effect.Problem{Reason: v1alpha1.ReasonDeleting, Message: p.deletionMessage(cmp.Or(p.wait.Message, delay.Message))}
+		return false, cause{Problem: effect.Problem{Reason: v1alpha1.ReasonDeleting, Message: p.deletionMessage(cmp.Or(p.wait.Message, delay.Message))}}
 	case behind != nil:
 		return false, delay
 	case p.wait != nil:
-		return false, *p.wait
+		return false, cause{Problem: *p.wait}
 	default:
-		return true, p.achievement()
+		return true, cause{Problem: p.achievement()}
 	}
 }
 

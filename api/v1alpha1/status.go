@@ -22,6 +22,11 @@ type WorkerStatus struct {
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
+	// BlockingPool names the pool whose wait or stall the Ready condition repeats.
+	// It is empty while the Worker is Ready, or the cause concerns all of it.
+	// +optional
+	BlockingPool string `json:"blockingPool,omitempty"`
+
 	// Counts add up the pools.
 	Counts `json:",inline"`
 

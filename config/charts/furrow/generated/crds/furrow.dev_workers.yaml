@@ -1077,6 +1077,11 @@ spec:
               observedGeneration: -1
             description: Status is where the pools stand.
             properties:
+              blockingPool:
+                description: |-
+                  BlockingPool names the pool whose wait or stall the Ready condition repeats.
+                  It is empty while the Worker is Ready, or the cause concerns all of it.
+                type: string
               conditions:
                 description: |-
                   Conditions are Ready, RollingUpdate and MachineControllerHealthy;
