@@ -14,8 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/furrow-dev/furrow/actuator/internal/mcm"
+	"github.com/furrow-dev/furrow/actuator/internal/observe"
 	"github.com/furrow-dev/furrow/actuator/internal/secrets"
+	"github.com/furrow-dev/furrow/actuator/internal/supervise"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/internal/paged"
 	"github.com/furrow-dev/furrow/providers"
@@ -76,12 +77,10 @@ type Actuator struct {
 type memory struct {
 	uid           types.UID
 	secrets       secrets.Memory
-	watchdog      mcm.Watchdog
+	supervisor    supervise.Supervisor
 	census        target.Census
 	statusWritten time.Time
 	notes, doubt  lasting
-	// wasDown is true until MCM is next seen running.
-	wasDown bool
 }
 
 // New returns an Actuator.
@@ -91,6 +90,9 @@ func New(options Options) *Actuator {
 		options.Clock = clock.RealClock{}
 	}
 	options.Fresh = paged.Reader(options.Fresh)
+	if options.RecoveredAt == nil {
+		options.RecoveredAt = func() time.Time { return time.Time{} }
+	}
 	if options.Background == nil {
 		options.Background = func(reading func()) { go reading() }
 	}
@@ -112,7 +114,7 @@ func New(options Options) *Actuator {
 func (a *Actuator) Reconcile(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	a.namespaces.LockKey(key.Namespace)
 	defer a.namespaces.UnlockKey(key.Namespace) //nolint:errcheck // It always returns nil.
-	p, err := a.prepare(ctx, key, false)
+	p, err := a.prepare(ctx, key, observe.FromCache)
 	if err != nil || p == nil {
 		return 0, err
 	}
@@ -123,7 +125,7 @@ func (a *Actuator) Reconcile(ctx context.Context, key types.NamespacedName) (tim
 	}
 	if confirm {
 		p.memory.doubt = lasting{}
-		if p, err = a.prepare(ctx, key, true); err != nil || p == nil {
+		if p, err = a.prepare(ctx, key, observe.FromAPIServer); err != nil || p == nil {
 			return 0, err
 		}
 		p.deferNotes()
@@ -131,10 +133,10 @@ func (a *Actuator) Reconcile(ctx context.Context, key types.NamespacedName) (tim
 	err = p.carryOut(ctx)
 	if overtaken(err) {
 		log.FromContext(ctx).V(1).Info("A write was overtaken", "cause", err.Error())
-		p.recheckIn(overtakenRetry)
+		p.decision.Recheck.In(overtakenRetry)
 		err = nil
 	}
-	return p.recheck, err
+	return p.decision.Recheck.Remaining(a.options.Clock.Now()), err
 }
 
 // overtaken reports whether an error only says that an object changed after it was read.

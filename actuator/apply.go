@@ -10,14 +10,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/furrow-dev/furrow/actuator/internal/decide"
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/actuator/internal/status"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
 // carryOut applies the pass and reports on it, also if applying fails.
 func (p *pass) carryOut(ctx context.Context) error {
-	if p.claim {
+	if p.decision.Finalizer == decide.AddFinalizer {
 		if err := p.editWorker(ctx, func(w *v1alpha1.Worker) { controllerutil.AddFinalizer(w, v1alpha1.Finalizer) }); err != nil {
 			return err
 		}
@@ -28,10 +30,10 @@ func (p *pass) carryOut(ctx context.Context) error {
 		}
 	}
 	err := p.apply(ctx)
-	if err == nil && p.release {
+	if err == nil && p.decision.Finalizer == decide.DropFinalizer {
 		return p.editWorker(ctx, func(w *v1alpha1.Worker) { controllerutil.RemoveFinalizer(w, v1alpha1.Finalizer) })
 	}
-	err = firstReal(err, p.supervise(ctx))
+	err = firstReal(err, p.restartMCM(ctx))
 	p.askTarget(ctx)
 	switch {
 	case err == nil:
@@ -39,7 +41,7 @@ func (p *pass) carryOut(ctx context.Context) error {
 	case overtaken(err):
 		return err // The plan's status assumed its writes. The next pass reports.
 	default:
-		return firstReal(err, p.report(ctx, p.status(err)))
+		return firstReal(err, p.report(ctx, status.Of(p.seen, p.decision, err)))
 	}
 }
 
@@ -47,9 +49,11 @@ func (p *pass) carryOut(ctx context.Context) error {
 // has begun and a status that denies it, nor a Ready that outlasts a long pass, or passes that keep being
 // overtaken. Nor should it wait for mere notes, which often lose a race with MCM's status.
 func (p *pass) reportsFirst(ctx context.Context) bool {
-	was, will := &p.worker.Status, p.planned
-	return announcesRoll(was, will) || !p.release && isReady(was) && !isReady(will) ||
-		!isReady(was) && isReady(will) && p.plan != nil && p.plan.OnlyNotes() && !p.writesBesidePools(ctx)
+	was, will := &p.seen.Worker.Status, p.planned
+	losesReady := status.IsReady(was) && !status.IsReady(will) && p.decision.Finalizer != decide.DropFinalizer
+	gainsReady := !status.IsReady(was) && status.IsReady(will)
+	return status.AnnouncesRoll(was, will) || losesReady ||
+		gainsReady && p.decision.Plan != nil && p.decision.Plan.OnlyNotes() && !p.writesBesidePools(ctx)
 }
 
 // firstReal prefers an error that needs attention to one that only calls for another pass.
@@ -63,33 +67,33 @@ func firstReal(errs ...error) (first error) {
 }
 
 func (p *pass) apply(ctx context.Context) error {
-	if p.copies {
-		if err := p.keeper.Apply(ctx, p.sources); err != nil {
+	if p.decision.WriteCopies {
+		if err := p.keeper.Apply(ctx, p.decision.Sources); err != nil {
 			return err
 		}
 	}
-	err := p.write(ctx, p.before)
-	if p.plan != nil {
-		for i := range p.plan.Pools {
-			pool := &p.plan.Pools[i]
+	err := p.write(ctx, p.decision.Before)
+	if p.decision.Plan != nil {
+		for i := range p.decision.Plan.Pools {
+			pool := &p.decision.Plan.Pools[i]
 			if poolErr := p.applyPool(ctx, pool); poolErr != nil {
-				pool.Fail(poolErr, p.worker.Status.Pools, p.now)
+				pool.Fail(poolErr, p.seen.Worker.Status.Pools, p.seen.Now)
 				err = firstReal(err, poolErr)
 			}
 		}
 	}
 	// Nothing is removed unless all that replaces it is in place.
-	if err == nil && p.plan != nil {
-		err = p.write(ctx, p.plan.Cleanup)
+	if err == nil && p.decision.Plan != nil {
+		err = p.write(ctx, p.decision.Plan.Cleanup)
 	}
 	if err == nil {
-		err = p.write(ctx, p.after)
+		err = p.write(ctx, p.decision.After)
 	}
 	if err == nil {
-		err = p.keeper.Remove(ctx, p.surplus, p.worker.DeletionTimestamp == nil)
+		err = p.keeper.Remove(ctx, p.decision.Surplus, !p.seen.Deleting())
 	}
 	if err == nil {
-		err = p.keeper.Unpin(ctx, p.pinned)
+		err = p.keeper.Unpin(ctx, p.decision.Pinned)
 	}
 	return err
 }
@@ -144,12 +148,12 @@ func (p *pass) send(ctx context.Context, write effect.Write) (object client.Obje
 
 // editWorker changes the Worker's metadata.
 func (p *pass) editWorker(ctx context.Context, change func(*v1alpha1.Worker)) error {
-	changed := p.worker.DeepCopy()
+	changed := p.seen.Worker.DeepCopy()
 	change(changed)
-	if err := p.options.Client.Patch(ctx, changed, client.MergeFromWithOptions(p.worker, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := p.options.Client.Patch(ctx, changed, client.MergeFromWithOptions(p.seen.Worker, client.MergeFromWithOptimisticLock{})); err != nil {
 		return fmt.Errorf("updating the Worker's metadata: %w", err)
 	}
-	p.worker.ObjectMeta = changed.ObjectMeta
+	p.seen.Worker.ObjectMeta = changed.ObjectMeta
 	return nil
 }
 
@@ -158,6 +162,6 @@ func (p *pass) event(ctx context.Context, event effect.Event) {
 	if event.Warning {
 		kind = corev1.EventTypeWarning
 	}
-	p.options.Recorder.Event(p.worker, kind, event.Reason, event.Message)
+	p.options.Recorder.Event(p.seen.Worker, kind, event.Reason, event.Message)
 	log.FromContext(ctx).Info("Event", "type", kind, "reason", event.Reason, "message", event.Message)
 }

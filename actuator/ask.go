@@ -17,20 +17,13 @@ import (
 // askTarget hands the plan's questions to the background, which wakes the Worker with the answers.
 func (p *pass) askTarget(ctx context.Context) {
 	var query target.Query
-	if p.plan != nil && p.sources.KubeconfigDigest != "" {
-		query = p.plan.Query
-		query.Version = query.Version || p.verdict.Suspicious || p.lookout.Sight(p.key).Lost
+	if p.decision.Plan != nil && p.decision.Sources.KubeconfigDigest != "" {
+		query = p.decision.Plan.Query
+		query.Version = query.Version || p.decision.Health.Suspicious || p.lookout.Sight(p.key).Lost
 	}
-	// These are all that finding the kubeconfig takes, and the lookout keeps them for long.
-	worker := &v1alpha1.Worker{ObjectMeta: metav1.ObjectMeta{Namespace: p.worker.Namespace, Name: p.worker.Name, UID: p.worker.UID}}
-	worker.Spec.KubeconfigSecretRef = p.worker.Spec.KubeconfigSecretRef.DeepCopy()
-	reader := p.options.Fresh
-	connection := target.Connection{
-		Digest: p.sources.KubeconfigDigest,
-		Config: func(ctx context.Context) (*rest.Config, error) { return TargetConfig(ctx, reader, worker) },
-	}
+	connection := target.Connection{Digest: p.decision.Sources.KubeconfigDigest, Config: p.connector(p.seen.Worker)}
 	// A cluster whose machines are gone, as in hibernation, may rightly be switched off.
-	if slices.ContainsFunc(p.world.Groups, func(g *world.Group) bool { return !g.Empty() }) {
+	if slices.ContainsFunc(p.seen.World.Groups, func(g *world.Group) bool { return !g.Empty() }) {
 		p.lookout.Keep(p.key, connection)
 	} else {
 		p.lookout.Keep(p.key, target.Connection{})
@@ -38,14 +31,22 @@ func (p *pass) askTarget(ctx context.Context) {
 	if len(query.Changes) > 0 {
 		connection.MayChange = p.confirmNodes(query)
 	}
-	p.recheckIn(p.targets.Ask(ctx, p.key, connection, query))
+	p.decision.Recheck.In(p.targets.Ask(ctx, p.key, connection, query))
+}
+
+// connector returns the way to a Worker's target, for use in the background.
+func (a *Actuator) connector(worker *v1alpha1.Worker) func(context.Context) (*rest.Config, error) {
+	// The lookout keeps this for long, so it holds only what finding the kubeconfig takes.
+	small := &v1alpha1.Worker{ObjectMeta: metav1.ObjectMeta{Namespace: worker.Namespace, Name: worker.Name, UID: worker.UID}}
+	small.Spec.KubeconfigSecretRef = worker.Spec.KubeconfigSecretRef.DeepCopy()
+	return func(ctx context.Context) (*rest.Config, error) { return TargetConfig(ctx, a.options.Fresh, small) }
 }
 
 // confirmNodes returns a check, by an uncached read, that a Node's machine still exists. A cache may show one
 // that is long gone, and clouds that name Nodes by address give the name to the next machine.
 func (p *pass) confirmNodes(query target.Query) target.MayChange {
 	machines := map[string]client.ObjectKey{}
-	for _, g := range p.world.Groups {
+	for _, g := range p.seen.World.Groups {
 		for machine := range g.Machines() {
 			if _, changed := query.Changes[machine.Node()]; changed {
 				machines[machine.Node()] = client.ObjectKeyFromObject(machine)

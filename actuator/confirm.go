@@ -5,8 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/furrow-dev/furrow/actuator/internal/decide"
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/actuator/internal/status"
 )
 
 const (
@@ -20,18 +22,19 @@ const (
 
 // needsConfirmation reports whether the pass would do anything that a stale cache could make wrong.
 func (p *pass) needsConfirmation(ctx context.Context) bool {
-	was := &p.worker.Status
-	newVerdict := urgent(was, p.planned) || p.statusWait() <= 0 && verdictsDiffer(was, p.planned)
-	return newVerdict || p.plan != nil && p.plan.NeedsConfirmation() || p.writesBesidePools(ctx)
+	was := &p.seen.Worker.Status
+	newVerdict := status.Urgent(was, p.planned) || p.statusWait() <= 0 && status.VerdictsDiffer(was, p.planned)
+	return newVerdict || p.decision.Plan != nil && p.decision.Plan.NeedsConfirmation() || p.writesBesidePools(ctx)
 }
 
 func (p *pass) writesBesidePools(ctx context.Context) bool {
-	return p.claim || p.release || len(p.before)+len(p.after)+len(p.surplus) > 0 || p.copies && p.sources.Pending() ||
-		p.verdict.Culprit != nil || p.ledgerChanges() || p.userDataDue(ctx)
+	d := p.decision
+	return d.Finalizer != decide.KeepFinalizer || len(d.Before)+len(d.After)+len(d.Surplus) > 0 || d.WriteCopies && d.Sources.Pending() ||
+		d.Health.Culprit != nil || p.restartsChange() || p.userDataDue(ctx)
 }
 
 func (p *pass) userDataDue(ctx context.Context) bool {
-	return p.plan != nil && slices.ContainsFunc(p.plan.Pools, func(pool plan.Pool) bool {
+	return slices.ContainsFunc(p.decision.Pools(), func(pool plan.Pool) bool {
 		return slices.ContainsFunc(pool.UserData, func(data effect.UserData) bool { return p.keeper.UserDataDue(ctx, data) })
 	})
 }
@@ -39,9 +42,9 @@ func (p *pass) userDataDue(ctx context.Context) bool {
 // lasting is the clock of a state that counts only once it has lasted.
 type lasting struct{ since time.Time }
 
-// remaining returns how much longer the state has to hold. It starts afresh after any break.
-func (l *lasting) remaining(holds bool, now time.Time, delay time.Duration) time.Duration {
-	if !holds {
+// remaining returns how much longer the state has to last. It starts afresh after any break.
+func (l *lasting) remaining(isTrue bool, now time.Time, delay time.Duration) time.Duration {
+	if !isTrue {
 		l.since = time.Time{}
 		return 0
 	}
@@ -53,15 +56,15 @@ func (l *lasting) remaining(holds bool, now time.Time, delay time.Duration) time
 
 // deferNotes takes the notes out of the plan while they can wait.
 func (p *pass) deferNotes() {
-	if wait := p.memory.notes.remaining(p.plan != nil && p.plan.HasNotes(), p.now, noteDelay); wait > 0 && !isReady(p.planned) {
-		p.plan.DropNotes()
-		p.recheckIn(wait)
+	if wait := p.memory.notes.remaining(p.decision.Plan != nil && p.decision.Plan.HasNotes(), p.seen.Now, noteDelay); wait > 0 && !status.IsReady(p.planned) {
+		p.decision.Plan.DropNotes()
+		p.decision.Recheck.In(wait)
 	}
 }
 
 // hesitation returns how long a large Worker waits before it confirms a plan. In a fast roll, sets and
 // machines disagree in the cache every so often, and each time would cost a list of all the machines.
 func (p *pass) hesitation(confirm bool) time.Duration {
-	doubtful := confirm && !verdictsDiffer(&p.worker.Status, p.planned) && len(p.machines()) >= largeWorker
-	return p.memory.doubt.remaining(doubtful, p.now, skewDelay)
+	doubtful := confirm && !status.VerdictsDiffer(&p.seen.Worker.Status, p.planned) && len(p.seen.Machines()) >= largeWorker
+	return p.memory.doubt.remaining(doubtful, p.seen.Now, skewDelay)
 }

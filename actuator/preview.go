@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/furrow-dev/furrow/actuator/internal/decide"
+	"github.com/furrow-dev/furrow/actuator/internal/observe"
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/world"
@@ -111,14 +113,13 @@ func inputFor(worker *v1alpha1.Worker, backends providers.Registry) plan.Input {
 	worker = worker.DeepCopy()
 	makeEffective(worker)
 	worker.DeletionTimestamp = nil
-	p := pass{worker: worker}
-	return plan.Input{Worker: worker, Backend: backendFor(backends, worker), Standstill: p.standstill(), Now: time.Now()}
+	return plan.Input{Worker: worker, Backend: backendFor(backends, worker), Standstill: decide.Standstill(worker), Now: time.Now()}
 }
 
 func startingPoint(ctx context.Context, reader client.Reader, worker *v1alpha1.Worker, before plan.Input) (world.Objects, error) {
 	switch {
 	case reader != nil:
-		return listObjects(ctx, reader, worker.Namespace)
+		return observe.Objects(ctx, reader, worker.Namespace)
 	case before.Worker == nil:
 		return world.Objects{}, nil
 	}

@@ -20,8 +20,8 @@ const (
 	Recovery = 90 * time.Second
 )
 
-// Ledger is the record of restarts that have not yet borne fruit. Its JSON is stored on released Workers.
-type Ledger struct {
+// Restarts is the record of restarts that have not yet borne fruit. Its JSON is stored on released Workers.
+type Restarts struct {
 	Count   int         `json:"count"`
 	Last    metav1.Time `json:"last"`
 	Process Process     `json:"process"`
@@ -29,20 +29,20 @@ type Ledger struct {
 	Exhausted bool `json:"exhausted,omitempty"`
 }
 
-// LedgerOf reads a Worker's record. An unreadable one counts as none.
-func LedgerOf(worker *v1alpha1.Worker) Ledger {
-	var ledger Ledger
-	if json.Unmarshal([]byte(worker.Annotations[v1alpha1.AnnotationRestarts]), &ledger) != nil || ledger.Count <= 0 {
-		return Ledger{}
+// RestartsOf reads a Worker's record. An unreadable one counts as none.
+func RestartsOf(worker *v1alpha1.Worker) Restarts {
+	var restarts Restarts
+	if json.Unmarshal([]byte(worker.Annotations[v1alpha1.AnnotationRestarts]), &restarts) != nil || restarts.Count <= 0 {
+		return Restarts{}
 	}
-	return ledger
+	return restarts
 }
 
 // Store writes the record, or removes an empty one.
-func (l Ledger) Store(meta *metav1.ObjectMeta) {
+func (r Restarts) Store(meta *metav1.ObjectMeta) {
 	delete(meta.Annotations, v1alpha1.AnnotationRestarts)
-	if l.Count > 0 {
-		encoded, _ := json.Marshal(l) // It holds only plain values.
+	if r.Count > 0 {
+		encoded, _ := json.Marshal(r) // It holds only plain values.
 		metav1.SetMetaDataAnnotation(meta, v1alpha1.AnnotationRestarts, string(encoded))
 	}
 }
@@ -89,7 +89,7 @@ func (w *Watchdog) Observe(work []Work, now time.Time) {
 	w.waiting = next
 }
 
-// Confirms reports whether fresh work shows no step of a process beyond what Observe has seen.
+// Confirms reports whether the work of an uncached read shows no step of a process beyond what Observe has seen.
 func (w *Watchdog) Confirms(work []Work, process Process) bool {
 	still := map[string]bool{}
 	for _, item := range work {
@@ -103,63 +103,63 @@ func (w *Watchdog) Confirms(work []Work, process Process) bool {
 	return true
 }
 
-// Verdict is what to make of MCM now.
-type Verdict struct {
+// Health is what to make of MCM now.
+type Health struct {
 	// Reason and Message are those of the condition MachineControllerHealthy.
 	Reason, Message string
-	// Ledger is the record as it should be stored if no restart is made.
-	Ledger Ledger
+	// Restarts is the record as it should be stored if no restart is made.
+	Restarts Restarts
 	// Culprit is set when a restart is due.
 	Culprit *Work
 	// Suspicious is true once work has waited long enough to check that the target answers.
 	Suspicious bool
-	// Recheck is when the verdict changes by itself. It may be zero.
+	// Recheck is when the health changes by itself. It may be zero.
 	Recheck time.Time
 }
 
 // Judge decides about a running MCM. Work that Observe has not seen is new. With stuckAfter at zero it only reports.
-func (w *Watchdog) Judge(work []Work, ledger Ledger, stuckAfter time.Duration, now time.Time) Verdict {
+func (w *Watchdog) Judge(work []Work, restarts Restarts, stuckAfter time.Duration, now time.Time) Health {
 	patience := stuckAfter
 	if patience == 0 {
 		patience = v1alpha1.DefaultStuckAfter
 	}
-	owed := slices.IndexFunc(work, func(item Work) bool { return item.Process == ledger.Process })
-	if owed < 0 || w.advanced[ledger.Process].After(ledger.Last.Add(time.Second)) {
-		ledger = Ledger{}
+	owed := slices.IndexFunc(work, func(item Work) bool { return item.Process == restarts.Process })
+	if owed < 0 || w.advanced[restarts.Process].After(restarts.Last.Add(time.Second)) {
+		restarts = Restarts{}
 	}
-	verdict := Verdict{Reason: v1alpha1.ReasonResponsive, Message: "MCM acts on what Furrow writes", Ledger: ledger}
+	health := Health{Reason: v1alpha1.ReasonResponsive, Message: "MCM acts on what Furrow writes", Restarts: restarts}
 	if len(work) == 0 {
-		return verdict
+		return health
 	}
 	oldest := slices.MinFunc(work, func(a, b Work) int { return w.idleSince(a, now).Compare(w.idleSince(b, now)) })
-	if ledger.Count > 0 {
+	if restarts.Count > 0 {
 		oldest = work[owed]
 	}
 	idle := w.idleSince(oldest, now)
 	suspicious, due := idle.Add(min(patience/2, 10*time.Second)), idle.Add(patience)
-	verdict.Suspicious = !now.Before(suspicious) && !ledger.Exhausted && stuckAfter > 0
-	// Each restart waits twice as long as the one before. The verdict on the last waits for no cooldown.
-	if cooldown := ledger.Last.Add(patience << min(ledger.Count, MaxRestarts)); ledger.Count < MaxRestarts && cooldown.After(due) {
+	health.Suspicious = !now.Before(suspicious) && !restarts.Exhausted && stuckAfter > 0
+	// Each restart waits twice as long as the one before. The last one is judged without that wait.
+	if cooldown := restarts.Last.Add(patience << min(restarts.Count, MaxRestarts)); restarts.Count < MaxRestarts && cooldown.After(due) {
 		due = cooldown
 	}
 	for _, at := range []time.Time{due, suspicious} {
 		if at.After(now) {
-			verdict.Recheck = at
+			health.Recheck = at
 		}
 	}
 	switch stuck := !now.Before(due); {
-	case ledger.Exhausted || stuck && ledger.Count >= MaxRestarts:
-		verdict.Ledger.Exhausted = true
-		verdict.Reason = v1alpha1.ReasonRestartLimitReached
-		verdict.Message = fmt.Sprintf("%s, and %d restarts have not helped: read the log of MCM's %s", oldest.Evidence, ledger.Count, oldest.Process)
-	case stuck || ledger.Count > 0:
-		verdict.Reason = v1alpha1.ReasonStuck
-		verdict.Message = fmt.Sprintf("%s, and MCM's %s has done nothing for %s", oldest.Evidence, oldest.Process, patience)
+	case restarts.Exhausted || stuck && restarts.Count >= MaxRestarts:
+		health.Restarts.Exhausted = true
+		health.Reason = v1alpha1.ReasonRestartLimitReached
+		health.Message = fmt.Sprintf("%s, and %d restarts have not helped: read the log of MCM's %s", oldest.Evidence, restarts.Count, oldest.Process)
+	case stuck || restarts.Count > 0:
+		health.Reason = v1alpha1.ReasonStuck
+		health.Message = fmt.Sprintf("%s, and MCM's %s has done nothing for %s", oldest.Evidence, oldest.Process, patience)
 		if stuck && stuckAfter > 0 {
-			verdict.Culprit = &oldest
+			health.Culprit = &oldest
 		}
 	}
-	return verdict
+	return health
 }
 
 func (w *Watchdog) idleSince(item Work, now time.Time) time.Time {

@@ -113,8 +113,8 @@ type timeline struct {
 
 func claim(s *scene, index int) { s.machines[index].Finalizers = []string{world.FinalizerManager} }
 
-// play returns the seconds of the restarts, and the last verdict. The record passes through its stored form.
-func (t timeline) play() (restarts []int, verdict mcm.Verdict) {
+// play returns the seconds of the restarts, and how MCM was last judged. The record passes through its stored form.
+func (t timeline) play() (restarts []int, health mcm.Health) {
 	s, dog, worker, stuckAfter := newScene(), &mcm.Watchdog{}, &v1alpha1.Worker{}, time.Minute
 	if t.off {
 		stuckAfter = 0
@@ -130,21 +130,21 @@ func (t timeline) play() (restarts []int, verdict mcm.Verdict) {
 		}
 		work := s.work()
 		dog.Observe(work, now)
-		if verdict = dog.Judge(work, mcm.LedgerOf(worker), stuckAfter, now); verdict.Culprit != nil {
+		if health = dog.Judge(work, mcm.RestartsOf(worker), stuckAfter, now); health.Culprit != nil {
 			restarts = append(restarts, second)
-			verdict.Ledger = mcm.Ledger{Count: verdict.Ledger.Count + 1, Last: metav1.NewTime(now), Process: verdict.Culprit.Process}
+			health.Restarts = mcm.Restarts{Count: health.Restarts.Count + 1, Last: metav1.NewTime(now), Process: health.Culprit.Process}
 			dog.Excuse(now)
 		}
-		verdict.Ledger.Store(&worker.ObjectMeta)
+		health.Restarts.Store(&worker.ObjectMeta)
 	}
-	return restarts, verdict
+	return restarts, health
 }
 
 var _ = DescribeTable("The watchdog", func(t timeline, reason string, want ...int) {
-	restarts, verdict := t.play()
+	restarts, health := t.play()
 	Expect(restarts).To(HaveExactElements(want))
-	Expect(verdict.Reason).To(Equal(reason))
-	remembered := verdict.Ledger.Count > 0
+	Expect(health.Reason).To(Equal(reason))
+	remembered := health.Restarts.Count > 0
 	Expect(remembered).To(Equal(reason == v1alpha1.ReasonRestartLimitReached))
 },
 	Entry("restarts once if that helps", timeline{cured: true}, v1alpha1.ReasonResponsive, 60),
