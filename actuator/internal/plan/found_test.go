@@ -209,4 +209,14 @@ var _ = Describe("a rare overlap", func() {
 		Expect(slices.Compact(sizes)).To(Equal([]int32{1, 0}))
 		c.finish()
 	})
+
+	It("replaces nodes that take no pods without a surge, though each zone's gaps use up the other's budget", func() {
+		pool := withBudget(newPool("general", 4, "a", "b"), 0, 2)
+		pool.MachineImage.Version = taintedImage
+		c := newCluster(Default, pool)
+		c.taintNodesOf(taintedImage)
+		c.run(time.Minute)
+		c.pool().MachineImage.Version = "2"
+		c.finish()
+	})
 })

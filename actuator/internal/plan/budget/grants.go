@@ -22,7 +22,7 @@ func (l Ledger) ForRoll(g *draft.Group, unserved int32) mcmspec.Share {
 	shedding := min(excess, 1)
 
 	spare := l.readyToSpare(g.Group)
-	if spare < 0 {
+	if spare < 0 || spare == 0 && !l.HasSurge() && g.UnreadyOld() > 0 {
 		return l.forUnready(g, max(surge, shedding))
 	}
 	unavailable := min(had.Unavailable, spare)
@@ -36,7 +36,7 @@ func (l Ledger) ForRoll(g *draft.Group, unserved int32) mcmspec.Share {
 	return mcmspec.Share{Surge: surge, Unavailable: unavailable}
 }
 
-// forUnready returns a share with which a group replaces only its unready machines, which MCM takes first. Other groups are short, so no ready one may go.
+// forUnready returns a share with which a group replaces only its unready machines, which MCM takes first. Other groups are short, or have used the budget up, so no ready one may go.
 func (l Ledger) forUnready(g *draft.Group, surge int32) mcmspec.Share {
 	switch {
 	case g.Ready > g.Desired():
