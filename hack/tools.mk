@@ -3,8 +3,9 @@
 CONTROLLER_GEN_VERSION := v0.23.0
 GOLANGCI_LINT_VERSION := 2.12.2
 HELM_VERSION := 4.2.0
-# hack/controlplane/go.mod pins the same version.
+# hack/controlplane/go.mod pins the same versions.
 KUBERNETES_VERSION := 1.34.3
+ETCD_VERSION := 3.6.4
 
 CONTROLLER_GEN ?= $(TOOLS)/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-gen
 GOLANGCI_LINT ?= $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
@@ -37,7 +38,7 @@ ifneq ($(filter-out $(PINNED_CONTROL_PLANE)/bin,$(KUBEBUILDER_ASSETS)),)
 $(info KUBEBUILDER_ASSETS lacks $(MISSING_PROGRAMS); using the pinned control plane.)
 endif
 override KUBEBUILDER_ASSETS := $(PINNED_CONTROL_PLANE)/bin
-control-plane: $(PINNED_CONTROL_PLANE)/installed
+control-plane: $(PINNED_CONTROL_PLANE)/etcd-$(ETCD_VERSION)
 endif
 override KUBEBUILDER_ASSETS := $(abspath $(KUBEBUILDER_ASSETS))
 export KUBEBUILDER_ASSETS
@@ -49,13 +50,18 @@ KUBERNETES_LDFLAGS = -s -w $(foreach package,k8s.io/component-base/version k8s.i
 	-X $(package).gitMinor=$(word 2,$(subst ., ,$(KUBERNETES_VERSION))))
 
 $(PINNED_CONTROL_PLANE)/installed:
-	@echo "Installing Kubernetes $(KUBERNETES_VERSION) and etcd"
+	@echo "Installing Kubernetes $(KUBERNETES_VERSION)"
 	@rm -rf $(@D)
-	@$(call conda,$(@D),kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION) etcd) || { \
-		echo "Building them from source, which takes about ten minutes, once"; \
+	@$(call conda,$(@D),kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION)) || { \
+		echo "Building it from source, which takes about ten minutes, once"; \
 		$(GO) build -C hack/controlplane -ldflags '$(KUBERNETES_LDFLAGS)' -o $(@D)/bin/ \
-			$(addprefix k8s.io/kubernetes/cmd/,$(filter kube%,$(CONTROL_PLANE_PROGRAMS))) && \
-		$(GO) build -C hack/controlplane -o $(@D)/bin/etcd go.etcd.io/etcd/server/v3; }
+			$(addprefix k8s.io/kubernetes/cmd/,$(filter kube%,$(CONTROL_PLANE_PROGRAMS))); }
+	@touch $@
+
+# conda-forge's etcd is 3.4.16, with which an API server cannot stream its lists as a default cluster does.
+$(PINNED_CONTROL_PLANE)/etcd-$(ETCD_VERSION): $(PINNED_CONTROL_PLANE)/installed
+	@echo "Building etcd $(ETCD_VERSION)"
+	@$(GO) build -C hack/controlplane -ldflags '-s -w' -o $(@D)/bin/etcd go.etcd.io/etcd/server/v3
 	@touch $@
 
 .PHONY: control-plane

@@ -49,8 +49,6 @@ type Options struct {
 	// ControllerManager runs kube-controller-manager, without the node lifecycle controller: no kubelet
 	// runs, so Nodes keep the status that the test gives them.
 	ControllerManager bool
-	// Scheduler runs kube-scheduler.
-	Scheduler bool
 	// NoWatchCache spares the API server some work on each write, for tests that watch nothing.
 	NoWatchCache bool
 }
@@ -61,8 +59,8 @@ type Env struct {
 	// Client is an uncached administrator's client.
 	Client client.WithWatch
 
-	dir       string
-	processes []*process.Process
+	dir               string
+	controllerManager *process.Process
 }
 
 // Start starts etcd and kube-apiserver from the directory that KUBEBUILDER_ASSETS names.
@@ -97,7 +95,6 @@ func Start(opts Options) (*Env, error) {
 		env.CRDs = append(env.CRDs, crd.DeepCopy()) // Installing writes to the object.
 	}
 	env.ControlPlane.GetAPIServer().Configure().
-		Set("feature-gates", "WatchList=false"). // Streaming lists need a newer etcd than 3.4.
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
 		Set("watch-cache", strconv.FormatBool(!opts.NoWatchCache))
@@ -108,8 +105,8 @@ func Start(opts Options) (*Env, error) {
 	if _, err := env.Start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting the API server from %s: %w", assets, err), env.Stop())
 	}
-	if env.Client, err = client.NewWithWatch(env.Config, client.Options{Scheme: scheme}); err == nil {
-		err = env.startControllers(assets, opts)
+	if env.Client, err = client.NewWithWatch(env.Config, client.Options{Scheme: scheme}); err == nil && opts.ControllerManager {
+		err = env.startControllerManager(assets)
 	}
 	if err != nil {
 		return nil, errors.Join(err, env.Stop())
@@ -117,42 +114,30 @@ func Start(opts Options) (*Env, error) {
 	return env, nil
 }
 
-func (e *Env) startControllers(assets string, opts Options) (err error) {
+func (e *Env) startControllerManager(assets string) (err error) {
 	if e.dir, err = os.MkdirTemp("", "furrow-testenv-"); err != nil {
 		return err
-	}
-	programs := map[string][]string{}
-	if opts.ControllerManager {
-		programs["kube-controller-manager"] = []string{
-			"--controllers=*,-node-lifecycle-controller", "--kube-api-qps=200", "--kube-api-burst=400",
-			"--flex-volume-plugin-dir=" + filepath.Join(e.dir, "volume-plugins"), // It creates this, by default under /usr.
-		}
-	}
-	if opts.Scheduler {
-		programs["kube-scheduler"] = nil
 	}
 	kubeconfig := filepath.Join(e.dir, "kubeconfig")
 	if err := os.WriteFile(kubeconfig, e.KubeConfig, 0o600); err != nil {
 		return err
 	}
-	for name, args := range programs {
-		p, err := process.Start(process.Spec{
-			Path: filepath.Join(assets, name),
-			Args: append(args, "--kubeconfig="+kubeconfig, "--leader-elect=false", "--secure-port=0"),
-			Log:  filepath.Join(e.dir, name+".log"),
-		})
-		if err != nil {
-			return err
-		}
-		e.processes = append(e.processes, p)
-	}
-	return nil
+	e.controllerManager, err = process.Start(process.Spec{
+		Path: filepath.Join(assets, "kube-controller-manager"),
+		Args: []string{
+			"--kubeconfig=" + kubeconfig, "--leader-elect=false", "--secure-port=0",
+			"--controllers=*,-node-lifecycle-controller", "--kube-api-qps=200", "--kube-api-burst=400",
+			"--flex-volume-plugin-dir=" + filepath.Join(e.dir, "volume-plugins"), // It creates this, by default under /usr.
+		},
+		Log: filepath.Join(e.dir, "kube-controller-manager.log"),
+	})
+	return err
 }
 
 // Stop ends every process of the environment and removes its files.
 func (e *Env) Stop() error {
-	for _, p := range e.processes {
-		p.Kill()
+	if e.controllerManager != nil {
+		e.controllerManager.Kill()
 	}
 	return errors.Join(e.Environment.Stop(), os.RemoveAll(e.dir))
 }

@@ -146,7 +146,6 @@ func (c *Cluster) apiServerArgs(etcd *Etcd) []string {
 		"--enable-bootstrap-token-auth",
 		"--allow-privileged",
 		"--profiling=false",
-		"--feature-gates=WatchList=false", // Streaming lists need a newer etcd than 3.4.
 	)
 }
 
