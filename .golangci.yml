@@ -13,6 +13,7 @@ formatters:
 linters:
   default: standard
   enable: [depguard, errorlint, ginkgolinter, gocritic, misspell, nilerr, revive, unconvert, unparam]
+  disable: [govet] # `make lint` runs go vet itself.
   exclusions:
     presets: [std-error-handling]
   settings:

@@ -63,9 +63,9 @@ lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint on every module, tests in
 
 .PHONY: test
 test: lint check-generated test-quick ## Run every check and every test.
-	$(MAKE) --no-print-directory --jobs=2 test-stories
+	$(MAKE) --no-print-directory --jobs=3 --output-sync=target test-stories
 
-# Stories mostly wait for MCM, so two sandboxes share two cores. Other files add their targets here.
+# Stories mostly wait for MCM, so three sandboxes share two cores. Other files add their targets here.
 .PHONY: test-stories
 test-stories: test-e2e
 
@@ -74,9 +74,14 @@ test-stories: test-e2e
 test-quick: control-plane ## Run the tests that need no sandbox.
 	$(GO) test -p 3 -timeout 20m $(QUICK_PACKAGES)
 
-# One package at a time, since each starts a sandbox; never from the cache, which does not see bin/ change.
-.PHONY: test-e2e
-test-e2e: build ## Run the stories on the sandbox. FOCUS=regexp picks some.
-	$(GO) test -count=1 -p 1 -timeout 60m ./test/e2e/... $(if $(FOCUS),-ginkgo.focus='$(FOCUS)')
+# Each suite has a sandbox and a target of its own, the longest first, so that make can run them side by side.
+E2E_SUITES := $(addprefix test-e2e-,stories install workloads sandbox framework)
+
+.PHONY: test-e2e $(E2E_SUITES)
+test-e2e: $(E2E_SUITES) ## Run the stories on the sandbox. FOCUS=regexp picks some, and test-e2e-SUITE one suite.
+
+# Never from the cache, which does not see bin/ change.
+$(E2E_SUITES): test-e2e-%: build
+	$(GO) test -count=1 -timeout 60m ./test/e2e/$* $(if $(FOCUS),-ginkgo.focus='$(FOCUS)')
 
 include $(wildcard hack/make/*.mk)

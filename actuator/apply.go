@@ -15,6 +15,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/actuator/internal/status"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/kube"
 )
 
 // carryOut applies the pass and reports on it, also if applying fails.
@@ -138,11 +139,11 @@ func (p *pass) send(ctx context.Context, write effect.Write) (object client.Obje
 		victim, _ := write.Before.DeepCopyObject().(client.Object) // Before may be the cache's own.
 		return victim, "deleting", client.IgnoreNotFound(c.Delete(ctx, victim, preconditions))
 	case write.Status:
-		return write.After, "updating", c.Status().Patch(ctx, write.After, client.MergeFromWithOptions(write.Before, client.MergeFromWithOptimisticLock{}))
+		return write.After, "updating", c.Status().Patch(ctx, write.After, kube.LockedPatch(write.Before))
 	case write.Routine:
 		return write.After, "updating", client.IgnoreNotFound(c.Patch(ctx, write.After, client.MergeFrom(write.Before)))
 	default:
-		return write.After, "updating", c.Patch(ctx, write.After, client.MergeFromWithOptions(write.Before, client.MergeFromWithOptimisticLock{}))
+		return write.After, "updating", c.Patch(ctx, write.After, kube.LockedPatch(write.Before))
 	}
 }
 
@@ -150,7 +151,7 @@ func (p *pass) send(ctx context.Context, write effect.Write) (object client.Obje
 func (p *pass) editWorker(ctx context.Context, change func(*v1alpha1.Worker)) error {
 	changed := p.seen.Worker.DeepCopy()
 	change(changed)
-	if err := p.options.Client.Patch(ctx, changed, client.MergeFromWithOptions(p.seen.Worker, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := p.options.Client.Patch(ctx, changed, kube.LockedPatch(p.seen.Worker)); err != nil {
 		return fmt.Errorf("updating the Worker's metadata: %w", err)
 	}
 	p.seen.Worker.ObjectMeta = changed.ObjectMeta

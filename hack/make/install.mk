@@ -2,7 +2,7 @@
 
 CHART_FILES := config/charts/furrow/generated
 
-test-quick test-e2e: $(HELM)
+test-quick test-e2e-install: $(HELM)
 
 generate: generate-mcm-crds
 

@@ -12,6 +12,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator/internal/observe"
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/kube"
 )
 
 const maxConditionMessage = 16 << 10
@@ -24,14 +25,11 @@ type conditionSet struct {
 
 func (c conditionSet) set(kind string, isTrue bool, why effect.Problem) {
 	condition := metav1.Condition{
-		Type: kind, Status: metav1.ConditionFalse, Reason: why.Reason, Message: why.Message,
+		Type: kind, Status: metav1.ConditionFalse, Reason: why.Reason, Message: kube.Clip(why.Message, maxConditionMessage),
 		ObservedGeneration: c.seen.Worker.Generation, LastTransitionTime: metav1.NewTime(c.seen.Now).Rfc3339Copy(),
 	}
 	if isTrue {
 		condition.Status = metav1.ConditionTrue
-	}
-	if len(condition.Message) > maxConditionMessage {
-		condition.Message = strings.ToValidUTF8(condition.Message[:maxConditionMessage], "") + "..."
 	}
 	meta.SetStatusCondition(c.list, condition)
 }

@@ -1,6 +1,7 @@
 package framework
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -40,7 +41,7 @@ type run struct {
 // abort unwinds a goroutine whose assertion failed.
 type abort struct{}
 
-func play(parent context.Context, box *Sandbox, name string, body func(*Story)) outcome {
+func play(parent context.Context, box *Sandbox, name string, patience time.Duration, body func(*Story)) outcome {
 	ctx, cancel := context.WithTimeout(parent, storyTimeout)
 	defer cancel()
 	r := &run{began: time.Now(), cancel: cancel}
@@ -48,7 +49,7 @@ func play(parent context.Context, box *Sandbox, name string, body func(*Story)) 
 		r.fail(message + "\n" + testFrames())
 		panic(abort{})
 	})
-	g.SetDefaultEventuallyTimeout(eventuallyTimeout)
+	g.SetDefaultEventuallyTimeout(cmp.Or(patience, eventuallyTimeout))
 	g.SetDefaultEventuallyPollingInterval(pollInterval)
 	g.SetDefaultConsistentlyDuration(10 * time.Second)
 	g.SetDefaultConsistentlyPollingInterval(pollInterval)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/ginkgo/v2/types"
@@ -43,6 +44,8 @@ func selected(spec string) bool {
 type Suite struct {
 	// Setup is optional. It runs once the sandbox is ready, before any story.
 	Setup func(context.Context, *Sandbox) error
+	// Patience is how long Eventually waits. Zero stands for five minutes.
+	Patience time.Duration
 
 	name    string
 	opts    sandbox.Options
@@ -123,10 +126,10 @@ func (s *Suite) start(ctx ginkgo.SpecContext) {
 		<-box.Done()
 		cancel(fmt.Errorf("the sandbox has stopped: %w", box.Err()))
 	}()
-	go dispatch(running, box, queue, slots)
+	go s.dispatch(running, box, queue, slots)
 }
 
-func dispatch(ctx context.Context, box *Sandbox, queue []*entry, slots int64) {
+func (s *Suite) dispatch(ctx context.Context, box *Sandbox, queue []*entry, slots int64) {
 	free := semaphore.NewWeighted(slots)
 	for _, e := range queue {
 		weight := int64(1)
@@ -141,7 +144,7 @@ func dispatch(ctx context.Context, box *Sandbox, queue []*entry, slots int64) {
 		go func() {
 			defer free.Release(weight)
 			defer close(e.done)
-			e.result = play(ctx, box, e.name, e.body)
+			e.result = play(ctx, box, e.name, s.Patience, e.body)
 		}()
 	}
 }

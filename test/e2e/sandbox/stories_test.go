@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/internal/sandbox"
-	"github.com/furrow-dev/furrow/internal/sandbox/cloud"
 	"github.com/furrow-dev/furrow/internal/sandbox/kubelet"
 	"github.com/furrow-dev/furrow/internal/sandbox/mcmpod"
 	"github.com/furrow-dev/furrow/internal/sandbox/process"
@@ -95,18 +94,6 @@ var _ = suite.Story("a pod is frozen, thawed and replaced", func(s *framework.St
 	s.Expect(s.MCMProcesses("mcm-")()).To(HaveLen(2))
 })
 
-var _ = suite.Story("orphans with both tags are collected", func(s *framework.Story) {
-	startPool(s, bareMCM())
-	s.Eventually(s.Machines).Should(ConsistOf(beRunning()))
-	for name, role := range map[string]string{"orphan": "ours", "stranger": "theirs"} {
-		stored, err := (&cloud.VM{Name: name, Tags: tags(s.Namespace, role)}).ConfigMap()
-		s.Expect(err).NotTo(HaveOccurred())
-		s.Create(stored)
-	}
-	s.Eventually(s.ClusterVMs).WithArguments(s.Namespace).
-		Should(ConsistOf(HaveField("Name", "stranger"), HaveField("Name", must(s, s.Machines)[0].Name)))
-})
-
 var _ = suite.Story("a VM boots without MCM", func(s *framework.Story) {
 	s.SetSim("neverJoin", "0.9, 1.0")
 	mcm := bareMCM()
@@ -179,16 +166,4 @@ var _ = suite.Story("the shipped accounts are no administrators", func(s *framew
 		s.Expect(c.Create(s.Ctx, &corev1.Namespace{ObjectMeta: named("forbidden")})).
 			To(MatchError(ContainSubstring(`is forbidden: User "system:serviceaccount:`)))
 	}
-})
-
-var _ = suite.StoryAlone("the control cluster comes back", func(s *framework.Story) {
-	s.Create(pool(s.Namespace, 1)...)
-	s.Sandbox.Control.Stop()
-	s.Expect(s.Control.List(s.Ctx, &corev1.NodeList{})).NotTo(Succeed())
-	s.Expect(s.Target.List(s.Ctx, &corev1.NodeList{})).To(Succeed())
-
-	s.Expect(s.Sandbox.Control.Start(s.Ctx)).To(Succeed())
-	s.Create(mcmAccount()...)
-	s.Create(bareMCM())
-	s.Eventually(s.Machines).Should(ConsistOf(beRunning()))
 })

@@ -10,17 +10,17 @@ import (
 
 var _ = suite.Story("credentials of another account", func(s *framework.Story) {
 	w := newWorker(s, withSecrets(s))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	mergePatch(s, &corev1.Secret{ObjectMeta: objectIn(s, string(w.Spec.SecretRef.Name))}, `{"stringData":{"account":"other"}}`)
-	edit(s, w, withSize(0))
+	s.Edit(w, withSize(0))
 	s.Eventually(s.Machines).Should(BeEmpty())
 	s.Expect(s.VMs()).To(BeEmpty())
 
 	s.Logf("without VMs, the Worker may move")
-	awaitReady(s, w)
-	edit(s, w, withSize(1))
-	awaitReady(s, w)
+	s.AwaitReady(w)
+	s.Edit(w, withSize(1))
+	s.AwaitReady(w)
 	s.Expect(s.VMs()).To(ConsistOf(HaveField("Account", "other")))
 	mergePatch(s, &corev1.Secret{ObjectMeta: objectIn(s, string(w.Spec.SecretRef.Name))}, `{"stringData":{"account":"third"}}`)
-	await(s, w, beStalled(v1alpha1.ReasonSecretInvalid, "another account"))
+	s.Await(w, beStalled(v1alpha1.ReasonSecretInvalid, "another account"))
 })

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	k8stypes "k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -84,21 +83,14 @@ func withSize(size int32) func(*v1alpha1.Worker) {
 }
 
 func beStalled(reason string, parts ...string) types.GomegaMatcher {
-	return haveCondition(v1alpha1.ConditionStalled, metav1.ConditionTrue, reason, parts...)
+	return framework.HaveCondition(v1alpha1.ConditionStalled, metav1.ConditionTrue, reason, parts...)
 }
 
 func runImage(version string) types.GomegaMatcher { return HaveField("ImageVersion", version) }
 
-// watchWorker hands over every state that the namespace's Worker takes from now on.
-func watchWorker(s *framework.Story, check func(*v1alpha1.Worker)) (stop func()) {
-	var list v1alpha1.WorkerList
-	s.Expect(s.Control.List(s.Ctx, &list, client.InNamespace(s.Namespace))).To(Succeed())
-	return follow(s, &list, func(_ watch.EventType, w *v1alpha1.Worker) { check(w) }, func() {})
-}
-
 // forbidRoll fails the story if the Worker ever reports a roll.
 func forbidRoll(s *framework.Story) (stop func()) {
-	return watchWorker(s, func(w *v1alpha1.Worker) {
+	return s.WatchWorker(func(w *v1alpha1.Worker) {
 		s.Expect(meta.IsStatusConditionTrue(w.Status.Conditions, v1alpha1.ConditionRollingUpdate)).To(BeFalse(), "%+v", w.Status)
 	})
 }

@@ -17,22 +17,22 @@ import (
 
 var _ = suite.Story("night", func(s *framework.Story) {
 	w := newWorker(s, withPools(pool("general", 2, "north-a", "north-b")))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	deploy(s, w, "app", 2, 2)
-	edit(s, w, withImage("2.0"))
-	await(s, w, haveBlocker("general", v1alpha1.BlockerDrainBlocked))
+	s.Edit(w, withImage("2.0"))
+	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerDrainBlocked))
 
-	edit(s, w, func(w *v1alpha1.Worker) { w.Spec.Hibernated = true })
-	asleep := await(s, w, haveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReasonHibernated))
+	s.Edit(w, func(w *v1alpha1.Worker) { w.Spec.Hibernated = true })
+	asleep := s.Await(w, framework.HaveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReasonHibernated))
 	s.Expect(s.VMs()).To(BeEmpty())
 	s.Expect(s.MCMPods()).To(BeEmpty())
-	s.Expect(asleep).To(haveCondition(v1alpha1.ConditionRollingUpdate, metav1.ConditionFalse, v1alpha1.ReasonNoRollingUpdate))
+	s.Expect(asleep).To(framework.HaveCondition(v1alpha1.ConditionRollingUpdate, metav1.ConditionFalse, v1alpha1.ReasonNoRollingUpdate))
 	s.Logf("asleep")
 
 	forbidRoll(s)
-	watchBudget(s, "general", 2, 0)
-	edit(s, w, func(w *v1alpha1.Worker) { w.Spec.Hibernated = false })
-	awaitReady(s, w)
+	s.WatchBudget("general", 2, 0)
+	s.Edit(w, func(w *v1alpha1.Worker) { w.Spec.Hibernated = false })
+	s.AwaitReady(w)
 	s.Expect(s.VMs()).To(ConsistOf(runImage("2.0"), runImage("2.0")))
 })
 
@@ -47,26 +47,26 @@ var _ = suite.Story("rotate", func(s *framework.Story) {
 	useKubeconfig(oldKubeconfig)
 	s.Create(credentials)
 	w := newWorker(s, func(w *v1alpha1.Worker) { w.Spec.SecretRef = &v1alpha1.SecretReference{Name: "cloud"} })
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	_, pdb := deploy(s, w, "app", 1, 1)
 	pod := mcmPod(s)
-	watchBudget(s, "general", 2, 1)
-	edit(s, w, withImage("2.0"))
-	await(s, w, haveBlocker("general", v1alpha1.BlockerDrainBlocked))
+	s.WatchBudget("general", 2, 1)
+	s.Edit(w, withImage("2.0"))
+	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerDrainBlocked))
 
 	s.Logf("a kubeconfig for another cluster is refused")
 	useKubeconfig(s.Sandbox.Control.Kubeconfig)
-	await(s, w, beStalled(v1alpha1.ReasonSecretInvalid, "another cluster"))
+	s.Await(w, beStalled(v1alpha1.ReasonSecretInvalid, "another cluster"))
 	s.Expect(mcmPod(s).UID).To(Equal(pod.UID))
 
 	s.Logf("the old credentials are revoked before the new ones come")
 	s.SetSim("revokedTokens", "old")
 	s.Expect(s.Target.Delete(s.Ctx, pdb)).To(Succeed())
-	await(s, w, haveBlocker("general", v1alpha1.BlockerCredentialsRefused))
+	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerCredentialsRefused))
 	s.Expect(s.Target.Delete(s.Ctx, account)).To(Succeed())
 	useKubeconfig(s.Sandbox.NodeKubeconfig)
 	mergePatch(s, credentials, `{"stringData":{"token":"new"}}`)
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	s.Expect(s.VMs()).To(ConsistOf(runImage("2.0")))
 	s.Eventually(s.MCMPods).Should(ConsistOf(HaveField("UID", Not(Equal(pod.UID)))))
 })
@@ -86,24 +86,24 @@ func revocableKubeconfig(s *framework.Story) (*corev1.ServiceAccount, []byte) {
 
 var _ = suite.Story("slow-goodbye", func(s *framework.Story) {
 	w := newWorker(s)
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	_, pdb := deploy(s, w, "app", 1, 1)
 	old := machines(s)[0].Name
 	before := w.Generation
-	watchWorker(s, func(w *v1alpha1.Worker) {
+	s.WatchWorker(func(w *v1alpha1.Worker) {
 		done := meta.IsStatusConditionTrue(w.Status.Conditions, v1alpha1.ConditionReady) ||
 			!meta.IsStatusConditionTrue(w.Status.Conditions, v1alpha1.ConditionRollingUpdate)
 		if done && w.Status.ObservedGeneration > before {
 			s.Expect(s.Machines()).NotTo(ContainElement(HaveField("Name", old)), "it is called done: %+v", w.Status)
 		}
 	})
-	edit(s, w, withImage("2.0"))
-	held := await(s, w, haveBlocker("general", v1alpha1.BlockerDrainBlocked, old))
+	s.Edit(w, withImage("2.0"))
+	held := s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerDrainBlocked, old))
 	s.Expect(held.Status.Counts).To(Equal(v1alpha1.Counts{Desired: 1, Ready: 1, UpToDate: 1, Outdated: 1, Terminating: 1}))
-	s.Consistently(current(s, w)).Should(haveCondition(v1alpha1.ConditionRollingUpdate, metav1.ConditionTrue, v1alpha1.ReasonRolling))
+	s.Consistently(s.Current(w)).Should(framework.HaveCondition(v1alpha1.ConditionRollingUpdate, metav1.ConditionTrue, v1alpha1.ReasonRolling))
 
 	s.Expect(s.Target.Delete(s.Ctx, pdb)).To(Succeed())
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	s.Expect(s.VMs()).To(ConsistOf(runImage("2.0")))
 	s.Eventually(workerEvents(s, "RollFinished")).Should(HaveLen(1))
 	s.Eventually(polled(s, machineClasses)).Should(HaveLen(1))
@@ -113,11 +113,11 @@ var _ = suite.Story("first-boot", func(s *framework.Story) {
 	s.SetSim("soldOut", "small/north-b")
 	forbidRoll(s)
 	w := newWorker(s, withPools(pool("general", 3, "north-a", "north-b", "north-c")))
-	short := await(s, w, And(HaveField("Status.Ready", BeEquivalentTo(2)), haveBlocker("general", v1alpha1.BlockerNoCapacity, "north-b")))
-	s.Expect(short).To(haveCondition(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonCloudError, "no capacity"))
+	short := s.Await(w, And(HaveField("Status.Ready", BeEquivalentTo(2)), framework.HaveBlocker("general", v1alpha1.BlockerNoCapacity, "north-b")))
+	s.Expect(short).To(framework.HaveCondition(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonCloudError, "no capacity"))
 	s.Expect(s.VMs()).To(ConsistOf(HaveField("Zone", "north-a"), HaveField("Zone", "north-c")))
 	s.SetSim("soldOut", "")
-	awaitReady(s, w)
+	s.AwaitReady(w)
 
 	s.Logf("labels, annotations and taints come and go in place")
 	uids := machineUIDs(s)
@@ -125,40 +125,40 @@ var _ = suite.Story("first-boot", func(s *framework.Story) {
 		HaveField("Labels", HaveKeyWithValue("tier", "web")), HaveField("Annotations", HaveKeyWithValue("example.com/note", "a b")),
 		HaveField("Spec.Taints", ContainElement(HaveField("Key", "dedicated"))),
 	}
-	edit(s, w, func(w *v1alpha1.Worker) {
+	s.Edit(w, func(w *v1alpha1.Worker) {
 		p := &w.Spec.Pools[0]
 		p.Labels, p.Annotations = v1alpha1.Labels{"tier": "web"}, v1alpha1.Annotations{"example.com/note": "a b"}
 		p.Taints = []v1alpha1.Taint{{Key: "dedicated", Value: "web", Effect: corev1.TaintEffectNoSchedule}}
 	})
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	s.Eventually(s.Nodes).Should(And(HaveLen(3), HaveEach(And(decorated...))))
-	edit(s, w, withPools(pool("general", 3, "north-c", "north-a", "north-b")))
-	awaitReady(s, w)
+	s.Edit(w, withPools(pool("general", 3, "north-c", "north-a", "north-b")))
+	s.AwaitReady(w)
 	s.Eventually(s.Nodes).Should(And(HaveLen(3), HaveEach(Not(Or(decorated...)))))
 	s.Expect(machineUIDs(s)).To(Equal(uids))
 })
 
 var _ = suite.Story("stop, suspend and the autoscaler", func(s *framework.Story) {
 	w := newWorker(s, func(w *v1alpha1.Worker) { w.Spec.Pools[0].Maximum = 4 })
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	md := &listOf(s, s.MachineDeployments)[0]
 	forbidRoll(s)
 
-	edit(s, w, func(w *v1alpha1.Worker) { w.Spec.MachineController.Stopped = true })
-	await(s, w, haveCondition(v1alpha1.ConditionMachineControllerHealthy, metav1.ConditionFalse, v1alpha1.ReasonScaledToZero))
+	s.Edit(w, func(w *v1alpha1.Worker) { w.Spec.MachineController.Stopped = true })
+	s.Await(w, framework.HaveCondition(v1alpha1.ConditionMachineControllerHealthy, metav1.ConditionFalse, v1alpha1.ReasonScaledToZero))
 	s.Eventually(s.MCMPods).Should(BeEmpty())
 	mergePatch(s, md, `{"spec":{"replicas":2}}`)
-	await(s, w, haveCondition(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonMachineControllerStopped))
+	s.Await(w, framework.HaveCondition(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonMachineControllerStopped))
 	s.Consistently(s.VMs, 5*time.Second).Should(HaveLen(1))
-	edit(s, w, func(w *v1alpha1.Worker) { w.Spec.MachineController.Stopped = false })
-	s.Expect(awaitReady(s, w).Status.Ready).To(BeEquivalentTo(2), "the autoscaler's replicas stay")
+	s.Edit(w, func(w *v1alpha1.Worker) { w.Spec.MachineController.Stopped = false })
+	s.Expect(s.AwaitReady(w).Status.Ready).To(BeEquivalentTo(2), "the autoscaler's replicas stay")
 
-	edit(s, w, func(w *v1alpha1.Worker) { w.Spec.Suspend, w.Spec.Pools[0].Minimum = true, 3 })
-	await(s, w, haveCondition(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonSuspended))
+	s.Edit(w, func(w *v1alpha1.Worker) { w.Spec.Suspend, w.Spec.Pools[0].Minimum = true, 3 })
+	s.Await(w, framework.HaveCondition(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonSuspended))
 	s.Consistently(s.MachineDeployments, 5*time.Second).Should(ConsistOf(HaveField("Generation", md.Generation)))
 	s.Expect(s.MCMPods()).To(HaveLen(1))
-	edit(s, w, func(w *v1alpha1.Worker) { w.Spec.Suspend = false })
-	s.Expect(awaitReady(s, w).Status.Ready).To(BeEquivalentTo(3))
+	s.Edit(w, func(w *v1alpha1.Worker) { w.Spec.Suspend = false })
+	s.Expect(s.AwaitReady(w).Status.Ready).To(BeEquivalentTo(3))
 })
 
 var _ = suite.Story("kubectl waits for the sample", func(s *framework.Story) {

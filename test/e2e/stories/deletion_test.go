@@ -53,27 +53,27 @@ func expectNothingLeft(s *framework.Story, w *v1alpha1.Worker) {
 
 var _ = suite.Story("sweep under Delete", func(s *framework.Story) {
 	w := newWorker(s, withPools(pool("general", 2, "north-a", "north-b")), withSecrets(s))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	deploy(s, w, "app", 1, 1)
 	s.Expect(s.Control.DeleteAllOf(s.Ctx, &corev1.Secret{}, client.InNamespace(s.Namespace), foreground)).To(Succeed())
 	s.Expect(s.Control.Delete(s.Ctx, w, foreground)).To(Succeed())
 
 	s.Logf("a budget holds the last node, until a person says otherwise")
-	await(s, w, And(HaveField("Status.Terminating", BeEquivalentTo(1)), haveBlocker("general", v1alpha1.BlockerDrainBlocked)))
+	s.Await(w, And(HaveField("Status.Terminating", BeEquivalentTo(1)), framework.HaveBlocker("general", v1alpha1.BlockerDrainBlocked)))
 	s.Expect(s.VMs()).NotTo(BeEmpty())
-	s.Annotate(s.Control, get(s, w), v1alpha1.AnnotationForceDrain, "true")
+	s.Annotate(s.Control, s.Stored(w), v1alpha1.AnnotationForceDrain, "true")
 	expectNothingLeft(s, w)
 })
 
 var _ = suite.Story("sweep under Forbid and Orphan", func(s *framework.Story) {
 	w := newWorker(s, withSecrets(s), withPolicy(v1alpha1.DeletionPolicyForbid))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	uids, vms := machineUIDs(s), vmNames(s)
 	for _, name := range []string{"cloud", "boot", sandbox.KubeconfigSecret} {
 		s.Expect(s.Control.Delete(s.Ctx, &corev1.Secret{ObjectMeta: objectIn(s, name)}, foreground)).To(Succeed())
 	}
 	s.Expect(s.Control.Delete(s.Ctx, w, foreground)).To(MatchError(ContainSubstring("Forbid")))
-	edit(s, w, withPolicy(v1alpha1.DeletionPolicyOrphan))
+	s.Edit(w, withPolicy(v1alpha1.DeletionPolicyOrphan))
 	s.Expect(s.Control.Delete(s.Ctx, w, foreground)).To(Succeed())
 	awaitGone(s, w)
 	s.Consistently(s.Machines).Should(ConsistOf(HaveField("DeletionTimestamp", BeNil())))
@@ -84,7 +84,7 @@ var _ = suite.Story("sweep under Forbid and Orphan", func(s *framework.Story) {
 	forbidRoll(s)
 	heir := newWorker(s, withSecrets(s), func(w *v1alpha1.Worker) { w.Name = "heir" })
 	confirmAdoption(s, heir)
-	awaitReady(s, heir)
+	s.AwaitReady(heir)
 	s.Expect(machineUIDs(s)).To(Equal(uids))
 	s.Expect(vmNames(s)).To(Equal(vms))
 	s.Expect(s.Control.Delete(s.Ctx, heir)).To(Succeed())
@@ -93,9 +93,9 @@ var _ = suite.Story("sweep under Forbid and Orphan", func(s *framework.Story) {
 
 var _ = suite.Story("deleted while hibernated", func(s *framework.Story) {
 	w := newWorker(s, withSecrets(s))
-	awaitReady(s, w)
-	edit(s, w, func(w *v1alpha1.Worker) { w.Spec.Hibernated = true })
-	awaitReady(s, w)
+	s.AwaitReady(w)
+	s.Edit(w, func(w *v1alpha1.Worker) { w.Spec.Hibernated = true })
+	s.AwaitReady(w)
 	s.Expect(s.MCMPods()).To(BeEmpty())
 	s.Expect(s.Control.Delete(s.Ctx, w, foreground)).To(Succeed())
 	expectNothingLeft(s, w)
@@ -103,13 +103,13 @@ var _ = suite.Story("deleted while hibernated", func(s *framework.Story) {
 
 var _ = suite.Story("the namespace is deleted first", func(s *framework.Story) {
 	w := newWorker(s, withSecrets(s))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	vm := listOf(s, s.VMs)[0]
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}}
 	s.Expect(framework.ForceDeleteNamespace(s.Ctx, s.Control, s.Namespace)).To(Succeed())
-	await(s, w, beStalled(v1alpha1.ReasonNamespaceTerminating, vm.Name, vm.ProviderID))
-	s.Consistently(current(s, w)).Should(beStalled(v1alpha1.ReasonNamespaceTerminating, vm.Name))
-	edit(s, w, withPolicy(v1alpha1.DeletionPolicyOrphan))
+	s.Await(w, beStalled(v1alpha1.ReasonNamespaceTerminating, vm.Name, vm.ProviderID))
+	s.Consistently(s.Current(w)).Should(beStalled(v1alpha1.ReasonNamespaceTerminating, vm.Name))
+	s.Edit(w, withPolicy(v1alpha1.DeletionPolicyOrphan))
 	awaitGone(s, namespace)
 	s.Expect(vmNames(s)).To(ConsistOf(vm.Name))
 })
@@ -124,8 +124,8 @@ var _ = suite.Story("twins", func(s *framework.Story) {
 	plant("other-node", "node")
 	other := s.NewNamespace("b")
 	w, twin := newWorker(s), newWorker(other, func(twin *v1alpha1.Worker) { twin.Name, twin.Spec.ClusterID = s.Namespace+"-b", s.Namespace })
-	awaitReady(s, w)
-	awaitReady(other, twin)
+	s.AwaitReady(w)
+	other.AwaitReady(twin)
 	ours, theirs := vmNames(s), vmNames(other)
 	s.Expect(s.ClusterVMs(s.Namespace)).To(HaveLen(4))
 

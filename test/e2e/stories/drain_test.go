@@ -19,15 +19,15 @@ import (
 
 var _ = suite.Story("drain: waits by default, but not for a deleted Worker", func(s *framework.Story) {
 	w := newWorker(s, withDrain("20s", ""))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	deploy(s, w, "cart", 1, 0)
 	protect(s, "cart", "cart", sparing(0))
 	pod := &podsOf(s, "cart")[0]
-	edit(s, w, withImage("2.0"))
+	s.Edit(w, withImage("2.0"))
 	s.Eventually(func() *v1alpha1.Worker {
 		s.Expect(undisturbed(s, pod)()).To(BeTrue(), "the budget was overridden")
-		return get(s, w)
-	}).Should(haveBlocker("general", v1alpha1.BlockerDrainBlocked, "onTimeout is Wait", pod.Name, "force-drain"))
+		return s.Stored(w)
+	}).Should(framework.HaveBlocker("general", v1alpha1.BlockerDrainBlocked, "onTimeout is Wait", pod.Name, "force-drain"))
 	s.Consistently(undisturbed(s, pod)).WithTimeout(30 * time.Second).Should(BeTrue())
 	s.Expect(s.Control.Delete(s.Ctx, w)).To(Succeed())
 	expectNothingLeft(s, w)
@@ -35,7 +35,7 @@ var _ = suite.Story("drain: waits by default, but not for a deleted Worker", fun
 
 var _ = suite.Story("drain: an interruption keeps a budget until time is up", func(s *framework.Story) {
 	w := newWorker(s, withDrain("2h", v1alpha1.DrainWait), inFirstPool(func(p *v1alpha1.Pool) { p.CapacityType = v1alpha1.CapacitySpot }))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	guarded := runPod(s, w, "guarded", stopsIn(15*time.Second, 20*time.Second))
 	protect(s, "guarded", "guarded", keeping(1))
 	share := withShare(s)
@@ -54,12 +54,12 @@ var _ = suite.Story("drain: an interruption keeps a budget until time is up", fu
 	s.Expect(time.Now()).To(And(BeTemporally(">=", lastChance), BeTemporally("<", taken)))
 	expectTimeToStop(s, guarded, 15*time.Second)
 	s.Eventually(workerEvents(s, "DrainForced")).Should(ConsistOf(ContainSubstring("the cloud is about to take")))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 })
 
 var _ = suite.Story("drain: replicas that tolerate every taint", func(s *framework.Story) {
 	w := newWorker(s, withSize(3))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	s.CreateInTarget(&appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Name: "dns", Annotations: map[string]string{v1alpha1.AnnotationGuard: v1alpha1.GuardNever}},
 		Spec: appsv1.DeploymentSpec{Replicas: new(int32(6)), Selector: selectApp("dns"), Template: podTemplate(w, "dns", func(t *corev1.PodTemplateSpec) {
@@ -79,42 +79,42 @@ var _ = suite.Story("drain: replicas that tolerate every taint", func(s *framewo
 	}
 	s.Eventually(serving).Should(Equal(6))
 	protect(s, "dns", "dns", sparing(1))
-	edit(s, w, withImage("2.0"))
+	s.Edit(w, withImage("2.0"))
 	s.Eventually(func() *v1alpha1.Worker {
 		s.Expect(serving()).To(BeNumerically(">=", 5))
-		return get(s, w)
-	}).Should(haveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue, ""))
+		return s.Stored(w)
+	}).Should(framework.HaveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue, ""))
 })
 
 var _ = suite.Story("drain: a pod on a file share has time to stop", func(s *framework.Story) {
 	w := newWorker(s)
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	pod := runPod(s, w, "files", withShare(s), stopsIn(45*time.Second, time.Minute))
-	edit(s, w, withImage("2.0"))
-	await(s, w, HaveField("Status.Terminating", BeEquivalentTo(1)))
+	s.Edit(w, withImage("2.0"))
+	s.Await(w, HaveField("Status.Terminating", BeEquivalentTo(1)))
 	expectTimeToStop(s, pod, 45*time.Second)
-	awaitReady(s, w)
+	s.AwaitReady(w)
 })
 
 var _ = suite.Story("drain: forcing leaves time to stop", func(s *framework.Story) {
 	w := newWorker(s, withDrain("10s", v1alpha1.DrainForce))
 	for i, force := range []func(*v1alpha1.Worker){withImage("2.0"), func(w *v1alpha1.Worker) { w.Spec.Hibernated = true }} {
-		awaitReady(s, w)
+		s.AwaitReady(w)
 		name := fmt.Sprint("database-", i)
 		pod := runPod(s, w, name, stopsIn(25*time.Second, time.Minute))
 		protect(s, name, name, keeping(1))
-		edit(s, w, force)
+		s.Edit(w, force)
 		expectTimeToStop(s, pod, 25*time.Second)
 	}
-	awaitReady(s, w)
+	s.AwaitReady(w)
 })
 
 var _ = suite.Story("drain: a node that was NotReady at its deletion", func(s *framework.Story) {
 	w := newWorker(s, withDrain("2h", v1alpha1.DrainWait))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	pod := runPod(s, w, "cart")
 	protect(s, "cart", "cart", keeping(1))
-	edit(s, w, withImage("2.0"))
+	s.Edit(w, withImage("2.0"))
 	old := awaitDeleted(s)
 	leaveDrainToMCM(s, old)
 	s.Logf("MCM's copy of the condition is from the deletion, and will be five minutes old in 20 seconds")
@@ -126,70 +126,70 @@ var _ = suite.Story("drain: a node that was NotReady at its deletion", func(s *f
 
 var _ = suite.Story("drain: a timeout spares a pod that the guard holds", func(s *framework.Story) {
 	w := newWorker(s, withDrain("15s", v1alpha1.DrainForce))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	s.CreateInTarget(&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "web"}, Spec: appsv1.DeploymentSpec{
 		Selector: selectApp("web"), Template: podTemplate(w, "web", func(t *corev1.PodTemplateSpec) { t.Annotations[kubelet.StartTimeAnnotation] = "35s" }),
 	}})
 	serves := And(HaveField("DeletionTimestamp", BeNil()), HaveField("Status.Conditions", ContainElement(And(
 		HaveField("Type", corev1.PodReady), HaveField("Status", corev1.ConditionTrue)))))
 	s.Eventually(func() []corev1.Pod { return podsOf(s, "web") }).Should(ContainElement(serves))
-	edit(s, w, withImage("2.0"))
+	s.Edit(w, withImage("2.0"))
 	s.Eventually(func() *v1alpha1.Worker {
 		s.Expect(podsOf(s, "web")).To(ContainElement(serves), "no pod serves")
-		return get(s, w)
-	}).Should(haveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue, ""))
+		return s.Stored(w)
+	}).Should(framework.HaveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue, ""))
 	s.Expect(workerEvents(s, "DrainForced")()).To(BeEmpty())
 })
 
 var _ = suite.Story("drain: MCM keeps evicting a name that has moved", func(s *framework.Story) {
 	w := newWorker(s, withStuckAfter("30s"))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	s.CreateInTarget(&appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: "db"}, Spec: appsv1.StatefulSetSpec{Selector: selectApp("db"), Template: podTemplate(w, "db")}})
 	// A sibling that finds no node keeps the budget shut, and keeps MCM from giving its drain up as hopeless.
 	sick := podTemplate(w, "db", func(t *corev1.PodTemplateSpec) { t.Name, t.Spec.NodeSelector["missing"] = "sick", "true" })
 	s.CreateInTarget(&corev1.Pod{ObjectMeta: sick.ObjectMeta, Spec: sick.Spec})
 	protect(s, "db", "db", keeping(1))
-	edit(s, w, withImage("2.0"))
+	s.Edit(w, withImage("2.0"))
 	old := awaitDeleted(s)
 	leaveDrainToMCM(s, old)
 	s.Eventually(s.Nodes).Should(ContainElement(HaveField("Status.Conditions", ContainElement(HaveField("Type", BeEquivalentTo("Terminating"))))))
 	s.Annotate(s.Control, old, v1alpha1.AnnotationForceDrain, "true")
-	awaitReady(s, w)
+	s.AwaitReady(w)
 })
 
 var _ = suite.Story("drain: each remedy works", func(s *framework.Story) {
 	w := newWorker(s)
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	runPod(s, w, "a-shut")
 	runPod(s, w, "b-twice")
 	kept := runPod(s, w, "c-kept", stopsIn(0, time.Hour), func(t *corev1.PodTemplateSpec) { t.Finalizers = []string{"example.com/backup"} })
 	shut, extra := protect(s, "shut", "a-shut", keeping(1)), protect(s, "extra", "b-twice", keeping(0))
 	protect(s, "open", "b-twice", keeping(0))
-	edit(s, w, withImage("2.0"))
+	s.Edit(w, withImage("2.0"))
 
-	await(s, w, haveBlocker("general", v1alpha1.BlockerDrainBlocked, "/a-shut cannot", "relax the budget"))
+	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerDrainBlocked, "/a-shut cannot", "relax the budget"))
 	s.Expect(s.Target.Patch(s.Ctx, shut, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"minAvailable":0}}`)))).To(Succeed())
-	await(s, w, haveBlocker("general", v1alpha1.BlockerDrainBlocked, "/b-twice cannot"))
-	s.Expect(get(s, w)).To(haveBlocker("general", v1alpha1.BlockerDrainBlocked, "/extra", "delete one of the budgets"))
+	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerDrainBlocked, "/b-twice cannot"))
+	s.Expect(s.Stored(w)).To(framework.HaveBlocker("general", v1alpha1.BlockerDrainBlocked, "/extra", "delete one of the budgets"))
 	s.Expect(s.Target.Delete(s.Ctx, extra)).To(Succeed())
-	await(s, w, haveBlocker("general", v1alpha1.BlockerDrainBlocked, "/c-kept is deleted", "example.com/backup", "remove it from the pod"))
+	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerDrainBlocked, "/c-kept is deleted", "example.com/backup", "remove it from the pod"))
 	s.Expect(s.Target.Patch(s.Ctx, kept, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))).To(Succeed())
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	s.Expect(workerEvents(s, "DrainForced")()).To(BeEmpty())
 })
 
 var _ = suite.Story("drain: force-drain ends an hour of grace", func(s *framework.Story) {
 	w := newWorker(s)
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	slow := runPod(s, w, "slow", stopsIn(time.Hour, time.Hour))
 	kept := runPod(s, w, "kept", stopsIn(0, time.Hour), func(t *corev1.PodTemplateSpec) { t.Finalizers = []string{"example.com/backup"} })
 	defer func() {
 		_ = s.Target.Patch(s.Ctx, kept, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))) // It would keep the namespace.
 	}()
-	edit(s, w, withImage("2.0"))
+	s.Edit(w, withImage("2.0"))
 	s.Eventually(undisturbed(s, slow)).Should(BeFalse())
 	s.Annotate(s.Control, awaitDeleted(s), v1alpha1.AnnotationForceDrain, "true")
-	awaitReady(s, w)
+	s.AwaitReady(w)
 })
 
 var (
@@ -200,13 +200,13 @@ var (
 func deleteWithoutCluster(s *framework.Story, restartMCM bool) {
 	cut := routeThroughRelay(s)
 	w := newWorker(s, withSecrets(s))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	nodes := listOf(s, s.Nodes)
 	cut()
 	if restartMCM {
 		s.Expect(s.Control.Delete(s.Ctx, mcmPod(s))).To(Succeed())
 	}
-	s.Annotate(s.Control, get(s, w), v1alpha1.AnnotationForceDrain, "true")
+	s.Annotate(s.Control, s.Stored(w), v1alpha1.AnnotationForceDrain, "true")
 	s.Expect(s.Control.Delete(s.Ctx, w)).To(Succeed())
 	expectNothingLeft(s, w)
 	// The cluster is there after all, and is shared with other stories.

@@ -32,10 +32,10 @@ var _ = suite.Story("slow-network", func(s *framework.Story) {
 			{Namespace: v1alpha1.ObjectName(s.Namespace), Name: "cni"}, {Namespace: v1alpha1.ObjectName(s.Namespace), Name: "gpu"},
 		}}
 	}))
-	await(s, w, haveBlocker("general", v1alpha1.BlockerStartupGateInvalid, "cni does not exist"))
+	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerStartupGateInvalid, "cni does not exist"))
 	cni := daemonSet("cni", w.Name)
 	s.CreateInTarget(cni, daemonSet("gpu", "another-worker"))
-	await(s, w, haveBlocker("general", v1alpha1.BlockerStartupGateInvalid, "cni does not tolerate"))
+	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerStartupGateInvalid, "cni does not tolerate"))
 	editCNI := func(change func(*corev1.PodTemplateSpec)) {
 		patch := client.MergeFrom(cni.DeepCopy())
 		change(&cni.Spec.Template)
@@ -44,15 +44,15 @@ var _ = suite.Story("slow-network", func(s *framework.Story) {
 	editCNI(func(pod *corev1.PodTemplateSpec) {
 		pod.Spec.Tolerations = []corev1.Toleration{{Key: v1alpha1.TaintStartupGate, Operator: corev1.TolerationOpExists}}
 	})
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	old := machines(s)[0].Name
 
 	editCNI(func(pod *corev1.PodTemplateSpec) {
 		pod.Annotations = map[string]string{kubelet.StartTimeAnnotation: "90s"}
 	})
-	watchBudget(s, "general", 2, 1)
-	edit(s, w, withImage("2.0"))
-	await(s, w, haveBlocker("general", v1alpha1.BlockerStartupGate, s.Namespace+"/cni"))
+	s.WatchBudget("general", 2, 1)
+	s.Edit(w, withImage("2.0"))
+	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerStartupGate, s.Namespace+"/cni"))
 	deploy(s, w, "web", 6, 0)
 	s.Eventually(func(g Gomega) {
 		// The network's state is read last, so that what was seen before it was seen while it was not Ready.
@@ -69,5 +69,5 @@ var _ = suite.Story("slow-network", func(s *framework.Story) {
 		}
 		g.Expect(network.Items).To(readyOnNewNode)
 	}).WithPolling(time.Second).Should(Succeed())
-	awaitReady(s, w)
+	s.AwaitReady(w)
 })

@@ -24,7 +24,7 @@ func tryKubectl(s *framework.Story, kubeconfig, command string) string {
 
 var _ = suite.Story("everyday commands cost no machine", func(s *framework.Story) {
 	w := newWorker(s, withPools(pool("general", 2, "north-a")), withSecrets(s))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	uids, vms := machineUIDs(s), vmNames(s)
 	control := s.Sandbox.Control.KubeconfigPath
 
@@ -38,14 +38,14 @@ var _ = suite.Story("everyday commands cost no machine", func(s *framework.Story
 	s.Expect(tryKubectl(s, s.Sandbox.Target.KubeconfigPath, "delete nodes --wait=false -l furrow.dev/worker="+w.Name)).To(ContainSubstring("denied request"))
 
 	s.Logf("what Furrow can make again is not, and MCM waits for it")
-	edit(s, w, func(w *v1alpha1.Worker) { w.Spec.Suspend = true })
-	awaitReady(s, w)
+	s.Edit(w, func(w *v1alpha1.Worker) { w.Spec.Suspend = true })
+	s.AwaitReady(w)
 	s.Expect(tryKubectl(s, control, "delete machineclasses,secrets -l furrow.dev/worker --wait=false")).NotTo(ContainSubstring("rror"))
 	s.Consistently(s.Machines).Should(HaveEach(HaveField("DeletionTimestamp", BeNil())))
 	s.Expect(tryKubectl(s, control, "delete deployments --all --wait=false")).NotTo(ContainSubstring("rror"))
 	s.Eventually(s.MCMPods).Should(BeEmpty())
-	edit(s, w, func(w *v1alpha1.Worker) { w.Spec.Suspend = false })
-	awaitReady(s, w)
+	s.Edit(w, func(w *v1alpha1.Worker) { w.Spec.Suspend = false })
+	s.AwaitReady(w)
 	s.Eventually(s.MCMPods).Should(HaveLen(1))
 	s.Consistently(func() []string { return vmNames(s) }).Should(Equal(vms))
 	s.Expect(machineUIDs(s)).To(Equal(uids))
@@ -53,24 +53,24 @@ var _ = suite.Story("everyday commands cost no machine", func(s *framework.Story
 
 var _ = suite.Story("a VM that is newer than the backup keeps serving", func(s *framework.Story) {
 	w := newWorker(s, withPools(pool("general", 2, "north-a")))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	vms := vmNames(s)
-	edit(s, w, func(w *v1alpha1.Worker) { w.Spec.MachineController.Stopped = true })
+	s.Edit(w, func(w *v1alpha1.Worker) { w.Spec.MachineController.Stopped = true })
 	s.Eventually(s.MCMPods).Should(BeEmpty())
 
 	s.Logf("one Machine is lost, as by a restore, or because another MCM has created its VM")
 	lost := machines(s)[0]
 	mergePatch(s, &lost, `{"metadata":{"finalizers":null}}`)
 	s.Expect(s.Control.Delete(s.Ctx, &lost)).To(Succeed())
-	edit(s, w, func(w *v1alpha1.Worker) { w.Spec.MachineController.Stopped = false })
+	s.Edit(w, func(w *v1alpha1.Worker) { w.Spec.MachineController.Stopped = false })
 	s.Consistently(func() []string { return vmNames(s) }, 20*time.Second).Should(Equal(vms))
-	await(s, w, beStalled(v1alpha1.ReasonVMsWithoutMachines, lost.Name, "kubectl drain"))
+	s.Await(w, beStalled(v1alpha1.ReasonVMsWithoutMachines, lost.Name, "kubectl drain"))
 	s.Expect(s.MCMPods()).To(BeEmpty())
 
 	s.Logf("once its Node is drained, MCM starts and replaces it")
 	node := &corev1.Node{}
 	s.Expect(s.Target.Get(s.Ctx, client.ObjectKey{Name: lost.Name}, node)).To(Succeed())
 	s.Expect(tryKubectl(s, s.Sandbox.Target.KubeconfigPath, "drain --ignore-daemonsets "+node.Name)).To(ContainSubstring("drained"))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	s.Eventually(func() []string { return vmNames(s) }).Should(And(HaveLen(2), Not(ContainElement(lost.Name))))
 })

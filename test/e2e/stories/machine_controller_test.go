@@ -26,13 +26,13 @@ import (
 var _ = suite.Story("cut-off-mcm", func(s *framework.Story) {
 	const lease = 20 * time.Second
 	w := newWorker(s)
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	driver, cut := startDriverBehindRelay(s)
 	cut()
 	// All of the sandbox's processes have one host name, so the story waits for the lease as a second pod would.
 	time.Sleep(lease)
 
-	edit(s, w, withSize(2))
+	s.Edit(w, withSize(2))
 	s.Eventually(s.Machines).Should(And(HaveLen(2), HaveEach(HaveField("Spec.ProviderID", Not(BeEmpty())))))
 	s.Consistently(s.VMs).Should(HaveLen(2))
 	s.Expect(driver.Exited()).To(BeTrue())
@@ -106,7 +106,7 @@ func relay(s *framework.Story, to string) (address string, cut func()) {
 
 var _ = suite.Story("many machines that are slow to go", func(s *framework.Story) {
 	w := newWorker(s)
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	s.SetSim("deleteTime", "1h")
 	replace := func() {
 		var staying machinev1.Machine

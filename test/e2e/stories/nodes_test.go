@@ -27,13 +27,13 @@ func podsOfApp(s *framework.Story, app string) []corev1.Pod {
 
 var _ = suite.Story("evicting-taint", func(s *framework.Story) {
 	w := newWorker(s, withPools(pool("general", 2, "north-a")))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	_, budget := deploy(s, w, "web", 3, 2)
 	pods := podsOfApp(s, "web")
-	watchBudget(s, "general", 3, 2)
+	s.WatchBudget("general", 3, 2)
 
 	// The pods do not tolerate the taint, so none that leaves can come back, and the budget lets only one go.
-	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) {
+	s.Edit(w, inFirstPool(func(p *v1alpha1.Pool) {
 		p.Taints = []v1alpha1.Taint{{Key: "batch", Effect: corev1.TaintEffectNoExecute}}
 	}))
 	survivors := func() (count int) {
@@ -46,30 +46,30 @@ var _ = suite.Story("evicting-taint", func(s *framework.Story) {
 	}
 	s.Eventually(s.Nodes).Should(ContainElement(haveTaint("batch")))
 	s.Consistently(survivors, 5*time.Second).Should(BeNumerically(">=", 2))
-	await(s, w, haveBlocker("general", v1alpha1.BlockerDrainBlocked, "web"))
+	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerDrainBlocked, "web"))
 	s.Expect(s.Target.Get(s.Ctx, s.Key("web"), budget)).To(Succeed())
 	s.Expect(budget.Status.CurrentHealthy).To(BeNumerically(">=", 2))
 
 	s.Expect(s.Target.Delete(s.Ctx, budget)).To(Succeed())
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	s.Expect(s.Nodes()).To(And(HaveLen(2), HaveEach(haveTaint("batch"))))
 })
 
 var _ = suite.Story("uninitialized-node", func(s *framework.Story) {
 	const taint = "node.cloudprovider.kubernetes.io/uninitialized"
 	w := newWorker(s, withPools(pool("general", 2, "north-a")))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	originals := machineUIDs(s)
 	s.Create(&corev1.Secret{ObjectMeta: objectIn(s, "external-cloud"), StringData: map[string]string{
 		"userData": "kubelet --node-labels=<<NODE_LABELS>> --register-with-taints=" + taint + "=true:NoSchedule",
 	}})
-	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) { p.UserDataSecretRef = &v1alpha1.UserDataReference{Name: "external-cloud"} }))
-	seen := await(s, w, haveBlocker("general", v1alpha1.BlockerNodeNotInService, taint))
+	s.Edit(w, inFirstPool(func(p *v1alpha1.Pool) { p.UserDataSecretRef = &v1alpha1.UserDataReference{Name: "external-cloud"} }))
+	seen := s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerNodeNotInService, taint))
 	s.Expect(seen.Status.Counts).To(Equal(v1alpha1.Counts{Desired: 2, Ready: 2, Outdated: 2}))
 	s.Consistently(s.Machines, 20*time.Second).Should(And(HaveLen(3), HaveEach(HaveField("DeletionTimestamp", BeNil()))))
 
-	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) { p.UserDataSecretRef = nil }))
-	awaitReady(s, w)
+	s.Edit(w, inFirstPool(func(p *v1alpha1.Pool) { p.UserDataSecretRef = nil }))
+	s.AwaitReady(w)
 	s.Expect(machineUIDs(s)).To(Equal(originals))
 	s.Expect(s.Nodes()).To(HaveEach(Not(haveTaint(v1alpha1.TaintOutdated))))
 })
@@ -80,26 +80,26 @@ var _ = suite.Story("edit-in-place", func(s *framework.Story) {
 		p.Labels, p.Taints = v1alpha1.Labels{"team": "shop"}, []v1alpha1.Taint{{Key: "booted", Effect: corev1.TaintEffectNoSchedule}}
 	}))
 	s.Eventually(s.VMs).Should(ConsistOf(HaveField("NodeLabels", HaveKey("team"))))
-	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) { p.Labels, p.Taints = nil, nil }))
-	awaitReady(s, w)
+	s.Edit(w, inFirstPool(func(p *v1alpha1.Pool) { p.Labels, p.Taints = nil, nil }))
+	s.AwaitReady(w)
 	s.Expect(s.Nodes()).To(ConsistOf(And(Not(haveTaint("booted")), HaveField("Labels", Not(HaveKey("team"))))))
 
 	awaitIdleMCM(s)
 	s.Annotate(s.Control, mcmPod(s), mcmpod.FrozenAnnotation, "driver")
 	s.Eventually(s.MCMProcesses(mcmpod.Driver.Command())).Should(ConsistOf(HaveField("Suspended", true)))
-	edit(s, w, func(w *v1alpha1.Worker) {
+	s.Edit(w, func(w *v1alpha1.Worker) {
 		withStuckAfter("25s")(w)
 		w.Spec.Pools[0].Taints = []v1alpha1.Taint{{Key: "later", Effect: corev1.TaintEffectNoSchedule}}
 	})
-	await(s, w, haveBlocker("general", v1alpha1.BlockerNodeNotUpdated, "later:NoSchedule"))
-	awaitReady(s, w)
+	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerNodeNotUpdated, "later:NoSchedule"))
+	s.AwaitReady(w)
 	s.Expect(s.Nodes()).To(ConsistOf(haveTaint("later")))
 	s.Eventually(workerEvents(s, restartEvent)).Should(ContainElement(ContainSubstring("has not got its labels")))
 })
 
 var _ = suite.Story("moved-once", func(s *framework.Story) {
 	w := newWorker(s, withPools(pool("general", 3, "north-a", "north-b", "north-c")))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	deploy(s, w, "web", 12, 0)
 	var old []string
 	for _, node := range listOf(s, s.Nodes) {
@@ -120,6 +120,6 @@ var _ = suite.Story("moved-once", func(s *framework.Story) {
 			}
 		}
 	})
-	edit(s, w, withImage("2.0"))
-	awaitReady(s, w)
+	s.Edit(w, withImage("2.0"))
+	s.AwaitReady(w)
 })

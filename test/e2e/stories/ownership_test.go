@@ -22,7 +22,7 @@ import (
 
 // confirmAdoption waits until Furrow asks, and does what it says.
 func confirmAdoption(s *framework.Story, w *v1alpha1.Worker) {
-	asking := await(s, w, beStalled(v1alpha1.ReasonAdoptionPending, v1alpha1.AnnotationAdopt+"="+string(w.UID)))
+	asking := s.Await(w, beStalled(v1alpha1.ReasonAdoptionPending, v1alpha1.AnnotationAdopt+"="+string(w.UID)))
 	s.Annotate(s.Control, asking, v1alpha1.AnnotationAdopt, string(w.UID))
 }
 
@@ -59,10 +59,10 @@ var _ = suite.Story("a hand-written group is adopted", func(s *framework.Story) 
 		w.Spec.MachineController.Mode, w.Spec.Pools[0].MachineType = v1alpha1.MachineControllerExternal, "large"
 	})
 	confirmAdoption(s, w)
-	await(s, w, beStalled(v1alpha1.ReasonAdoptionRefused, "machineType", "machineImage"))
+	s.Await(w, beStalled(v1alpha1.ReasonAdoptionRefused, "machineType", "machineImage"))
 	s.Expect(s.MachineDeployments()).To(ConsistOf(HaveField("Annotations", Not(HaveKey(v1alpha1.AnnotationOwnerUID)))))
-	edit(s, w, withPools(pool("general", 1, "north-a")))
-	awaitReady(s, w)
+	s.Edit(w, withPools(pool("general", 1, "north-a")))
+	s.AwaitReady(w)
 	s.Expect(machineUIDs(s)).To(Equal(uids))
 	s.Expect(s.MachineDeployments()).To(ConsistOf(And(
 		HaveField("Name", md.Name), HaveField("Spec.Selector", md.Spec.Selector),
@@ -78,10 +78,10 @@ var _ = suite.Story("a hand-written group is adopted", func(s *framework.Story) 
 
 var _ = suite.Story("restore", func(s *framework.Story) {
 	w := newWorker(s, withPools(pool("rolling", 1, "north-a"), pool("settled", 1, "north-a")), withSecrets(s))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	s.SetSim("neverJoin", "2.0")
-	edit(s, w, withImage("2.0"))
-	await(s, w, haveBlocker("rolling", v1alpha1.BlockerNodeNotJoined))
+	s.Edit(w, withImage("2.0"))
+	s.Await(w, framework.HaveBlocker("rolling", v1alpha1.BlockerNodeNotJoined))
 	vms := listOf(s, s.VMs)
 	names := vmNames(s)
 	s.Expect(vms).To(HaveLen(3))
@@ -102,25 +102,25 @@ var _ = suite.Story("restore", func(s *framework.Story) {
 		object.SetOwnerReferences(nil)
 		s.Create(object) // The API server drops the status.
 	}
-	w = get(s, w)
-	await(s, w, beStalled(v1alpha1.ReasonAdoptionPending, "MachineDeployment"))
+	w = s.Stored(w)
+	s.Await(w, beStalled(v1alpha1.ReasonAdoptionPending, "MachineDeployment"))
 	s.Consistently(s.MCMPods, 3*time.Second).Should(BeEmpty())
 
 	uids := machineUIDs(s)
-	watchBudget(s, "", 3, 0)
+	s.WatchBudget("", 3, 0)
 	confirmAdoption(s, w)
-	await(s, w, And(HaveField("Status.Ready", BeEquivalentTo(2)), haveBlocker("rolling", v1alpha1.BlockerNodeNotJoined)))
+	s.Await(w, And(HaveField("Status.Ready", BeEquivalentTo(2)), framework.HaveBlocker("rolling", v1alpha1.BlockerNodeNotJoined)))
 	s.Expect(vmNames(s)).To(Equal(names))
 	s.Expect(machineUIDs(s)).To(Equal(uids))
 	s.SetSim("neverJoin", "")
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	s.Expect(s.VMs()).To(ConsistOf(runImage("1.0"), runImage("2.0")))
 	s.Expect(names).To(ContainElements(vmNames(s)), "no VM is new")
 })
 
 // loseEverything removes the objects as a lost control cluster would, with no controller tidying up.
 func loseEverything(s *framework.Story, w *v1alpha1.Worker, objects []client.Object) {
-	edit(s, w, withPolicy(v1alpha1.DeletionPolicyOrphan))
+	s.Edit(w, withPolicy(v1alpha1.DeletionPolicyOrphan))
 	s.Expect(s.Control.Delete(s.Ctx, w)).To(Succeed())
 	awaitGone(s, w.DeepCopy())
 	s.Expect(s.Control.Delete(s.Ctx, mcmDeployment(s))).To(Succeed())
@@ -141,7 +141,7 @@ var _ = suite.Story("drift", func(s *framework.Story) {
 	s.SetSim("neverJoin", "broken")
 	s.Create(secret, foreignClass, foreignMD)
 	w := newWorker(s, withSecrets(s))
-	md := &machinev1.MachineDeployment{ObjectMeta: objectIn(s, awaitReady(s, w).Status.MachineDeployments[0].Name)}
+	md := &machinev1.MachineDeployment{ObjectMeta: objectIn(s, s.AwaitReady(w).Status.MachineDeployments[0].Name)}
 	s.Expect(s.Control.Get(s.Ctx, s.Key(md.Name), md)).To(Succeed())
 	class := &machinev1.MachineClass{ObjectMeta: objectIn(s, md.Spec.Template.Spec.Class.Name)}
 	s.Expect(s.Control.Get(s.Ctx, s.Key(class.Name), class)).To(Succeed())
@@ -152,7 +152,7 @@ var _ = suite.Story("drift", func(s *framework.Story) {
 		}
 	}
 	original, wantedSpec, wantedClass := machines(s)[0], md.Spec.DeepCopy(), class.DeepCopy()
-	stop := watchBudget(s, "general", 2, 1)
+	stop := s.WatchBudget("general", 2, 1)
 
 	mergePatch(s, class, `{"providerSpec":{"machineType":"huge"},"nodeTemplate":null}`)
 	s.Eventually(reread(class)).Should(And(HaveField("ProviderSpec.Raw", MatchJSON(wantedClass.ProviderSpec.Raw)), HaveField("NodeTemplate", Not(BeNil()))))
@@ -173,13 +173,13 @@ var _ = suite.Story("drift", func(s *framework.Story) {
 	}
 	s.Expect(reread(md)()).To(HaveField("Labels", And(HaveKeyWithValue("team", "shop"), HaveKeyWithValue(v1alpha1.LabelPool, "general"))))
 	s.Eventually(func() []types.UID { return machineUIDs(s) }).Should(ConsistOf(original.UID))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	stop()
 
 	s.Annotate(s.Control, md.DeepCopy(), v1alpha1.AnnotationAllowDeletion, "true")
 	s.Expect(s.Control.Delete(s.Ctx, md)).To(Succeed())
 	s.Eventually(reread(md)).Should(HaveField("UID", Not(Equal(md.UID))))
-	await(s, w, And(HaveField("Status.Ready", BeEquivalentTo(1)), haveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue, "")))
+	s.Await(w, And(HaveField("Status.Ready", BeEquivalentTo(1)), framework.HaveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue, "")))
 	for _, object := range []client.Object{secret, foreignClass, foreignMD} {
 		s.Expect(reread(object)()).To(And(
 			HaveField("Generation", object.GetGeneration()), HaveField("DeletionTimestamp", BeNil()), HaveField("Labels", BeEmpty()),

@@ -24,9 +24,9 @@ func inFirstPool(change func(*v1alpha1.Pool)) func(*v1alpha1.Worker) {
 
 func haveHalted(reason v1alpha1.BlockerReason, parts ...string) OmegaMatcher {
 	return And(
-		haveCondition(v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonHalted),
-		haveCondition(v1alpha1.ConditionRollingUpdate, metav1.ConditionTrue, v1alpha1.ReasonHalted),
-		haveBlocker("general", reason, parts...))
+		framework.HaveCondition(v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonHalted),
+		framework.HaveCondition(v1alpha1.ConditionRollingUpdate, metav1.ConditionTrue, v1alpha1.ReasonHalted),
+		framework.HaveBlocker("general", reason, parts...))
 }
 
 func haveCounts(upToDate, terminating int32) OmegaMatcher {
@@ -41,7 +41,7 @@ func onEachMachineEvent(s *framework.Story, check func(map[string]*machinev1.Mac
 	for i := range list.Items {
 		known[list.Items[i].Name] = &list.Items[i]
 	}
-	follow(s, &list, func(event watch.EventType, m *machinev1.Machine) {
+	framework.Follow(s, &list, func(event watch.EventType, m *machinev1.Machine) {
 		if known[m.Name] = m; event == watch.Deleted {
 			delete(known, m.Name)
 		}
@@ -63,23 +63,23 @@ func oneAtATime(s *framework.Story) {
 
 var _ = suite.Story("rename", func(s *framework.Story) {
 	w := newWorker(s, withPools(pool("general", 6, "north-a", "north-b")))
-	awaitReady(s, w)
-	watchBudget(s, "", 12, 6)
+	s.AwaitReady(w)
+	s.WatchBudget("", 12, 6)
 	oneAtATime(s)
-	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) { p.Name = "main" }))
+	s.Edit(w, inFirstPool(func(p *v1alpha1.Pool) { p.Name = "main" }))
 	// Six drains in a row are longer than one wait.
-	await(s, w, And(HaveField("Status.Ready", BeNumerically("<=", 9)), HaveField("Status.UpToDate", int32(6))))
-	s.Expect(awaitReady(s, w).Status.Pools).To(HaveExactElements(HaveField("Name", "main")))
+	s.Await(w, And(HaveField("Status.Ready", BeNumerically("<=", 9)), HaveField("Status.UpToDate", int32(6))))
+	s.Expect(s.AwaitReady(w).Status.Pools).To(HaveExactElements(HaveField("Name", "main")))
 	s.Expect(s.VMs()).To(HaveLen(6))
 })
 
 var _ = suite.Story("thin-zones", func(s *framework.Story) {
 	w := newWorker(s, withPools(pool("general", 3, "north-a", "north-b", "north-c")))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	originals := machineUIDs(s)
 	s.SetSim("quota", "4")
 	s.SetSim("deleteTime", "5s")
-	watchBudget(s, "general", 4, 3)
+	s.WatchBudget("general", 4, 3)
 	onEachMachineEvent(s, func(known map[string]*machinev1.Machine) {
 		served := map[string]bool{}
 		for _, m := range known {
@@ -90,46 +90,46 @@ var _ = suite.Story("thin-zones", func(s *framework.Story) {
 		}
 		s.Expect(served).To(HaveLen(3), "a zone lost its node before it had the new one")
 	})
-	edit(s, w, withImage("2.0"))
-	await(s, w, HaveField("Status.Pools", ContainElement(HaveField("Changes", ConsistOf(v1alpha1.Change{Field: "machineImage.version", From: "1.0", To: "2.0"})))))
-	awaitReady(s, w)
+	s.Edit(w, withImage("2.0"))
+	s.Await(w, HaveField("Status.Pools", ContainElement(HaveField("Changes", ConsistOf(v1alpha1.Change{Field: "machineImage.version", From: "1.0", To: "2.0"})))))
+	s.AwaitReady(w)
 	s.Expect(machineUIDs(s)).To(And(HaveLen(3), Not(ContainElement(BeElementOf(originals)))))
 })
 
 var _ = suite.Story("bad-image", func(s *framework.Story) {
 	s.SetSim("neverJoin", "2.0")
 	w := newWorker(s, withPools(pool("general", 6, "north-a", "north-b", "north-c")))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	originals := machineUIDs(s)
-	watchBudget(s, "general", 7, 6)
+	s.WatchBudget("general", 7, 6)
 
 	// The deadline comes once the VM exists, however long MCM takes for that.
-	edit(s, w, withImage("2.0"))
-	await(s, w, haveBlocker("general", v1alpha1.BlockerNodeNotJoined))
-	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) { p.ProgressDeadline = new(v1alpha1.Duration("20s")) }))
-	await(s, w, haveHalted(v1alpha1.BlockerProgressDeadlineExceeded, "has not joined", "furrow retry"))
+	s.Edit(w, withImage("2.0"))
+	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerNodeNotJoined))
+	s.Edit(w, inFirstPool(func(p *v1alpha1.Pool) { p.ProgressDeadline = new(v1alpha1.Duration("20s")) }))
+	s.Await(w, haveHalted(v1alpha1.BlockerProgressDeadlineExceeded, "has not joined", "furrow retry"))
 	s.Eventually(polled(s, machineUIDs)).Should(Equal(originals))
 
 	s.Logf("a kubelet of another version halts the next revision before it has replaced anything")
 	s.SetSim("kubeletVersion", "1.33.0")
-	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) {
+	s.Edit(w, inFirstPool(func(p *v1alpha1.Pool) {
 		p.MachineImage.Version, p.KubernetesVersion, p.ProgressDeadline = "3.0", "1.34.3", nil
 	}))
-	await(s, w, haveHalted(v1alpha1.BlockerKubeletVersionMismatch, "1.33.0"))
+	s.Await(w, haveHalted(v1alpha1.BlockerKubeletVersionMismatch, "1.33.0"))
 
-	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) { p.MachineImage.Version, p.KubernetesVersion = "1.0", "" }))
-	awaitReady(s, w)
+	s.Edit(w, inFirstPool(func(p *v1alpha1.Pool) { p.MachineImage.Version, p.KubernetesVersion = "1.0", "" }))
+	s.AwaitReady(w)
 	s.Expect(machineUIDs(s)).To(Equal(originals))
 })
 
 var _ = suite.Story("shrink", func(s *framework.Story) {
 	w := newWorker(s, withPools(pool("general", 5, "north-a")))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	deploy(s, w, "web", 5, 4)
-	watchBudget(s, "general", 5, 3)
+	s.WatchBudget("general", 5, 3)
 	oneAtATime(s)
-	edit(s, w, withPools(pool("general", 3, "north-a")))
-	s.Expect(awaitReady(s, w)).To(haveCondition(v1alpha1.ConditionRollingUpdate, metav1.ConditionFalse, v1alpha1.ReasonNoRollingUpdate))
+	s.Edit(w, withPools(pool("general", 3, "north-a")))
+	s.Expect(s.AwaitReady(w)).To(framework.HaveCondition(v1alpha1.ConditionRollingUpdate, metav1.ConditionFalse, v1alpha1.ReasonNoRollingUpdate))
 	s.Expect(s.VMs()).To(HaveLen(3))
 })
 
@@ -138,35 +138,35 @@ var _ = suite.Story("needle and patience", func(s *framework.Story) {
 	w := newWorker(s, inFirstPool(func(p *v1alpha1.Pool) {
 		p.Drain = v1alpha1.Drain{Timeout: v1alpha1.NewDuration(timeout), OnTimeout: v1alpha1.DrainWait}
 	}))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	deploy(s, w, "hay", 29, 0)
 	_, budget := deploy(s, w, "needle", 1, 1)
-	watchBudget(s, "general", 2, 1)
-	blocked := haveBlocker("general", v1alpha1.BlockerDrainBlocked, "pod "+s.Namespace+"/needle-", "PodDisruptionBudget "+s.Namespace+"/needle", "force-drain")
+	s.WatchBudget("general", 2, 1)
+	blocked := framework.HaveBlocker("general", v1alpha1.BlockerDrainBlocked, "pod "+s.Namespace+"/needle-", "PodDisruptionBudget "+s.Namespace+"/needle", "force-drain")
 	draining := func() machinev1.Machine {
 		all := machines(s)
 		return all[slices.IndexFunc(all, func(m machinev1.Machine) bool { return m.DeletionTimestamp != nil })]
 	}
 
-	edit(s, w, withImage("2.0"))
-	await(s, w, blocked)
+	s.Edit(w, withImage("2.0"))
+	s.Await(w, blocked)
 	old := draining()
 	s.Logf("the pod and its budget were named %s after the machine's deletion", time.Since(old.DeletionTimestamp.Time).Round(time.Second))
 	s.Consistently(s.VMs).WithTimeout(time.Until(old.DeletionTimestamp.Add(timeout+15*time.Second))).Should(HaveLen(2), "Wait keeps the budget")
-	s.Expect(get(s, w)).To(blocked)
+	s.Expect(s.Stored(w)).To(blocked)
 
 	s.Logf("a change of policy reaches the drain under way")
-	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) { p.Drain.OnTimeout = v1alpha1.DrainForce }))
+	s.Edit(w, inFirstPool(func(p *v1alpha1.Pool) { p.Drain.OnTimeout = v1alpha1.DrainForce }))
 	s.Eventually(workerEvents(s, "DrainForced")).Should(ConsistOf(ContainSubstring("drain.timeout")))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 
 	s.Logf("Force does not give up early, and the blocker goes with its cause")
-	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) { p.MachineImage.Version, p.Drain.Timeout = "3.0", new(v1alpha1.Duration("1h")) }))
-	await(s, w, blocked)
-	s.Consistently(current(s, w)).Should(blocked)
+	s.Edit(w, inFirstPool(func(p *v1alpha1.Pool) { p.MachineImage.Version, p.Drain.Timeout = "3.0", new(v1alpha1.Duration("1h")) }))
+	s.Await(w, blocked)
+	s.Consistently(s.Current(w)).Should(blocked)
 	s.Expect(s.Target.Delete(s.Ctx, budget)).To(Succeed())
-	await(s, w, Not(blocked))
-	awaitReady(s, w)
+	s.Await(w, Not(blocked))
+	s.AwaitReady(w)
 	s.Expect(workerEvents(s, "DrainForced")()).To(HaveLen(1))
 })
 
@@ -174,13 +174,13 @@ var _ = suite.Story("a node dies in mid-drain", func(s *framework.Story) {
 	w := newWorker(s, inFirstPool(func(p *v1alpha1.Pool) {
 		p.Drain = v1alpha1.Drain{Timeout: new(v1alpha1.Duration("10s")), OnTimeout: v1alpha1.DrainWait}
 	}))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	nodes := listOf(s, s.Nodes)
 	deploy(s, w, "cart", 1, 1)
-	edit(s, w, withImage("2.0"))
-	await(s, w, haveBlocker("general", v1alpha1.BlockerDrainBlocked, "cart"))
+	s.Edit(w, withImage("2.0"))
+	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerDrainBlocked, "cart"))
 	s.Annotate(s.Target, &nodes[0], kubelet.DeadAnnotation, "true")
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	s.Expect(s.VMs()).To(HaveLen(1))
 })
 
@@ -191,46 +191,46 @@ var _ = suite.StoryAlone("hold and bad-pods", func(s *framework.Story) {
 	tried := newWorker(c, withPools(pool("general", 2, "north-a")), inFirstPool(func(p *v1alpha1.Pool) {
 		p.Rollout.Canary = &v1alpha1.Canary{Soak: new(v1alpha1.Duration("1h"))}
 	}))
-	awaitReady(s, held)
-	awaitReady(c, tried)
+	s.AwaitReady(held)
+	c.AwaitReady(tried)
 	// MCM's own rare overshoot adds one, where an MD has several machines left to replace.
-	stopWatching := watchBudget(s, "general", 7+1, 6)
-	edit(s, held, withImage("2.0"))
+	stopWatching := s.WatchBudget("general", 7+1, 6)
+	s.Edit(held, withImage("2.0"))
 
 	app, _ := deploy(c, tried, "cart", 4, 0)
-	watchBudget(c, "general", 3, 2)
+	c.WatchBudget("general", 3, 2)
 	breakNewPods(c, app)
-	edit(c, tried, withImage("2.0"))
-	await(c, tried, haveBlocker("general", v1alpha1.BlockerCanarySoaking, "until"))
+	c.Edit(tried, withImage("2.0"))
+	c.Await(tried, framework.HaveBlocker("general", v1alpha1.BlockerCanarySoaking, "until"))
 
-	await(s, held, HaveField("Status.UpToDate", BeNumerically(">=", 2)))
-	edit(s, held, inFirstPool(func(p *v1alpha1.Pool) { p.Rollout.Paused = true }))
-	await(s, held, And(haveCondition(v1alpha1.ConditionRollingUpdate, metav1.ConditionTrue, v1alpha1.ReasonPaused), HaveField("Status.Terminating", int32(0))))
+	s.Await(held, HaveField("Status.UpToDate", BeNumerically(">=", 2)))
+	s.Edit(held, inFirstPool(func(p *v1alpha1.Pool) { p.Rollout.Paused = true }))
+	s.Await(held, And(framework.HaveCondition(v1alpha1.ConditionRollingUpdate, metav1.ConditionTrue, v1alpha1.ReasonPaused), HaveField("Status.Terminating", int32(0))))
 	awaitIdleMCM(s)
 
 	s.Sandbox.StopManager()
 	awaitIdleMCM(s)
 	awaitIdleMCM(c)
 	paused, soaking := machineUIDs(s), machineUIDs(c)
-	edit(c, tried, inFirstPool(func(p *v1alpha1.Pool) { p.Rollout.Canary.Soak = new(v1alpha1.Duration("10s")) }))
+	c.Edit(tried, inFirstPool(func(p *v1alpha1.Pool) { p.Rollout.Canary.Soak = new(v1alpha1.Duration("10s")) }))
 	s.Consistently(func(g Gomega) {
 		g.Expect(machineUIDs(s)).To(Equal(paused))
 		g.Expect(machineUIDs(c)).To(Equal(soaking))
 	}).Should(Succeed())
 	s.Expect(s.Sandbox.StartManager()).To(Succeed())
 
-	s.Expect(await(c, tried, haveHalted(v1alpha1.BlockerCanaryFailed, c.Namespace+"/cart-"))).To(haveCounts(1, 0))
+	s.Expect(c.Await(tried, haveHalted(v1alpha1.BlockerCanaryFailed, c.Namespace+"/cart-"))).To(haveCounts(1, 0))
 	s.Expect(machineUIDs(s)).To(Equal(paused))
 
 	stopWatching()
-	edit(s, held, inFirstPool(func(p *v1alpha1.Pool) { p.Minimum = 8 }))
-	await(s, held, And(HaveField("Status.Ready", BeNumerically(">=", len(paused)+2)), haveBlocker("general", v1alpha1.BlockerPaused)))
+	s.Edit(held, inFirstPool(func(p *v1alpha1.Pool) { p.Minimum = 8 }))
+	s.Await(held, And(HaveField("Status.Ready", BeNumerically(">=", len(paused)+2)), framework.HaveBlocker("general", v1alpha1.BlockerPaused)))
 	s.Expect(machineUIDs(s)).To(ContainElements(paused))
 	done := vmsWithImage(s, "2.0")
 
-	watchBudget(s, "general", 8+6+1, 8)
-	edit(s, held, inFirstPool(func(p *v1alpha1.Pool) { p.Rollout.Paused, p.MaxSurge = false, new(intstr.FromInt32(6)) }))
-	awaitReady(s, held)
+	s.WatchBudget("general", 8+6+1, 8)
+	s.Edit(held, inFirstPool(func(p *v1alpha1.Pool) { p.Rollout.Paused, p.MaxSurge = false, new(intstr.FromInt32(6)) }))
+	s.AwaitReady(held)
 	s.Expect(vmsWithImage(s, "2.0")).To(And(HaveLen(8), ContainElements(done)))
 	s.Expect(machineUIDs(c)).To(Equal(soaking))
 })

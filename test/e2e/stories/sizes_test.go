@@ -49,54 +49,54 @@ func interruptSoon(s *framework.Story, m *machinev1.Machine) {
 
 var _ = suite.Story("closed-window", func(s *framework.Story) {
 	w := newWorker(s, withPools(withClosedWindow(pool("swapped", 1, "north-a")), withClosedWindow(pool("renamed", 1, "north-a"))))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	originals := staying(s)
-	edit(s, w, func(w *v1alpha1.Worker) { w.Spec.Pools[0].Zones, w.Spec.Pools[1].Name = []string{"north-b"}, "main" })
-	await(s, w, And(haveBlocker("swapped", v1alpha1.BlockerWaitingForWindow), haveBlocker("renamed", v1alpha1.BlockerWaitingForWindow),
-		haveCondition(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonWaitingForWindow), HaveField("Status.Ready", int32(3))))
+	s.Edit(w, func(w *v1alpha1.Worker) { w.Spec.Pools[0].Zones, w.Spec.Pools[1].Name = []string{"north-b"}, "main" })
+	s.Await(w, And(framework.HaveBlocker("swapped", v1alpha1.BlockerWaitingForWindow), framework.HaveBlocker("renamed", v1alpha1.BlockerWaitingForWindow),
+		framework.HaveCondition(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonWaitingForWindow), HaveField("Status.Ready", int32(3))))
 	s.Consistently(polled(s, staying)).WithTimeout(pastRemovalDelay).Should(And(HaveLen(3), ContainElements(originals)))
 
-	watchBudget(s, "", 4, 2)
-	edit(s, w, func(w *v1alpha1.Worker) { w.Spec.Pools[0].Rollout.Windows, w.Spec.Pools[1].Rollout.Windows = nil, nil })
-	awaitReady(s, w)
+	s.WatchBudget("", 4, 2)
+	s.Edit(w, func(w *v1alpha1.Worker) { w.Spec.Pools[0].Rollout.Windows, w.Spec.Pools[1].Rollout.Windows = nil, nil })
+	s.AwaitReady(w)
 	s.Expect(staying(s)).To(And(HaveLen(2), Not(ContainElement(BeElementOf(originals)))))
 })
 
 var _ = suite.Story("bad-successor", func(s *framework.Story) {
 	s.SetSim("neverJoin", "2.0")
 	w := newWorker(s, withPools(pool("removed", 1, "north-a"), pool("lowered", 1, "north-a")))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	originals := staying(s)
 	successor := pool("next", 1, "north-a")
 	successor.MachineImage.Version = "2.0"
-	edit(s, w, func(w *v1alpha1.Worker) { w.Spec.Pools = append(w.Spec.Pools, successor) })
-	await(s, w, haveBlocker("next", v1alpha1.BlockerNodeNotJoined))
-	edit(s, w, withPools(successor, pool("lowered", 0, "north-a")))
+	s.Edit(w, func(w *v1alpha1.Worker) { w.Spec.Pools = append(w.Spec.Pools, successor) })
+	s.Await(w, framework.HaveBlocker("next", v1alpha1.BlockerNodeNotJoined))
+	s.Edit(w, withPools(successor, pool("lowered", 0, "north-a")))
 	s.Consistently(polled(s, staying)).WithTimeout(pastRemovalDelay).Should(ContainElements(originals))
-	await(s, w, And(haveBlocker("removed", v1alpha1.BlockerWaitingForPool, "next"), haveBlocker("lowered", v1alpha1.BlockerWaitingForPool, "next")))
+	s.Await(w, And(framework.HaveBlocker("removed", v1alpha1.BlockerWaitingForPool, "next"), framework.HaveBlocker("lowered", v1alpha1.BlockerWaitingForPool, "next")))
 
-	watchBudget(s, "", 4, 1)
-	edit(s, w, withImage("3.0"))
-	awaitReady(s, w)
+	s.WatchBudget("", 4, 1)
+	s.Edit(w, withImage("3.0"))
+	s.AwaitReady(w)
 	s.Expect(s.VMs()).To(HaveExactElements(runImage("3.0")))
 })
 
 var _ = suite.Story("least-harm", func(s *framework.Story) {
 	w := newWorker(s, withPools(pool("general", 2, "north-a", "north-b")))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	nodes := listOf(s, s.Nodes)
 	first := slices.IndexFunc(nodes, func(node corev1.Node) bool { return node.Labels[corev1.LabelTopologyZone] == "north-a" })
 	s.Expect(s.Target.Patch(s.Ctx, &nodes[first], client.RawPatch(types.MergePatchType, []byte(`{"spec":{"unschedulable":true}}`)))).To(Succeed())
 	deploy(s, w, "web", 2, 0)
-	edit(s, w, withSize(1))
+	s.Edit(w, withSize(1))
 	s.Eventually(polled(s, staying)).Should(HaveExactElements(ContainSubstring("north-b")))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	s.Expect(s.Nodes()).To(HaveExactElements(HaveField("Name", nodes[1-first].Name)))
 })
 
 var _ = suite.Story("scaled-by-hand", func(s *framework.Story) {
 	w := newWorker(s)
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	deploy(s, w, "web", 1, 0)
 	originals, md := staying(s), &listOf(s, s.MachineDeployments)[0]
 	scale := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"replicas":2}}`))
@@ -110,10 +110,10 @@ var _ = suite.Story("driven-out", func(s *framework.Story) {
 	p := pool("general", 3, "north-a", "north-b", "north-c")
 	p.Maximum, p.Interruption.Cooldown = 6, new(v1alpha1.Duration("20s"))
 	w := newWorker(s, withPools(p))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	taken := machineOfPool(s, "general")
 	s.Annotate(s.Control, taken, v1alpha1.AnnotationNoticeInterruption, time.Now().Add(10*time.Second).Format(time.RFC3339))
-	watchWorker(s, func(w *v1alpha1.Worker) { s.Expect(w.Status.Desired).To(BeEquivalentTo(3)) })
+	s.WatchWorker(func(w *v1alpha1.Worker) { s.Expect(w.Status.Desired).To(BeEquivalentTo(3)) })
 	awaitGone(s, taken)
 	s.Eventually(s.MachineDeployments).Should(HaveEach(HaveField("Spec.Replicas", int32(1))))
 	s.Eventually(polled(s, staying)).Should(ConsistOf(ContainSubstring("north-a"), ContainSubstring("north-b"), ContainSubstring("north-c")))
@@ -122,13 +122,13 @@ var _ = suite.Story("driven-out", func(s *framework.Story) {
 var _ = suite.Story("preserved", func(s *framework.Story) {
 	const preserve = "node.machine.sapcloud.io/preserve"
 	w := newWorker(s, withSize(2))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	originals, kept := staying(s), machineOfPool(s, "general")
 	s.Annotate(s.Control, kept, preserve, "now")
 	s.Eventually(s.Machines).Should(ContainElement(HaveField("Status.CurrentStatus.PreserveExpiryTime", Not(BeNil()))))
 	s.Annotate(s.Control, kept, v1alpha1.AnnotationReplace, "true")
 	s.Consistently(polled(s, staying)).WithTimeout(20 * time.Second).Should(Equal(originals))
-	await(s, w, haveBlocker("general", v1alpha1.BlockerMachinePreserved, kept.Name, preserve+"=false"))
+	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerMachinePreserved, kept.Name, preserve+"=false"))
 
 	s.Annotate(s.Control, kept, preserve, "false")
 	s.Eventually(polled(s, staying)).Should(And(HaveLen(2), ContainElement(originals[1]), Not(ContainElement(kept.Name))))
@@ -136,13 +136,13 @@ var _ = suite.Story("preserved", func(s *framework.Story) {
 
 var _ = suite.Story("late-notice", func(s *framework.Story) {
 	w := newWorker(s, withPools(pool("invalid", 1, "north-a"), withClosedWindow(pool("removed", 1, "north-a"))))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	originals := staying(s)
 	// The webhook cannot know that this name is taken.
 	invalid := pool("invalid", 1, "north-a", "north-b")
 	invalid.MachineDeployment.Names = map[string]v1alpha1.MachineDeploymentName{"north-b": v1alpha1.MachineDeploymentName(machineOfPool(s, "removed").Labels["name"])}
-	edit(s, w, withPools(invalid))
-	await(s, w, haveBlocker("invalid", v1alpha1.BlockerInvalidSpec))
+	s.Edit(w, withPools(invalid))
+	s.Await(w, framework.HaveBlocker("invalid", v1alpha1.BlockerInvalidSpec))
 	interruptSoon(s, machineOfPool(s, "invalid"))
 	interruptSoon(s, machineOfPool(s, "removed"))
 	s.Eventually(polled(s, staying)).Should(And(HaveLen(2), Not(ContainElement(BeElementOf(originals)))))

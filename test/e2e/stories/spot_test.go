@@ -44,10 +44,10 @@ var _ = suite.Story("hint-storm and false-alarm", func(s *framework.Story) {
 		spotPool("replaces", v1alpha1.RebalanceReplace, v1alpha1.Fallback{CapacityType: v1alpha1.CapacityOnDemand}),
 		spotPool("ignores", v1alpha1.RebalanceIgnore, v1alpha1.Fallback{MachineType: "medium"}),
 		spotPool("cornered", v1alpha1.RebalanceReplace)))
-	awaitReady(s, w)
-	watchBudget(s, "replaces", 2, 1)
-	watchBudget(s, "ignores", 1, 1)
-	watchBudget(s, "cornered", 1, 1)
+	s.AwaitReady(w)
+	s.WatchBudget("replaces", 2, 1)
+	s.WatchBudget("ignores", 1, 1)
+	s.WatchBudget("cornered", 1, 1)
 	cordoned := nodesOfPool(s, "ignores")[0]
 	s.Expect(s.Target.Patch(s.Ctx, &cordoned, client.RawPatch("application/merge-patch+json", []byte(`{"spec":{"unschedulable":true}}`)))).To(Succeed())
 
@@ -56,7 +56,7 @@ var _ = suite.Story("hint-storm and false-alarm", func(s *framework.Story) {
 		return nodesOfPool(s, "replaces")
 	}).WithPolling(time.Second).Should(HaveExactElements(HaveField("Labels", HaveKeyWithValue(v1alpha1.LabelCapacityType, "OnDemand"))))
 	s.Eventually(s.Machines).Should(And(HaveLen(3), ContainElement(HaveField("Annotations", HaveKey(v1alpha1.AnnotationHintDeclined)))))
-	await(s, w, And(haveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue, ""),
+	s.Await(w, And(framework.HaveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue, ""),
 		HaveField("Status.Pools", ContainElement(And(HaveField("Name", "replaces"), HaveField("OnFallback", int32(1)))))))
 
 	settled := machineUIDs(s)
@@ -67,11 +67,11 @@ var _ = suite.Story("hint-storm and false-alarm", func(s *framework.Story) {
 
 var _ = suite.Story("sold-out", func(s *framework.Story) {
 	w := newWorker(s, withPools(spotPool("general", v1alpha1.RebalanceIgnore, v1alpha1.Fallback{MachineType: "medium"})))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	s.SetSim("soldOut", "small/north-a")
-	watchBudget(s, "general", 3, 1)
-	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) { p.Minimum, p.Maximum = 2, 2 }))
-	s.Expect(poolStatus(awaitReady(s, w), "general").OnFallback).To(BeEquivalentTo(1))
+	s.WatchBudget("general", 3, 1)
+	s.Edit(w, inFirstPool(func(p *v1alpha1.Pool) { p.Minimum, p.Maximum = 2, 2 }))
+	s.Expect(framework.PoolStatus(s.AwaitReady(w), "general").OnFallback).To(BeEquivalentTo(1))
 	s.Expect(s.Nodes()).To(ContainElement(HaveField("Labels", HaveKeyWithValue(corev1.LabelInstanceTypeStable, "medium"))))
 
 	settled := machineUIDs(s)
@@ -81,18 +81,18 @@ var _ = suite.Story("sold-out", func(s *framework.Story) {
 
 var _ = suite.Story("replace one machine, and lose one to the cloud", func(s *framework.Story) {
 	w := newWorker(s, withPools(pool("general", 3, "north-a")))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	originals := machines(s)
 	named := func(m machinev1.Machine) OmegaMatcher { return ContainElement(HaveField("Name", m.Name)) }
-	stop := watchBudget(s, "general", 4, 3)
+	stop := s.WatchBudget("general", 4, 3)
 	s.Annotate(s.Control, &originals[1], v1alpha1.AnnotationReplace, "true")
 	s.Eventually(s.Machines).Should(And(HaveLen(3), named(originals[0]), Not(named(originals[1])), named(originals[2])))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	stop()
 
-	edit(s, w, inFirstPool(func(p *v1alpha1.Pool) { p.Rollout.Paused = true }))
+	s.Edit(w, inFirstPool(func(p *v1alpha1.Pool) { p.Rollout.Paused = true }))
 	s.Annotate(s.Control, &originals[2], v1alpha1.AnnotationNoticeInterruption, time.Now().Add(2*time.Minute).Format(time.RFC3339))
 	s.Eventually(s.Nodes).Should(ContainElement(HaveField("Annotations", HaveKey(v1alpha1.AnnotationDeadline))))
 	s.Eventually(s.Machines).Should(And(HaveLen(3), named(originals[0]), Not(named(originals[2]))))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 })

@@ -22,8 +22,8 @@ import (
 
 var _ = suite.Story("frozen-mcm", func(s *framework.Story) {
 	w := newWorker(s)
-	awaitReady(s, w)
-	watchBudget(s, "general", 2, 1)
+	s.AwaitReady(w)
+	s.WatchBudget("general", 2, 1)
 	rollWithFrozenMCM(s, w)
 	s.Expect(s.VMs()).To(ConsistOf(runImage("2.0")))
 })
@@ -34,15 +34,15 @@ func rollWithFrozenMCM(s *framework.Story, w *v1alpha1.Worker) {
 	awaitIdleMCM(s)
 	s.Freeze(frozen)
 	md := listOf(s, s.MachineDeployments)[0]
-	edit(s, w, func(w *v1alpha1.Worker) {
+	s.Edit(w, func(w *v1alpha1.Worker) {
 		withStuckAfter("25s")(w)
 		withImage("2.0")(w)
 	})
 	s.Eventually(workerEvents(s, restartEvent)).Should(ConsistOf(ContainSubstring("MachineDeployment " + md.Name)))
 	s.Logf("MCM was restarted")
-	ready := awaitReady(s, w)
-	s.Expect(ready).To(haveCondition(v1alpha1.ConditionMachineControllerHealthy, metav1.ConditionTrue, v1alpha1.ReasonResponsive))
-	await(s, w, haveNoRestartsOnRecord())
+	ready := s.AwaitReady(w)
+	s.Expect(ready).To(framework.HaveCondition(v1alpha1.ConditionMachineControllerHealthy, metav1.ConditionTrue, v1alpha1.ReasonResponsive))
+	s.Await(w, haveNoRestartsOnRecord())
 	s.Expect(workerEvents(s, restartEvent)()).To(HaveLen(1))
 	s.Expect(mcmPod(s).UID).NotTo(Equal(frozen.UID))
 }
@@ -53,30 +53,30 @@ func haveNoRestartsOnRecord() OmegaMatcher {
 
 var _ = suite.Story("silent-driver", func(s *framework.Story) {
 	w := newWorker(s)
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	freeze := func(value string) {
 		mergePatch(s, mcmDeployment(s), fmt.Sprintf(`{"spec":{"template":{"metadata":{"annotations":{%q:%q}}}}}`, mcmpod.FrozenAnnotation, value))
 		s.Eventually(s.MCMPods).Should(ConsistOf(HaveField("Annotations", HaveKeyWithValue(mcmpod.FrozenAnnotation, value))))
 	}
 	freeze("driver")
 	s.Eventually(s.MCMProcesses(mcmpod.Driver.Command())).Should(ConsistOf(HaveField("Suspended", true)))
-	edit(s, w, withSize(2))
+	s.Edit(w, withSize(2))
 	var waiting machinev1.Machine
 	s.Eventually(s.Machines).Should(ContainElement(HaveField("Finalizers", BeEmpty()), &waiting))
 	awaitObserved(s) // Or a slow manager would count as stuck too.
-	edit(s, w, withStuckAfter("6s"))
+	s.Edit(w, withStuckAfter("6s"))
 
-	stalled := await(s, w, beStalled(v1alpha1.ReasonRestartLimitReached, waiting.Name, "driver"))
-	s.Expect(stalled).To(haveBlocker("general", v1alpha1.BlockerWaitingForMachineController, waiting.Name))
+	stalled := s.Await(w, beStalled(v1alpha1.ReasonRestartLimitReached, waiting.Name, "driver"))
+	s.Expect(stalled).To(framework.HaveBlocker("general", v1alpha1.BlockerWaitingForMachineController, waiting.Name))
 	s.Logf("the limit is reached")
 	pod := mcmPod(s)
 	s.Consistently(s.MCMPods, 15*time.Second).Should(ConsistOf(HaveField("UID", pod.UID)))
 	s.Expect(workerEvents(s, restartEvent)()).To(And(HaveLen(3), HaveEach(ContainSubstring(waiting.Name))))
 
-	edit(s, w, withStuckAfter("1m"))
+	s.Edit(w, withStuckAfter("1m"))
 	freeze("false")
-	awaitReady(s, w)
-	await(s, w, haveNoRestartsOnRecord())
+	s.AwaitReady(w)
+	s.Await(w, haveNoRestartsOnRecord())
 })
 
 var _ = suite.Story("busy-mcm", func(s *framework.Story) {
@@ -87,18 +87,18 @@ var _ = suite.Story("busy-mcm", func(s *framework.Story) {
 		w.Spec.MachineController.Mode = v1alpha1.MachineControllerExternal
 		withStuckAfter("0s")(w)
 	})
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	pod := mcmPod(s)
 	var zones []string
 	for i := range 16 {
 		zones = append(zones, fmt.Sprint("north-", i))
 	}
-	edit(s, w, func(w *v1alpha1.Worker) {
+	s.Edit(w, func(w *v1alpha1.Worker) {
 		w.Spec.MachineController.StuckAfter = v1alpha1.NewDuration(stuckAfter)
 		w.Spec.Pools = append(w.Spec.Pools, pool("pile", 0, zones...))
 	})
 	began := time.Now()
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	s.Expect(time.Since(began)).To(BeNumerically(">", stuckAfter), "the pile is too small to show anything")
 	s.Expect(workerEvents(s, restartEvent)()).To(BeEmpty())
 	s.Expect(mcmPod(s).UID).To(Equal(pod.UID))
@@ -107,14 +107,14 @@ var _ = suite.Story("busy-mcm", func(s *framework.Story) {
 var _ = suite.StoryAlone("outage, and then a quiet restart of the manager", func(s *framework.Story) {
 	const stuckAfter = 15 * time.Second
 	w := newWorker(s)
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	pod, old := mcmPod(s), vmNames(s)
 	s.SetSim("neverJoin", "2.0")
-	edit(s, w, withImage("2.0"))
+	s.Edit(w, withImage("2.0"))
 	s.Eventually(s.VMs).Should(HaveLen(2))
 	awaitObserved(s)
-	edit(s, w, withStuckAfter(*v1alpha1.NewDuration(stuckAfter)))
-	await(s, w, haveCondition(v1alpha1.ConditionRollingUpdate, metav1.ConditionTrue, v1alpha1.ReasonRolling))
+	s.Edit(w, withStuckAfter(*v1alpha1.NewDuration(stuckAfter)))
+	s.Await(w, framework.HaveCondition(v1alpha1.ConditionRollingUpdate, metav1.ConditionTrue, v1alpha1.ReasonRolling))
 	both := vmNames(s)
 
 	s.Sandbox.Control.Stop()
@@ -126,8 +126,8 @@ var _ = suite.StoryAlone("outage, and then a quiet restart of the manager", func
 	s.Expect(vmNames(s)).To(Equal(both))
 	// New work meets an MCM whose watches are still backing off.
 	s.SetSim("neverJoin", "")
-	edit(s, w, func(w *v1alpha1.Worker) { w.Spec.Pools = append(w.Spec.Pools, pool("later", 1, "north-a")) })
-	awaitReady(s, w)
+	s.Edit(w, func(w *v1alpha1.Worker) { w.Spec.Pools = append(w.Spec.Pools, pool("later", 1, "north-a")) })
+	s.AwaitReady(w)
 	s.Expect(append(vmNames(s), old...)).To(And(HaveLen(3), ContainElements(both)))
 	s.Expect(workerEvents(s, restartEvent)()).To(BeEmpty())
 	s.Expect(mcmPod(s).UID).To(Equal(pod.UID))
@@ -142,7 +142,7 @@ var _ = suite.StoryAlone("outage, and then a quiet restart of the manager", func
 	s.Sandbox.StopManager()
 	s.Expect(s.Sandbox.StartManager()).To(Succeed())
 	witness := s.NewNamespace("witness")
-	await(witness, newWorker(witness, func(w *v1alpha1.Worker) { w.Spec.Type = "unknown" }), beStalled(v1alpha1.ReasonUnknownType))
+	witness.Await(newWorker(witness, func(w *v1alpha1.Worker) { w.Spec.Type = "unknown" }), beStalled(v1alpha1.ReasonUnknownType))
 	s.Consistently(func() map[string]string { return versions(s) }, 6*time.Second).Should(Equal(settled))
 })
 

@@ -40,24 +40,24 @@ var _ = trustSuite.Story("secrets stay secret", func(s *framework.Story) {
 		marker.Secret(s.Namespace, "boot", map[string]string{"userData": "kubelet --node-labels=<<NODE_LABELS>> --token=" + string(marker)}))
 	elsewhere := s.NewNamespace("elsewhere")
 	s.Create(marker.Secret(elsewhere.Namespace, "cloud", map[string]string{"token": string(marker)}))
-	watchWorker(s, func(w *v1alpha1.Worker) { t.expectCleanObject(w) })
+	s.WatchWorker(func(w *v1alpha1.Worker) { t.expectCleanObject(w) })
 	t.worker = newWorker(s, func(w *v1alpha1.Worker) {
 		w.Spec.SecretRef, w.Spec.KubeconfigSecretRef.Name = &v1alpha1.SecretReference{Name: "cloud"}, "target"
 		w.Spec.Pools[0].UserDataSecretRef = &v1alpha1.UserDataReference{Name: "boot"}
 	})
 
 	s.Logf("a Secret of another namespace is none")
-	await(s, t.worker, beStalled(v1alpha1.ReasonSecretMissing, "Secret cloud"))
+	s.Await(t.worker, beStalled(v1alpha1.ReasonSecretMissing, "Secret cloud"))
 	s.Expect(s.MachineDeployments()).To(BeEmpty())
 	t.refuseWhatIsTheManagers(elsewhere.Namespace)
 	s.Create(marker.Secret(s.Namespace, "cloud", map[string]string{"token": string(marker)}))
-	awaitReady(s, t.worker)
+	s.AwaitReady(t.worker)
 	t.readCLI("Available", everyCommand...)
 
 	t.refuseKubeconfigs()
 	t.put("target", sandbox.KubeconfigKey, good)
 	t.put("boot", "misspelt", string(marker))
-	await(s, t.worker, beStalled(v1alpha1.ReasonSecretInvalid, "Secret boot"))
+	s.Await(t.worker, beStalled(v1alpha1.ReasonSecretInvalid, "Secret boot"))
 	t.readCLI("Secret boot", everyCommand...)
 
 	s.Logf("a backend refuses credentials that it cannot parse")
@@ -66,7 +66,7 @@ var _ = trustSuite.Story("secrets stay secret", func(s *framework.Story) {
 		w.Spec.Type, w.Spec.SecretRef, w.Spec.Pools = "gcp", &v1alpha1.SecretReference{Name: "garbled"}, nil
 		w.Spec.ProviderConfig = &runtime.RawExtension{Raw: []byte(`{"network":"nodes","subnetwork":"nodes"}`)}
 	})
-	t.expectCleanObject(await(elsewhere, garbled, beStalled(v1alpha1.ReasonSecretInvalid, "Secret garbled")))
+	t.expectCleanObject(elsewhere.Await(garbled, beStalled(v1alpha1.ReasonSecretInvalid, "Secret garbled")))
 
 	s.Logf("the guard holds an eviction")
 	deploy(s, t.worker, "app", 1, 0)

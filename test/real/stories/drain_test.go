@@ -51,29 +51,29 @@ func addBudget(s *framework.Story, app string, spec policyv1.PodDisruptionBudget
 
 var _ = suite.Story("time-to-save", func(s *framework.Story) {
 	w := newWorker(s, withNodes(1))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 
 	s.Logf("in a roll")
 	evicted := runDatabase(s, w, "evicted")
 	defer evicted.Close()
-	edit(s, w, withImage("1.1"))
+	s.Edit(w, withImage("1.1"))
 	s.Expect(io.ReadAll(evicted)).To(BeEquivalentTo("started\nsaved\n"))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 
 	s.Logf("in hibernation, behind a budget that never opens")
 	forced := runDatabase(s, w, "forced")
 	defer forced.Close()
 	addBudget(s, "forced", policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.FromInt32(1))})
-	edit(s, w, func(w *v1alpha1.Worker) { w.Spec.Hibernated = true })
+	s.Edit(w, func(w *v1alpha1.Worker) { w.Spec.Hibernated = true })
 	s.Expect(io.ReadAll(forced)).To(BeEquivalentTo("started\nsaved\n"))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 })
 
 // A real kubelet keeps undoing what tells the scheduler that its node is full.
 var _ = suite.Story("tolerant-pods", func(s *framework.Story) {
 	const replicas = 6
 	w := newWorker(s, withNodes(1))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	labels := map[string]string{"app": "dns"}
 	spec := shell(w, `trap exit TERM; while :; do sleep 1; done`)
 	spec.RestartPolicy, spec.Tolerations = corev1.RestartPolicyAlways, []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
@@ -97,10 +97,10 @@ var _ = suite.Story("tolerant-pods", func(s *framework.Story) {
 	}
 	s.Eventually(serving).Should(Equal(replicas))
 	addBudget(s, "dns", policyv1.PodDisruptionBudgetSpec{MaxUnavailable: new(intstr.FromInt32(1))})
-	edit(s, w, withImage("1.1"))
+	s.Edit(w, withImage("1.1"))
 	s.Eventually(func() bool {
 		s.Expect(serving()).To(BeNumerically(">=", replicas-1))
 		s.Expect(s.Control.Get(s.Ctx, client.ObjectKeyFromObject(w), w)).To(Succeed())
 		return w.Status.ObservedGeneration == w.Generation && meta.IsStatusConditionTrue(w.Status.Conditions, v1alpha1.ConditionReady)
-	}).WithTimeout(rollTimeout).Should(BeTrue())
+	}).Should(BeTrue())
 })

@@ -18,7 +18,7 @@ import (
 
 var _ = suite.Story("bad-token", func(s *framework.Story) {
 	w := newWorker(s, withNodes(1))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	old := vmNames(s)
 	app := serve(s, w, &traffic.App{Name: "web"}, 40)
 
@@ -27,14 +27,14 @@ var _ = suite.Story("bad-token", func(s *framework.Story) {
 	broken.StringData[cloud.UserDataKey] = strings.NewReplacer("<<BOOTSTRAP_TOKEN>>", "abcdef.0123456789abcdef", "kubeadm join", "kubeadm join --v=1").
 		Replace(broken.StringData[cloud.UserDataKey])
 	s.Create(broken)
-	edit(s, w, inPool(func(p *v1alpha1.Pool) { p.MachineImage.Version, p.UserDataSecretRef.Name = "1.1", "bad-token" }))
+	s.Edit(w, inPool(func(p *v1alpha1.Pool) { p.MachineImage.Version, p.UserDataSecretRef.Name = "1.1", "bad-token" }))
 
 	// The deadline comes once kubeadm has been turned away, so that a slow boot cannot be what halts the roll.
 	s.Eventually(func() string { return nodeLogs(s) }).Should(ContainSubstring(`JWS signature in the cluster-info ConfigMap for token ID "abcdef"`))
-	await(s, w, haveBlocker(v1alpha1.BlockerNodeNotJoined))
-	edit(s, w, inPool(func(p *v1alpha1.Pool) { p.ProgressDeadline = new(v1alpha1.Duration("20s")) }))
-	await(s, w, And(haveBlocker(v1alpha1.BlockerProgressDeadlineExceeded),
-		HaveField("Conditions", ContainElement(And(HaveField("Type", v1alpha1.ConditionStalled), HaveField("Reason", v1alpha1.ReasonHalted))))))
+	s.Await(w, framework.HaveBlocker(w.Spec.Pools[0].Name, v1alpha1.BlockerNodeNotJoined))
+	s.Edit(w, inPool(func(p *v1alpha1.Pool) { p.ProgressDeadline = new(v1alpha1.Duration("20s")) }))
+	s.Await(w, And(framework.HaveBlocker(w.Spec.Pools[0].Name, v1alpha1.BlockerProgressDeadlineExceeded),
+		framework.HaveCondition(v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonHalted)))
 
 	s.Eventually(func() []string { return vmNames(s) }).Should(Equal(old))
 	s.Expect(s.Nodes()).To(ConsistOf(And(HaveField("Name", old[0]), HaveField("Spec.Unschedulable", false))))
@@ -43,7 +43,7 @@ var _ = suite.Story("bad-token", func(s *framework.Story) {
 
 var _ = suite.Story("power-cut", func(s *framework.Story) {
 	w := newWorker(s, withNodes(1), inPool(func(p *v1alpha1.Pool) { p.HealthTimeout = new(v1alpha1.Duration("20s")) }))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	lost := vmNames(s)[0]
 	app := serve(s, w, &traffic.App{Name: "web"}, 40)
 
@@ -56,9 +56,9 @@ var _ = suite.Story("power-cut", func(s *framework.Story) {
 	before, err := app.Counts(s.Ctx)
 	s.Expect(err).NotTo(HaveOccurred())
 
-	s.Eventually(podsOf(s, app.Name)).WithTimeout(rollTimeout).Should(ConsistOf(And(beReadyPod(), HaveField("Spec.NodeName", Not(Equal(lost))))))
+	s.Eventually(podsOf(s, app.Name)).Should(ConsistOf(And(beReadyPod(), HaveField("Spec.NodeName", Not(Equal(lost))))))
 	s.Logf("the pod runs again")
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	s.Expect(vmNames(s)).To(ConsistOf(Not(Equal(lost))))
 	s.Expect(s.Target.Get(s.Ctx, client.ObjectKey{Name: lost}, &corev1.Node{})).To(MatchError(ContainSubstring("not found")))
 	settledCounts(s, app, before.Served()+100)
@@ -66,7 +66,7 @@ var _ = suite.Story("power-cut", func(s *framework.Story) {
 
 var _ = suite.Story("reboot", func(s *framework.Story) {
 	w := newWorker(s, withNodes(1))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	app := &traffic.App{Cluster: s.Sandbox.Target, Namespace: s.Namespace, Name: "web", Worker: w.Name}
 	s.Expect(app.Deploy(s.Ctx)).To(Succeed())
 	nodes, err := s.Nodes()

@@ -2,12 +2,10 @@ package stories_test
 
 import (
 	"os"
-	"time"
 
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,11 +15,7 @@ import (
 	"github.com/furrow-dev/furrow/test/e2e/framework"
 )
 
-const (
-	checkout = "../../../"
-	// rollTimeout is far above the few minutes of a roll, because all stories share the machine.
-	rollTimeout = 12 * time.Minute
-)
+const checkout = "../../../"
 
 // readSample returns the user data's Secret and the Worker of a file in config/samples.
 func readSample(s *framework.Story, name string) (*corev1.Secret, *v1alpha1.Worker) {
@@ -58,33 +52,6 @@ func withNodes(count int32) func(*v1alpha1.Worker) {
 
 func withImage(version string) func(*v1alpha1.Worker) {
 	return inPool(func(p *v1alpha1.Pool) { p.MachineImage.Version = version })
-}
-
-// edit changes the stored Worker, and leaves the result in w.
-func edit(s *framework.Story, w *v1alpha1.Worker, change func(*v1alpha1.Worker)) {
-	s.Expect(s.Control.Get(s.Ctx, client.ObjectKeyFromObject(w), w)).To(Succeed())
-	patch := client.MergeFrom(w.DeepCopy())
-	change(w)
-	s.Expect(s.Control.Patch(s.Ctx, w, patch)).To(Succeed())
-}
-
-// await waits until the status of the Worker's current generation matches.
-func await(s *framework.Story, w *v1alpha1.Worker, matcher types.GomegaMatcher) {
-	s.Eventually(func(g Gomega) {
-		var stored v1alpha1.Worker
-		g.Expect(s.Control.Get(s.Ctx, client.ObjectKeyFromObject(w), &stored)).To(Succeed())
-		g.Expect(stored.Status.ObservedGeneration).To(Equal(stored.Generation))
-		g.Expect(stored.Status).To(matcher)
-	}).WithTimeout(rollTimeout).Should(Succeed())
-}
-
-func awaitReady(s *framework.Story, w *v1alpha1.Worker) {
-	await(s, w, HaveField("Conditions", ContainElement(And(HaveField("Type", v1alpha1.ConditionReady), HaveField("Status", metav1.ConditionTrue)))))
-	s.Logf("generation %d of %s is Ready", w.Generation, w.Name)
-}
-
-func haveBlocker(reason v1alpha1.BlockerReason) types.GomegaMatcher {
-	return HaveField("Pools", ContainElement(HaveField("Blockers", ContainElement(HaveField("Reason", reason)))))
 }
 
 func vmNames(s *framework.Story) (names []string) {

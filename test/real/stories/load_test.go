@@ -47,7 +47,7 @@ func expectNoFailure(s *framework.Story, app *traffic.App, atLeast int) {
 
 var _ = suite.Story("under-load", func(s *framework.Story) {
 	w := newWorker(s)
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	old := vmNames(s)
 	s.Expect(old).To(HaveLen(3))
 	guarded := serve(s, w, &traffic.App{Name: "guarded"}, 200)
@@ -57,8 +57,8 @@ var _ = suite.Story("under-load", func(s *framework.Story) {
 	control := serve(s, w, &traffic.App{Name: "control", Annotations: map[string]string{v1alpha1.AnnotationGuard: v1alpha1.GuardNever}}, 40)
 	s.Expect(control.Counts(s.Ctx)).To(HaveField("Failures", BeEmpty()), "the control must fail only because of the roll")
 
-	edit(s, w, withImage("1.1"))
-	awaitReady(s, w)
+	s.Edit(w, withImage("1.1"))
+	s.AwaitReady(w)
 	s.Expect(s.Nodes()).To(And(HaveLen(3), HaveEach(And(
 		HaveField("Name", Not(BeElementOf(old))), HaveField("Status.NodeInfo.OSImage", "linux 1.1"),
 		HaveField("Status.NodeInfo.ContainerRuntimeVersion", HavePrefix("containerd://")),
@@ -71,7 +71,7 @@ var _ = suite.Story("under-load", func(s *framework.Story) {
 
 var _ = suite.Story("own-upgrade", func(s *framework.Story) {
 	w := newWorker(s, withNodes(2))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	app := serve(s, w, &traffic.App{Name: "web"}, 80)
 	seen := sets.New(vmNames(s)...)
 	done := make(chan struct{})
@@ -88,12 +88,12 @@ var _ = suite.Story("own-upgrade", func(s *framework.Story) {
 		}
 	})
 
-	edit(s, w, withImage("1.1"))
+	s.Edit(w, withImage("1.1"))
 	s.Eventually(func() ([]corev1.Pod, error) {
 		var pods corev1.PodList // All of them, since one that lingers has lost its label.
 		err := s.Target.List(s.Ctx, &pods, client.InNamespace(s.Namespace))
 		return pods.Items, err
-	}).WithTimeout(rollTimeout).Should(ContainElement(HaveField("Annotations", HaveKey(v1alpha1.AnnotationHeldSince))))
+	}).Should(ContainElement(HaveField("Annotations", HaveKey(v1alpha1.AnnotationHeldSince))))
 	s.Logf("the guard holds the pod, and the upgrade begins")
 	releases := s.Sandbox.Releases()
 	s.Expect(releases).To(HaveLen(2))
@@ -111,7 +111,7 @@ var _ = suite.Story("own-upgrade", func(s *framework.Story) {
 	}
 	s.Logf("both charts are upgraded")
 
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	close(done)
 	<-watched
 	s.Expect(s.VMs()).To(And(HaveLen(2), HaveEach(HaveField("ImageVersion", "1.1"))))

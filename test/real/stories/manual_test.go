@@ -31,7 +31,7 @@ var _ = suite.Story("by-the-manual", func(s *framework.Story) {
 		pool.UserDataSecretRef.Name, pool.KubernetesVersion = "cloud-user-data", version.Major+"."+version.Minor
 		pool.Taints = []v1alpha1.Taint{{Key: "example.com/batch", Effect: corev1.TaintEffectNoSchedule}}
 	})
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	nodes, err := s.Nodes()
 	s.Expect(nodes, err).To(ConsistOf(And(
 		HaveField("Labels", And(HaveKeyWithValue("tier", "web"), HaveKeyWithValue(corev1.LabelTopologyZone, "north-a"))),

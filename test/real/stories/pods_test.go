@@ -34,8 +34,8 @@ var _ = suite.Story("gate-and-job", func(s *framework.Story) {
 	}}}
 	s.CreateInTarget(job)
 
-	await(s, w, haveBlocker(v1alpha1.BlockerStartupGate))
-	awaitReady(s, w)
+	s.Await(w, framework.HaveBlocker(w.Spec.Pools[0].Name, v1alpha1.BlockerStartupGate))
+	s.AwaitReady(w)
 	agents, err := podsOf(s, "agent")()
 	s.Expect(agents, err).To(ConsistOf(beReadyPod()))
 	s.Eventually(func() (int32, error) {
@@ -52,7 +52,7 @@ var _ = suite.Story("gate-and-job", func(s *framework.Story) {
 
 var _ = suite.Story("grace-period", func(s *framework.Story) {
 	w := newWorker(s, withNodes(1))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	old := vmNames(s)[0]
 	// MCM asks again every few seconds, so 45 s is longer than anything that it would take by chance.
 	pod := &corev1.Pod{
@@ -66,8 +66,8 @@ var _ = suite.Story("grace-period", func(s *framework.Story) {
 	s.Expect(err).NotTo(HaveOccurred())
 	defer output.Close()
 
-	edit(s, w, withImage("1.1"))
+	s.Edit(w, withImage("1.1"))
 	s.Expect(io.ReadAll(output)).To(BeEquivalentTo("started\nsaved\n"))
-	awaitReady(s, w)
+	s.AwaitReady(w)
 	s.Expect(vmNames(s)).To(ConsistOf(Not(Equal(old))))
 })

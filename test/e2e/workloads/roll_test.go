@@ -1,4 +1,4 @@
-package e2e_test
+package workloads_test
 
 import (
 	"time"

@@ -1,5 +1,5 @@
-// Package e2e_test runs drains through the guard, on a sandbox of its own because the stories kill it.
-package e2e_test
+// Package workloads_test runs drains through the guard, on a sandbox of its own because the stories kill it.
+package workloads_test
 
 import (
 	"testing"
