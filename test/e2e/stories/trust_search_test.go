@@ -47,7 +47,7 @@ var everyCommand = []string{
 
 // readCLI runs commands, one of which must tell of the state, with the Secrets in the file as they would be in a repository.
 func (t *trust) readCLI(state string, commands ...string) {
-	w := t.Story.Stored(t.worker)
+	w := t.Stored(t.worker)
 	items := []runtime.Object{&v1alpha1.Worker{
 		TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Worker"}, ObjectMeta: objectIn(t.Story, w.Name), Spec: w.Spec,
 	}}

@@ -154,7 +154,7 @@ func (t *trust) refuseKubeconfigs() {
 		})},
 	} {
 		t.put("target", sandbox.KubeconfigKey, bad.content)
-		await(t.Story, t.worker, beStalled(v1alpha1.ReasonSecretInvalid, "Secret target", bad.cause))
+		t.Await(t.worker, beStalled(v1alpha1.ReasonSecretInvalid, "Secret target", bad.cause))
 		t.readCLI(bad.cause, "why")
 	}
 	t.Expect(asked.Load()).To(BeTrue())
