@@ -130,7 +130,7 @@ func (u user) plan(file string, flags ...string) (plannedWorker, error) {
 // planAndApply holds a plan to what the apply then does to the stored Worker and to the machines.
 func (u user) planAndApply(file string, planFlags, applyFlags []string) {
 	before, old := u.machinesByPool(), u.worker()
-	planned, verdict := u.plan(file, planFlags...)
+	planned, outcome := u.plan(file, planFlags...)
 	if len(planned.Apply.Conflicts) > 0 {
 		u.Expect(u.apply(file, applyFlags...)).To(MatchError(ContainSubstring("conflict")))
 		applyFlags = append(slices.Clone(applyFlags), "--force-conflicts")
@@ -142,7 +142,7 @@ func (u user) planAndApply(file string, planFlags, applyFlags []string) {
 	for _, pool := range slices.Concat(old.Spec.Pools, stored.Spec.Pools) {
 		names.Insert(pool.Name)
 	}
-	u.Expect(planned.Pools).To(HaveLen(names.Len()), "the plan ended with %v", verdict)
+	u.Expect(planned.Pools).To(HaveLen(names.Len()), "the plan ended with %v", outcome)
 	for _, pool := range planned.Pools {
 		gone := before[pool.Name].Difference(after[pool.Name]).Len()
 		lost += gone
@@ -154,7 +154,7 @@ func (u user) planAndApply(file string, planFlags, applyFlags []string) {
 			u.Expect(pool.Action).NotTo(Equal(actuator.ActionNone), "pool %s", pool.Name)
 		}
 	}
-	u.Expect(verdict != nil).To(Equal(lost > 0), "the plan ended with %v", verdict)
+	u.Expect(outcome != nil).To(Equal(lost > 0), "the plan ended with %v", verdict)
 }
 
 func specOf(worker *v1alpha1.Worker, name string) *v1alpha1.Pool {

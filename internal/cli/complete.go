@@ -9,6 +9,8 @@ import (
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // completionTimeout keeps a cluster that does not answer from freezing the shell.
@@ -74,7 +76,7 @@ func (t *target) completeMachines(cmd *cobra.Command, _ []string, _ string) ([]s
 		if c.List(ctx, &machines, client.InNamespace(c.namespace)) == nil {
 			for _, machine := range machines.Items {
 				names = append(names, machine.Name)
-				if node := machine.Labels[machinev1.NodeLabelKey]; node != "" {
+				if node := (world.Machine{Machine: &machine}).Node(); node != "" {
 					names = append(names, node)
 				}
 			}

@@ -30,37 +30,24 @@ func condition(conditions []metav1.Condition, kind string) metav1.Condition {
 	return metav1.Condition{}
 }
 
-func holds(c metav1.Condition) bool { return c.Status == metav1.ConditionTrue }
+func isTrue(c metav1.Condition) bool { return c.Status == metav1.ConditionTrue }
 
-// commonStall returns the Stalled condition, unless that only repeats one pool's trouble.
-func commonStall(status *v1alpha1.WorkerStatus) metav1.Condition {
-	stalled := condition(status.Conditions, v1alpha1.ConditionStalled)
-	if slices.ContainsFunc(status.Pools, func(pool v1alpha1.PoolStatus) bool {
-		return condition(pool.Conditions, v1alpha1.ConditionReady).Reason == stalled.Reason
-	}) {
-		return metav1.Condition{}
-	}
-	return stalled
+// isStalled reports whether a Worker or a pool needs a person.
+func isStalled(conditions []metav1.Condition) bool {
+	return isTrue(condition(conditions, v1alpha1.ConditionStalled))
 }
 
-// stalls reports whether a pool's Ready condition has a reason that needs a person.
-func stalls(ready metav1.Condition) bool {
-	return slices.Contains([]string{
-		v1alpha1.ReasonHalted, v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonNameTaken, v1alpha1.ReasonProgressDeadlineExceeded,
-	}, ready.Reason)
-}
-
-// verdict is the one word for a Worker or a pool.
-func verdict(conditions []metav1.Condition, current bool) screen.Painted {
+// headline is the one word for a Worker or a pool.
+func headline(conditions []metav1.Condition, current bool) screen.Painted {
 	ready := condition(conditions, v1alpha1.ConditionReady)
 	switch {
 	case !current || ready.Reason == "":
 		return screen.Yellow.Paint(reasonUnobserved)
-	case holds(ready) && ready.Reason == v1alpha1.ReasonAvailable:
+	case isTrue(ready) && ready.Reason == v1alpha1.ReasonAvailable:
 		return screen.Green.Paint("Ready")
-	case holds(ready):
+	case isTrue(ready):
 		return screen.Green.Paint(ready.Reason)
-	case stalls(ready) || holds(condition(conditions, v1alpha1.ConditionStalled)):
+	case isStalled(conditions):
 		return screen.Red.Paint("Stalled: " + ready.Reason)
 	default:
 		return screen.Yellow.Paint(ready.Reason)
@@ -86,12 +73,16 @@ func haltOf(pool *v1alpha1.PoolStatus) *v1alpha1.Blocker {
 	if pool == nil || condition(pool.Conditions, v1alpha1.ConditionRollingUpdate).Reason != v1alpha1.ReasonHalted {
 		return nil
 	}
-	if i := slices.IndexFunc(pool.Blockers, func(b v1alpha1.Blocker) bool {
-		return b.Reason == v1alpha1.BlockerProgressDeadlineExceeded || b.Reason == v1alpha1.BlockerKubeletVersionMismatch || b.Reason == v1alpha1.BlockerCanaryFailed
-	}); i >= 0 {
+	if i := slices.IndexFunc(pool.Blockers, canHalt); i >= 0 {
 		return &pool.Blockers[i]
 	}
 	return nil
+}
+
+func canHalt(blocker v1alpha1.Blocker) bool {
+	return slices.Contains([]v1alpha1.BlockerReason{
+		v1alpha1.BlockerProgressDeadlineExceeded, v1alpha1.BlockerKubeletVersionMismatch, v1alpha1.BlockerCanaryFailed,
+	}, blocker.Reason)
 }
 
 func describeBlocker(blocker v1alpha1.Blocker) string {

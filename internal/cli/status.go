@@ -15,6 +15,7 @@ import (
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/cli/screen"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 type workerTree struct {
@@ -24,6 +25,7 @@ type workerTree struct {
 	Generation         int64              `json:"generation"`
 	ObservedGeneration int64              `json:"observedGeneration"`
 	Conditions         []metav1.Condition `json:"conditions,omitempty"`
+	BlockingPool       string             `json:"blockingPool,omitempty"`
 	v1alpha1.Counts    `json:",inline"`
 	Pools              []poolTree `json:"pools"`
 	// Incomplete says why the machines are left out.
@@ -126,46 +128,49 @@ func (c *cluster) tree(ctx context.Context, worker *v1alpha1.Worker) (workerTree
 	tree := workerTree{
 		Namespace: worker.Namespace, Name: worker.Name, Type: worker.Spec.Type, Generation: worker.Generation,
 		ObservedGeneration: worker.Status.ObservedGeneration, Conditions: worker.Status.Conditions, Counts: worker.Status.Counts, Pools: []poolTree{},
+		BlockingPool: worker.Status.BlockingPool,
 	}
-	var classes revisions
-	groups, err := c.groupsOf(ctx, worker)
-	if err == nil {
-		classes, err = c.in(worker.Namespace).revisions(ctx)
-	}
+	seen, err := c.worldWithClasses(ctx, worker)
 	if apierrors.IsForbidden(err) {
-		tree.Incomplete, groups, err = err.Error(), nil, nil
+		tree.Incomplete, seen = err.Error(), &world.World{}
+	} else if err != nil {
+		return tree, err
 	}
 	for _, status := range worker.Status.Pools {
 		pool := poolTree{PoolStatus: status}
-		for _, g := range groups {
-			if g.pool() == pool.Name {
-				pool.add(g, classes)
+		for _, g := range seen.Groups {
+			if g.Stored.Pool == pool.Name {
+				pool.add(g, seen)
 			}
 		}
 		slices.SortFunc(pool.Zones, func(a, b zoneTree) int { return cmp.Compare(a.Name, b.Name) })
 		tree.Pools = append(tree.Pools, pool)
 	}
-	return tree, err
+	return tree, nil
 }
 
-func (p *poolTree) add(g group, classes revisions) {
-	name, fallback := g.Labels[v1alpha1.LabelZone], g.Labels[v1alpha1.LabelFallback]
-	at := slices.IndexFunc(p.Zones, func(z zoneTree) bool { return z.Name == name })
+func (p *poolTree) add(g *world.Group, seen *world.World) {
+	at := slices.IndexFunc(p.Zones, func(z zoneTree) bool { return z.Name == g.Stored.Zone })
 	if at < 0 {
-		at, p.Zones = len(p.Zones), append(p.Zones, zoneTree{Name: name, Machines: []machineLeaf{}})
+		at, p.Zones = len(p.Zones), append(p.Zones, zoneTree{Name: g.Stored.Zone, Machines: []machineLeaf{}})
+	}
+	outdated := map[string]bool{}
+	for _, class := range g.ClassNames() {
+		outdated[class] = p.Outdated > 0 && !seen.OnRevision(g, class, p.Revision)
 	}
 	zone := &p.Zones[at]
-	for _, machine := range g.machines {
-		class := machine.Spec.Class.Name
+	for machine := range g.Machines() {
 		leaf := machineLeaf{
-			Name: machine.Name, Node: machine.Labels[machinev1.NodeLabelKey], Phase: cmp.Or(machine.Status.CurrentStatus.Phase, "Creating"),
-			Revision: classes.annotation(class, v1alpha1.AnnotationRevision), Outdated: classes.outdated(class, fallback != "", &p.PoolStatus),
-			Fallback: fallback, Created: machine.CreationTimestamp,
+			Name: machine.Name, Node: machine.Node(), Phase: cmp.Or(machine.Status.CurrentStatus.Phase, "Creating"),
+			Revision: seen.RevisionOf(machine.Class()), Outdated: outdated[machine.Class()],
+			Fallback: g.Stored.Fallback, Created: machine.CreationTimestamp,
 		}
-		if terminating(machine) {
+		if machine.Terminating() {
 			leaf.Phase = machinev1.MachineTerminating
 		}
 		zone.Machines = append(zone.Machines, leaf)
 	}
-	slices.SortStableFunc(zone.Machines, func(a, b machineLeaf) int { return a.Created.Compare(b.Created.Time) })
+	slices.SortFunc(zone.Machines, func(a, b machineLeaf) int {
+		return cmp.Or(a.Created.Compare(b.Created.Time), cmp.Compare(a.Name, b.Name))
+	})
 }

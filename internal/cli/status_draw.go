@@ -21,13 +21,13 @@ const (
 
 func (o *statusOptions) drawWorker(out *screen.Screen, w workerTree) {
 	current := w.ObservedGeneration == w.Generation
-	out.Linef("Worker %s  %s  %s", screen.Bold.Paint(w.Namespace+"/"+w.Name), verdict(w.Conditions, current), describeReady(w.Counts))
+	out.Linef("Worker %s  %s  %s", screen.Bold.Paint(w.Namespace+"/"+w.Name), headline(w.Conditions, current), describeReady(w.Counts))
 	note := stem("", len(w.Pools) == 0)
 	ready := condition(w.Conditions, v1alpha1.ConditionReady)
 	// A pool's own trouble is shown at the pool.
 	if !current {
 		out.Linef("%s%s", note, unobservedMessage(w.Generation))
-	} else if !holds(ready) && !strings.HasPrefix(ready.Message, "pool ") {
+	} else if !isTrue(ready) && w.BlockingPool == "" {
 		out.Linef("%s%s", note, ready.Message)
 	}
 	for _, c := range ailments(w.Conditions) {
@@ -42,7 +42,7 @@ func (o *statusOptions) drawWorker(out *screen.Screen, w workerTree) {
 		if pool.Revision == "" {
 			removed = "removed from the spec"
 		}
-		out.Linef("%spool %s  %s  %s  %s", branch("", last), screen.Bold.Paint(pool.Name), verdict(pool.Conditions, current), describeReady(pool.Counts), removed)
+		out.Linef("%spool %s  %s  %s  %s", branch("", last), screen.Bold.Paint(pool.Name), headline(pool.Conditions, current), describeReady(pool.Counts), removed)
 		o.drawPool(out, stem("", last), pool)
 	}
 }
@@ -61,11 +61,11 @@ func ailments(conditions []metav1.Condition) (found []metav1.Condition) {
 
 func (o *statusOptions) drawPool(out *screen.Screen, indent string, pool poolTree) {
 	note := stem(indent, len(pool.Zones) == 0)
-	if rolling := condition(pool.Conditions, v1alpha1.ConditionRollingUpdate); holds(rolling) {
+	if rolling := condition(pool.Conditions, v1alpha1.ConditionRollingUpdate); isTrue(rolling) {
 		out.Linef("%s%s %s, for %s", note, bar(pool.Counts), describeRoll(pool.Counts), age(rolling.LastTransitionTime))
 	}
 	for _, kind := range []string{v1alpha1.ConditionOriginUnknown, v1alpha1.ConditionVersionUnsupported} {
-		if remark := condition(pool.Conditions, kind); holds(remark) {
+		if remark := condition(pool.Conditions, kind); isTrue(remark) {
 			out.Linef("%s%s %s", note, screen.Yellow.Paint(kind+":"), remark.Message)
 		}
 	}

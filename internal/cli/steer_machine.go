@@ -9,10 +9,11 @@ import (
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/record"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // request is an annotation that is yet to be set, and what to say then.
@@ -32,10 +33,10 @@ func newReplaceCommand() *cobra.Command {
 		if err != nil {
 			return request{}, err
 		}
-		if terminating(machine) {
-			return request{machine, describeMachine(machine) + " is already on its way out"}, nil
+		if machine.Terminating() {
+			return request{machine.Machine, describeMachine(machine) + " is already on its way out"}, nil
 		}
-		return request{machine, describeMachine(machine) + " will be replaced, within its pool's budget"}, nil
+		return request{machine.Machine, describeMachine(machine) + " will be replaced, within its pool's budget"}, nil
 	})
 }
 
@@ -60,10 +61,10 @@ func newForceDrainCommand() *cobra.Command {
 			return request{}, err
 		}
 		// The annotation would lie in wait, and force some later drain.
-		if !terminating(machine) {
+		if !machine.Terminating() {
 			return request{}, fmt.Errorf("machine %s is not being drained; to start that, run: furrow replace %[1]s -n %s", machine.Name, machine.Namespace)
 		}
-		return request{machine, describeMachine(machine) + " has its drain forced: the remaining pods are deleted"}, nil
+		return request{machine.Machine, describeMachine(machine) + " has its drain forced: the remaining pods are deleted"}, nil
 	})
 }
 
@@ -105,49 +106,49 @@ func machineCommand(cmd *cobra.Command, annotation string, resolve func(context.
 var errNoMachine = errors.New("no machine or node")
 
 // machine finds a Worker's machine by its name or its node's.
-func (c *cluster) machine(ctx context.Context, ref reference) (*machinev1.Machine, error) {
+func (c *cluster) machine(ctx context.Context, ref reference) (world.Machine, error) {
 	var machines machinev1.MachineList
 	if err := c.List(ctx, &machines, client.InNamespace(c.namespace)); err != nil {
-		return nil, fmt.Errorf("reading the machines: %w", err)
+		return world.Machine{}, fmt.Errorf("reading the machines: %w", err)
 	}
-	found := slices.DeleteFunc(machines.Items, func(m machinev1.Machine) bool { return !ref.fits(&m) })
+	found := slices.DeleteFunc(machines.Items, func(m machinev1.Machine) bool { return !ref.fits(world.Machine{Machine: &m}) })
 	if len(found) == 0 {
-		return nil, fmt.Errorf("%w %q found in %s", errNoMachine, ref.name, c.where())
+		return world.Machine{}, fmt.Errorf("%w %q found in %s", errNoMachine, ref.name, c.where())
 	}
 	if len(found) > 1 {
 		names := make([]string, len(found))
 		for i, machine := range found {
 			names[i] = machine.Name + " -n " + machine.Namespace
 		}
-		return nil, fmt.Errorf("%q fits several machines; name one of: %s", ref.name, strings.Join(names, ", "))
+		return world.Machine{}, fmt.Errorf("%q fits several machines; name one of: %s", ref.name, strings.Join(names, ", "))
 	}
-	machine := &found[0]
+	machine := world.Machine{Machine: &found[0]}
 	return machine, c.in(machine.Namespace).checkOwned(ctx, machine)
 }
 
-func (r reference) fits(machine *machinev1.Machine) bool {
-	return r.mayBe("machine") && machine.Name == r.name || r.mayBe("node") && machine.Labels[machinev1.NodeLabelKey] == r.name
+func (r reference) fits(machine world.Machine) bool {
+	return r.mayBe("machine") && machine.Name == r.name || r.mayBe("node") && machine.Node() == r.name
 }
 
 // checkOwned goes by the class, which outlasts the MachineDeployment of a terminating machine.
-func (c *cluster) checkOwned(ctx context.Context, machine *machinev1.Machine) error {
+func (c *cluster) checkOwned(ctx context.Context, machine world.Machine) error {
 	workers, err := c.listWorkers(ctx)
 	if err != nil {
 		return err
 	}
 	var class machinev1.MachineClass
-	if err := c.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: machine.Spec.Class.Name}, &class); client.IgnoreNotFound(err) != nil {
+	if err := c.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: machine.Class()}, &class); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("reading the class of machine %s: %w", machine.Name, err)
 	}
-	if !slices.ContainsFunc(workers.Items, func(w v1alpha1.Worker) bool { return owns(&w, &class) }) {
+	if !slices.ContainsFunc(workers.Items, func(w v1alpha1.Worker) bool { return world.Owns(&w, &class) }) {
 		return fmt.Errorf("machine %s belongs to no Worker, so Furrow would not act on it", machine.Name)
 	}
 	return nil
 }
 
-func describeMachine(machine *machinev1.Machine) string {
+func describeMachine(machine world.Machine) string {
 	text := "Machine " + machine.Namespace + "/" + machine.Name
-	if node := machine.Labels[machinev1.NodeLabelKey]; node != "" && node != machine.Name {
+	if node := machine.Node(); node != "" && node != machine.Name {
 		text += " (node " + node + ")"
 	}
 	return text
@@ -186,11 +187,12 @@ func (c *cluster) adopt(cmd *cobra.Command, worker *v1alpha1.Worker) error {
 	if worker.Annotations[v1alpha1.AnnotationAdopt] == string(worker.UID) {
 		return sayf(cmd, "The adoption by Worker %s/%s is already confirmed.", worker.Namespace, worker.Name)
 	}
-	groups, err := c.groups(cmd.Context())
+	seen, err := c.worldOf(cmd.Context(), worker)
 	if err != nil {
 		return err
 	}
-	groups = slices.DeleteFunc(groups, func(g group) bool { return owns(worker, g) || !metav1.HasLabel(g.ObjectMeta, v1alpha1.LabelPool) })
+	groups := slices.DeleteFunc(seen.Foreign, func(g *world.Group) bool { return record.KeyOf(g.MD).Pool == "" })
+	slices.SortFunc(groups, func(a, b *world.Group) int { return strings.Compare(a.MD.Name, b.MD.Name) })
 	// A confirmation in advance would also cover a restore that is only half done.
 	if len(groups) == 0 && stalled.Reason != v1alpha1.ReasonAdoptionPending {
 		return fmt.Errorf("nothing waits to be adopted in %s: label each MachineDeployment with %s and %s first", c.where(), v1alpha1.LabelPool, v1alpha1.LabelZone)
@@ -199,7 +201,7 @@ func (c *cluster) adopt(cmd *cobra.Command, worker *v1alpha1.Worker) error {
 		return err
 	}
 	for _, g := range groups {
-		if err := sayf(cmd, "MachineDeployment %s, with %s, goes to pool %s.", g.Name, counted(len(g.machines), "machine"), g.pool()); err != nil {
+		if err := sayf(cmd, "MachineDeployment %s, with %s, goes to pool %s.", g.MD.Name, counted(len(slices.Collect(g.Machines())), "machine"), record.KeyOf(g.MD).Pool); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,10 +25,15 @@ type waiter struct {
 	timeout time.Duration
 
 	name string
-	// progress is the latest line, and shown the last one that was printed.
-	progress, shown string
-	shownAt         time.Time
+	// latest is where the wait stands, and shown is what was last printed.
+	latest, shown progress
+	shownAt       time.Time
 }
+
+// progress is one line of a wait. Its detail changes far more often than its summary.
+type progress struct{ summary, detail string }
+
+func (p progress) String() string { return strings.TrimSpace(p.summary + "  " + p.detail) }
 
 func newWaitCommand() *cobra.Command {
 	var w waiter
@@ -71,118 +77,121 @@ func (w *waiter) run(cmd *cobra.Command) error {
 			return true, err
 		}
 		w.name = worker.Name
-		progress, done, err := w.judge(ctx, c, worker)
+		latest, done, err := w.judge(ctx, c, worker)
 		if err != nil {
 			return false, err
 		}
-		if w.progress = progress; !done && !w.worthShowing() {
+		if w.latest = latest; !done && !w.worthShowing() {
 			return false, nil
 		}
-		w.shown, w.shownAt = progress, time.Now()
-		return done, sayf(cmd, "%6s  %s", time.Since(began).Round(time.Second), progress)
+		w.shown, w.shownAt = latest, time.Now()
+		return done, sayf(cmd, "%6s  %s", time.Since(began).Round(time.Second), latest)
 	})
 	switch {
 	case err == nil || ctx.Err() == nil:
 		return err
 	case cmd.Context().Err() != nil:
 		return errors.New("interrupted; the Worker goes on")
-	case w.progress == "":
+	case w.latest == progress{}:
 		return fmt.Errorf("timed out after %s, with no answer from the API server", w.timeout)
 	default:
-		return errors.Join(fmt.Errorf("timed out after %s, at: %s", w.timeout, w.progress), seeWhy(w.name, c.namespace))
+		return errors.Join(fmt.Errorf("timed out after %s, at: %s", w.timeout, w.latest), seeWhy(w.name, c.namespace))
 	}
 }
 
-// worthShowing passes over the brief steps of a machine's start, unless the counts before the message have changed.
+// worthShowing passes over the brief steps of a machine's start, which change only the detail.
 func (w *waiter) worthShowing() bool {
-	counts, _, _ := strings.Cut(w.progress, "  ")
-	return !strings.HasPrefix(w.shown, counts) || w.progress != w.shown && time.Since(w.shownAt) >= quietPeriod
+	return w.latest.summary != w.shown.summary || w.latest != w.shown && time.Since(w.shownAt) >= quietPeriod
 }
 
 // judge says where the wait stands. An error ends it, unless it is unread.
-func (w *waiter) judge(ctx context.Context, c *cluster, worker *v1alpha1.Worker) (progress string, done bool, _ error) {
+func (w *waiter) judge(ctx context.Context, c *cluster, worker *v1alpha1.Worker) (_ progress, done bool, _ error) {
 	subject, counts, conditions := "Worker "+worker.Name, worker.Status.Counts, worker.Status.Conditions
 	pool, wanted := poolStatus(worker, w.pool), slices.Contains(poolNames(worker), w.pool)
 	switch {
 	case worker.DeletionTimestamp != nil:
-		return "", true, fmt.Errorf("the Worker %s is being deleted", worker.Name)
-	case w.pool != "" && pool == nil && !wanted && w.progress == "":
-		return "", true, noSuchPool(worker, w.pool)
+		return progress{}, true, fmt.Errorf("the Worker %s is being deleted", worker.Name)
+	case w.pool != "" && pool == nil && !wanted && w.latest == progress{}:
+		return progress{}, true, noSuchPool(worker, w.pool)
 	case !observed(worker):
-		return unobservedMessage(worker.Generation), false, nil
+		return progress{summary: unobservedMessage(worker.Generation)}, false, nil
 	}
 	if stall := w.stall(worker); stall != nil {
-		return "", true, errors.Join(fmt.Errorf("the Worker %s is stalled, %s: %s", worker.Name, stall.Reason, stall.Message), seeWhy(worker.Name, worker.Namespace))
+		return progress{}, true, errors.Join(fmt.Errorf("the Worker %s is stalled, %s: %s", worker.Name, stall.Reason, stall.Message), seeWhy(worker.Name, worker.Namespace))
 	}
 	if w.pool != "" {
 		if pool == nil && !wanted {
-			return "pool " + w.pool + " is gone", true, nil
+			return progress{summary: "pool " + w.pool + " is gone"}, true, nil
 		}
 		if subject, counts, conditions = "pool "+w.pool, (v1alpha1.Counts{}), nil; pool != nil {
 			counts, conditions = pool.Counts, pool.Conditions
 		}
 	}
-	if ready := condition(conditions, v1alpha1.ConditionReady); !holds(ready) {
-		return describeProgress(counts, conditions, w.firstBlocker(worker, ready)), false, nil
+	if ready := condition(conditions, v1alpha1.ConditionReady); !isTrue(ready) {
+		return progress{describeCounts(counts, conditions), w.describeDelay(worker, ready)}, false, nil
 	}
 	if machine, err := w.awaitedMachine(ctx, c, worker); err != nil {
-		return "", false, unread{err}
+		return progress{}, false, unread{err}
 	} else if machine != "" {
-		return "machine " + machine + " is yet to be replaced", false, nil
+		return progress{summary: "machine " + machine + " is yet to be replaced"}, false, nil
 	}
-	return fmt.Sprintf("%s is Ready at generation %d, with %s", subject, worker.Generation, counted(counts.Ready, "machine")), true, nil
+	return progress{summary: fmt.Sprintf("%s is Ready at generation %d, with %s", subject, worker.Generation, counted(counts.Ready, "machine"))}, true, nil
 }
 
 // stall returns what needs a person, or nil. An answer by annotation raises no
 // generation, so the status may still show a stall that has been answered.
 func (w *waiter) stall(worker *v1alpha1.Worker) *metav1.Condition {
-	stalled := commonStall(&worker.Status)
-	confirmed := stalled.Reason == v1alpha1.ReasonAdoptionPending && worker.Annotations[v1alpha1.AnnotationAdopt] == string(worker.UID)
-	if holds(stalled) && !confirmed {
-		return &stalled
+	adopted := worker.Annotations[v1alpha1.AnnotationAdopt] == string(worker.UID)
+	if stalled := worker.Status.CommonStall(); stalled != nil && (stalled.Reason != v1alpha1.ReasonAdoptionPending || !adopted) {
+		return stalled
 	}
 	for _, pool := range worker.Status.Pools {
-		ready := condition(pool.Conditions, v1alpha1.ConditionReady)
-		if (w.pool == "" || w.pool == pool.Name) && stalls(ready) && !retried(worker, &pool) {
-			ready.Message = "pool " + pool.Name + ": " + ready.Message
-			return &ready
+		stalled := condition(pool.Conditions, v1alpha1.ConditionStalled)
+		if (w.pool == "" || w.pool == pool.Name) && isTrue(stalled) && !retried(worker, &pool) {
+			stalled.Message = "pool " + pool.Name + ": " + stalled.Message
+			return &stalled
 		}
 	}
 	return nil
 }
 
-// firstBlocker is Ready's message without its remedy, which mostly is to wait.
-func (w *waiter) firstBlocker(worker *v1alpha1.Worker, ready metav1.Condition) string {
-	message := ready.Message
-	for _, pool := range worker.Status.Pools {
-		if len(pool.Blockers) > 0 && pool.Blockers[0].Reason != v1alpha1.BlockerPaused {
-			message = strings.TrimSuffix(message, " ("+pool.Blockers[0].Remedy+")")
-		}
+// describeDelay gives the most pressing blocker without its remedy, which mostly is to wait.
+// Waiting ends neither a pause nor a stall, so those get Ready's whole message.
+func (w *waiter) describeDelay(worker *v1alpha1.Worker, ready metav1.Condition) string {
+	pool := poolStatus(worker, cmp.Or(w.pool, worker.Status.BlockingPool))
+	switch {
+	case pool == nil || len(pool.Blockers) == 0 || pool.Blockers[0].Reason == v1alpha1.BlockerPaused || isStalled(pool.Conditions):
+		return ready.Message
+	case w.pool != "":
+		return describeBlocker(pool.Blockers[0])
+	default:
+		return "pool " + pool.Name + ": " + describeBlocker(pool.Blockers[0])
 	}
-	return message
 }
 
 // awaitedMachine names a machine whose replacement was asked for, which raises no generation either.
 func (w *waiter) awaitedMachine(ctx context.Context, c *cluster, worker *v1alpha1.Worker) (string, error) {
-	groups, err := c.groupsOf(ctx, worker)
+	seen, err := c.worldOf(ctx, worker)
 	if apierrors.IsForbidden(err) {
-		return "", nil // Who may not see machines has not asked for one to be replaced.
+		return "", nil // A person who may not see machines has not asked for one to be replaced.
+	} else if err != nil {
+		return "", err
 	}
-	for _, g := range groups {
-		for _, machine := range g.machines {
-			if (w.pool == "" || w.pool == g.pool()) && asks(machine, v1alpha1.AnnotationReplace) {
+	for _, g := range seen.Groups {
+		for machine := range g.Machines() {
+			if (w.pool == "" || w.pool == g.Stored.Pool) && machine.Asks(v1alpha1.AnnotationReplace) {
 				return machine.Name, nil
 			}
 		}
 	}
-	return "", err
+	return "", nil
 }
 
-func describeProgress(counts v1alpha1.Counts, conditions []metav1.Condition, message string) string {
-	if holds(condition(conditions, v1alpha1.ConditionRollingUpdate)) {
-		return fmt.Sprintf("%s %d/%d up to date  %s", bar(counts), min(counts.UpToDate, counts.Desired), counts.Desired, message)
+func describeCounts(counts v1alpha1.Counts, conditions []metav1.Condition) string {
+	if isTrue(condition(conditions, v1alpha1.ConditionRollingUpdate)) {
+		return fmt.Sprintf("%s %d/%d up to date", bar(counts), min(counts.UpToDate, counts.Desired), counts.Desired)
 	}
-	return fmt.Sprintf("%d/%d ready  %s", counts.Ready, counts.Desired, message)
+	return fmt.Sprintf("%d/%d ready", counts.Ready, counts.Desired)
 }
 
 func seeWhy(worker, namespace string) error {

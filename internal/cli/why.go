@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,7 +21,7 @@ type whyReport struct {
 	// Omitted counts the blockers that status has no room for.
 	Omitted int32 `json:"omitted,omitempty"`
 
-	verdict screen.Painted
+	headline screen.Painted
 }
 
 // wait is a pool's blocker or, without a pool, one of the whole Worker.
@@ -34,7 +33,7 @@ type wait struct {
 	Until   *metav1.Time `json:"until,omitempty"`
 	Message string       `json:"message"`
 	Remedy  string       `json:"remedy,omitempty"`
-	// Command helps, or shows more, where the remedy names none.
+	// Command helps, or shows more than the remedy.
 	Command string `json:"command,omitempty"`
 }
 
@@ -84,8 +83,8 @@ func explain(worker *v1alpha1.Worker) whyReport {
 	status := &worker.Status
 	ready := condition(status.Conditions, v1alpha1.ConditionReady)
 	report := whyReport{
-		Namespace: worker.Namespace, Name: worker.Name, Ready: observed(worker) && holds(ready), Waits: []wait{},
-		verdict: verdict(status.Conditions, observed(worker)),
+		Namespace: worker.Namespace, Name: worker.Name, Ready: observed(worker) && isTrue(ready), Waits: []wait{},
+		headline: headline(status.Conditions, observed(worker)),
 	}
 	if !observed(worker) {
 		report.Waits = append(report.Waits, wait{
@@ -95,11 +94,11 @@ func explain(worker *v1alpha1.Worker) whyReport {
 		})
 	}
 	common := ailments(status.Conditions)
-	// Ready repeats a stall, or the first pool's blocker, or has a cause of its own.
-	if ready.Status == metav1.ConditionFalse && !strings.HasPrefix(ready.Message, "pool ") &&
+	// A Ready condition that only repeats a pool's wait, or one of the ailments, would be listed twice.
+	if ready.Status == metav1.ConditionFalse && status.BlockingPool == "" &&
 		!slices.ContainsFunc(common, func(c metav1.Condition) bool { return c.Reason == ready.Reason }) {
-		if stalled := commonStall(status); holds(stalled) {
-			ready = stalled
+		if stalled := status.CommonStall(); stalled != nil {
+			ready = *stalled // Ready may have been false for longer than the stall has lasted.
 		}
 		common = slices.Insert(common, 0, ready)
 	}
@@ -142,8 +141,8 @@ func conditionCommand(worker *v1alpha1.Worker, c metav1.Condition) string {
 
 func blockerCommand(worker *v1alpha1.Worker, blocker v1alpha1.Blocker) string {
 	switch {
-	case strings.Contains(blocker.Remedy, ": furrow "):
-		return ""
+	case canHalt(blocker), blocker.Reason == v1alpha1.BlockerDrainBlocked:
+		return "" // The remedy of a halt names `furrow retry`, and that of a blocked drain `furrow force-drain`.
 	case blocker.Reason == v1alpha1.BlockerWaitingForMachineController, blocker.Reason == v1alpha1.BlockerCloudError:
 		return mcmLogs(worker)
 	case blocker.Reason == v1alpha1.BlockerNodeNotReady && blocker.Machine != "":
@@ -160,7 +159,7 @@ func mcmLogs(worker *v1alpha1.Worker) string {
 }
 
 func drawWhy(out *screen.Screen, report whyReport) {
-	out.Linef("Worker %s  %s", screen.Bold.Paint(report.Namespace+"/"+report.Name), report.verdict)
+	out.Linef("Worker %s  %s", screen.Bold.Paint(report.Namespace+"/"+report.Name), report.headline)
 	if len(report.Waits) == 0 {
 		out.Linef("It waits for nothing.")
 	}
