@@ -21,7 +21,6 @@ import (
 
 	"github.com/furrow-dev/furrow/actuator"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/internal/cli"
 )
 
 // poolText is a pool as a file has it: the YAML of each field, by name.
@@ -115,7 +114,7 @@ type plannedWorker struct {
 // plan returns the plan, and whether the command failed or found it disruptive.
 func (u user) plan(file string, flags ...string) (plannedWorker, error) {
 	var output bytes.Buffer
-	command := cli.NewCommand()
+	command := program.Command()
 	command.SetIn(strings.NewReader(file))
 	command.SetOut(&output)
 	command.SetArgs(append([]string{"plan", "-f", "-", "-o", "json", "--kubeconfig", u.kubeconfig, "-n", u.namespace}, flags...))

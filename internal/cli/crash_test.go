@@ -13,6 +13,7 @@ import (
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/cli"
+	"github.com/furrow-dev/furrow/providers"
 	"github.com/furrow-dev/furrow/providers/sim"
 )
 
@@ -44,12 +45,11 @@ func (crashingBackend) Validate(*v1alpha1.Worker) field.ErrorList {
 
 // crashingFurrow is the program with a backend that crashes in the middle of a plan.
 func crashingFurrow() {
-	cli.UseBackend(crashingBackend{})
 	if os.Getenv(firstVariable) != "" {
 		_ = os.Unsetenv(firstVariable) // A child is never the first process.
 		cli.PlayFirstProcess()
 	}
-	os.Exit(cli.Main(context.Background(), os.Args))
+	os.Exit(cli.Program{Backends: providers.NewRegistry(crashingBackend{})}.Main(context.Background(), os.Args))
 }
 
 var _ = DescribeTable("A plan that removes machines", func(ctx SpecContext, crash string, first bool, ending, says string) {

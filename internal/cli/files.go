@@ -88,7 +88,7 @@ func settleNamespaces(files []*workerfile.File, fallback string) error {
 	return nil
 }
 
-func newRenderCommand() *cobra.Command {
+func newRenderCommand(backends providers.Registry) *cobra.Command {
 	var paths []string
 	var namespace string
 	output := formatYAML
@@ -109,7 +109,7 @@ func newRenderCommand() *cobra.Command {
 			}
 			objects := []client.Object{}
 			for _, file := range files {
-				rendered, err := actuator.Render(file.Worker, providers.NewRegistry(backends...))
+				rendered, err := actuator.Render(file.Worker, backends)
 				if err != nil {
 					return fmt.Errorf("the Worker %s is invalid: %w", file.Worker.Name, err)
 				}

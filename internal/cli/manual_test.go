@@ -18,7 +18,6 @@ import (
 
 	"github.com/furrow-dev/furrow/actuator"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/internal/cli"
 	"github.com/furrow-dev/furrow/internal/cli/workerfile"
 )
 
@@ -73,8 +72,8 @@ var _ = Describe("The Workers of the samples and the manual", func() {
 					Expect(env.Client.Create(ctx, &object, client.DryRunAll, client.FieldValidation("Strict"))).To(Succeed())
 					var worker v1alpha1.Worker
 					Expect(runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &worker)).To(Succeed())
-					Expect(actuator.Validate(&worker, cli.Backends)).To(BeEmpty())
-					Expect(actuator.Render(&worker, cli.Backends)).Error().NotTo(HaveOccurred())
+					Expect(actuator.Validate(&worker, program.Backends)).To(BeEmpty())
+					Expect(actuator.Render(&worker, program.Backends)).Error().NotTo(HaveOccurred())
 					admitted = append(admitted, worker.Spec)
 				}
 				files, err := workerfile.Read(bytes.NewReader(stream))

@@ -44,14 +44,15 @@ type applyPlan struct {
 
 type planOptions struct {
 	*target
+	backends     providers.Registry
 	paths, from  []string
 	output       format
 	serverSide   bool
 	fieldManager string
 }
 
-func newPlanCommand() *cobra.Command {
-	var o planOptions
+func newPlanCommand(backends providers.Registry) *cobra.Command {
+	o := planOptions{backends: backends}
 	cmd := &cobra.Command{
 		Use:   "plan -f FILE [--from OLD]",
 		Short: "Say what applying a file would do to the machines",
@@ -100,14 +101,14 @@ func (o *planOptions) run(cmd *cobra.Command) error {
 	return errDisruptive
 }
 
-func preview(ctx context.Context, old, worker *v1alpha1.Worker, reader client.Reader, notes ...string) (workerPlan, error) {
+func preview(ctx context.Context, backends providers.Registry, old, worker *v1alpha1.Worker, reader client.Reader, notes ...string) (workerPlan, error) {
 	plan := workerPlan{Namespace: worker.Namespace, Name: worker.Name, Notes: notes}
 	var err error
 	if old != nil {
 		err = workerfile.CheckUpdate(ctx, old, worker)
 	}
 	if err == nil {
-		plan.Outlook, err = actuator.Preview(ctx, worker, actuator.PreviewOptions{Backends: providers.NewRegistry(backends...), Old: old, Reader: reader})
+		plan.Outlook, err = actuator.Preview(ctx, worker, actuator.PreviewOptions{Backends: backends, Old: old, Reader: reader})
 	}
 	if err != nil {
 		return plan, fmt.Errorf("the Worker %s/%s: %w", worker.Namespace, worker.Name, err)
@@ -140,14 +141,14 @@ func (o *planOptions) againstFiles(cmd *cobra.Command, files []*workerfile.File)
 			old, note = olds[i].Worker, assumedSize(olds[i].Worker)
 			olds = slices.Delete(olds, i, i+1)
 		}
-		plan, err := preview(cmd.Context(), old, file.Worker, nil, note)
+		plan, err := preview(cmd.Context(), o.backends, old, file.Worker, nil, note)
 		if err != nil {
 			return nil, err
 		}
 		plans = append(plans, plan)
 	}
 	for _, old := range olds {
-		plan, err := previewDeletion(cmd.Context(), old.Worker)
+		plan, err := previewDeletion(cmd.Context(), o.backends, old.Worker)
 		if err != nil {
 			return nil, err
 		}
@@ -164,10 +165,10 @@ func assumedSize(old *v1alpha1.Worker) string {
 }
 
 // previewDeletion plans for a Worker that only the old file has, which a GitOps tool would prune.
-func previewDeletion(ctx context.Context, old *v1alpha1.Worker) (workerPlan, error) {
+func previewDeletion(ctx context.Context, backends providers.Registry, old *v1alpha1.Worker) (workerPlan, error) {
 	worker, note := old.DeepCopy(), fmt.Sprintf("The new file lacks this Worker. Its deletionPolicy is %s, so its machines stay.", old.Spec.DeletionPolicy)
 	if old.Spec.DeletionPolicy == v1alpha1.DeletionPolicyDelete {
 		worker.Spec.Pools, note = nil, "The new file lacks this Worker. Deleting it drains all its machines at once."
 	}
-	return preview(ctx, old, worker, nil, note, assumedSize(old))
+	return preview(ctx, backends, old, worker, nil, note, assumedSize(old))
 }

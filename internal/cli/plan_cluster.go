@@ -18,6 +18,7 @@ import (
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/cli/workerfile"
+	"github.com/furrow-dev/furrow/providers"
 )
 
 // chosenApplier returns the way to apply that the flags name, or nil.
@@ -39,9 +40,15 @@ func (o *planOptions) againstCluster(cmd *cobra.Command, files []*workerfile.Fil
 	}
 	plans := make([]workerPlan, len(files))
 	for i := 0; i < len(files) && err == nil; i++ {
-		plans[i], err = c.in(files[i].Worker.Namespace).plan(cmd.Context(), files[i], o.chosenApplier(cmd))
+		plans[i], err = clusterPlanner{c.in(files[i].Worker.Namespace), o.backends}.plan(cmd.Context(), files[i], o.chosenApplier(cmd))
 	}
 	return plans, err
+}
+
+// clusterPlanner plans against the Worker of one namespace.
+type clusterPlanner struct {
+	*cluster
+	backends providers.Registry
 }
 
 // pendingApply is a file and the Worker that it would be applied to.
@@ -52,7 +59,7 @@ type pendingApply struct {
 	stored *v1alpha1.Worker
 }
 
-func (c *cluster) plan(ctx context.Context, file *workerfile.File, chosen *workerfile.Applier) (workerPlan, error) {
+func (c clusterPlanner) plan(ctx context.Context, file *workerfile.File, chosen *workerfile.Applier) (workerPlan, error) {
 	workers := &unstructured.UnstructuredList{}
 	workers.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("WorkerList"))
 	if err := c.readWorkers(ctx, workers); err != nil {
@@ -80,7 +87,7 @@ func (c *cluster) plan(ctx context.Context, file *workerfile.File, chosen *worke
 }
 
 // planUsualApply plans the apply by which the Worker has been kept so far. It does not guess between two that cost different machines.
-func (c *cluster) planUsualApply(ctx context.Context, e pendingApply) (workerPlan, error) {
+func (c clusterPlanner) planUsualApply(ctx context.Context, e pendingApply) (workerPlan, error) {
 	appliers := e.file.Appliers(e.stored)
 	if len(appliers) == 0 {
 		appliers = []workerfile.Applier{{}}
@@ -102,7 +109,7 @@ func (c *cluster) planUsualApply(ctx context.Context, e pendingApply) (workerPla
 	return plan, nil
 }
 
-func (c *cluster) planApply(ctx context.Context, e pendingApply, applier workerfile.Applier) (workerPlan, error) {
+func (c clusterPlanner) planApply(ctx context.Context, e pendingApply, applier workerfile.Applier) (workerPlan, error) {
 	applied, err := e.file.Apply(e.raw, applier)
 	if err != nil {
 		return workerPlan{}, fmt.Errorf("%s of the Worker %s/%s would fail: %w", applier, c.namespace, e.stored.Name, err)
@@ -129,7 +136,7 @@ func (e pendingApply) notesOn(applier workerfile.Applier, applied workerfile.App
 }
 
 // checkedPreview has the server check the Worker first, if the user may write it.
-func (c *cluster) checkedPreview(ctx context.Context, stored, worker *v1alpha1.Worker, manager string, notes ...string) (workerPlan, error) {
+func (c clusterPlanner) checkedPreview(ctx context.Context, stored, worker *v1alpha1.Worker, manager string, notes ...string) (workerPlan, error) {
 	admitted, err := c.dryRun(ctx, stored, worker, manager)
 	switch {
 	case err == nil:
@@ -142,7 +149,7 @@ func (c *cluster) checkedPreview(ctx context.Context, stored, worker *v1alpha1.W
 	default:
 		return workerPlan{}, fmt.Errorf("the server would refuse the file: %w", err)
 	}
-	return preview(ctx, stored, worker, c, notes...)
+	return preview(ctx, c.backends, stored, worker, c.cluster, notes...)
 }
 
 // dryRun returns the Worker as the server would store it. The apply is merged already, so it replaces

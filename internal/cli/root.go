@@ -1,4 +1,4 @@
-// Package cli is the furrow command.
+// Package cli is the furrow command, without its backends and servers, which cmd/furrow gives it.
 package cli
 
 import (
@@ -14,9 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/furrow-dev/furrow/controllers/guard"
-	"github.com/furrow-dev/furrow/controllers/manager"
 	"github.com/furrow-dev/furrow/internal/cli/screen"
+	"github.com/furrow-dev/furrow/providers"
 )
 
 // version is set by a release's linker flags.
@@ -25,8 +24,16 @@ var version string
 // errDisruptive ends a plan that replaces or removes machines. The plan has said so already.
 var errDisruptive = errors.New("machines would be replaced or removed")
 
+// Program is what the furrow command is built with.
+type Program struct {
+	// Backends are those that plan and render know.
+	Backends providers.Registry
+	// Servers are the subcommands that run until they are stopped.
+	Servers []*cobra.Command
+}
+
 // Main runs the program with its whole command line, and returns the exit code.
-func Main(ctx context.Context, commandLine []string) (code int) {
+func (p Program) Main(ctx context.Context, commandLine []string) (code int) {
 	// Go ends a panic with 2, which a pipeline would take for a plan that only needs approval.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -34,7 +41,7 @@ func Main(ctx context.Context, commandLine []string) (code int) {
 			code = exitError
 		}
 	}()
-	root, args := NewCommand(), commandLine[1:]
+	root, args := p.Command(), commandLine[1:]
 	// kubectl finds a plugin, and its completion, by these names.
 	switch strings.TrimSuffix(filepath.Base(commandLine[0]), ".exe") {
 	case "kubectl_complete-furrow":
@@ -62,8 +69,8 @@ func Main(ctx context.Context, commandLine []string) (code int) {
 	}
 }
 
-// NewCommand returns the furrow command with all its subcommands.
-func NewCommand() *cobra.Command {
+// Command returns the furrow command with all its subcommands.
+func (p Program) Command() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "furrow",
 		Short: "Run and steer the worker pools of Kubernetes clusters",
@@ -88,10 +95,10 @@ func NewCommand() *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	group("Look", newStatusCommand(), newWhyCommand(), newWaitCommand(), newPlanCommand(), newRenderCommand())
+	group("Look", newStatusCommand(), newWhyCommand(), newWaitCommand(), newPlanCommand(p.Backends), newRenderCommand(p.Backends))
 	group("Steer", newPauseCommand(), newResumeCommand(), newRetryCommand(), newRestartCommand(),
 		newReplaceCommand(), newForceDrainCommand(), newAdoptCommand())
-	group("Serve", manager.NewCommand(backends...), guard.NewCommand())
+	group("Serve", p.Servers...)
 	root.AddCommand(newVersionCommand())
 	return root
 }

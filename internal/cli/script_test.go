@@ -21,7 +21,15 @@ import (
 
 	"github.com/furrow-dev/furrow/internal/cli"
 	"github.com/furrow-dev/furrow/internal/testenv"
+	"github.com/furrow-dev/furrow/providers"
+	"github.com/furrow-dev/furrow/providers/aws"
+	"github.com/furrow-dev/furrow/providers/azure"
+	"github.com/furrow-dev/furrow/providers/gcp"
+	"github.com/furrow-dev/furrow/providers/openstack"
+	"github.com/furrow-dev/furrow/providers/sim"
 )
+
+var program = cli.Program{Backends: providers.NewRegistry(sim.Backend{}, aws.Backend{}, gcp.Backend{}, azure.Backend{}, openstack.Backend{})}
 
 // server is the one API server of this package's tests.
 var server = sync.OnceValues(func() (*testenv.Env, error) { return testenv.Start(testenv.Options{}) })
@@ -41,7 +49,7 @@ func TestMain(m *testing.M) {
 	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
 		panic(err)
 	}
-	furrow := func() { os.Exit(cli.Main(signals.SetupSignalHandler(), os.Args)) }
+	furrow := func() { os.Exit(program.Main(signals.SetupSignalHandler(), os.Args)) }
 	testscript.Main(withServer{m}, map[string]func(){
 		"furrow": furrow, "kubectl-furrow": furrow, "kubectl_complete-furrow": furrow, "furrow-crashing": crashingFurrow,
 	})

@@ -16,11 +16,15 @@ import (
 	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
+	"github.com/furrow-dev/furrow/controllers/manager"
 	"github.com/furrow-dev/furrow/internal/cli"
 	"github.com/furrow-dev/furrow/internal/testenv"
+	"github.com/furrow-dev/furrow/providers"
+	"github.com/furrow-dev/furrow/providers/sim"
 )
 
 // memoryFile makes this binary run as furrow, and names the file for its peak memory.
@@ -36,7 +40,8 @@ func TestMain(m *testing.M) {
 	if path == "" {
 		os.Exit(m.Run())
 	}
-	code := cli.Main(signals.SetupSignalHandler(), append([]string{"furrow"}, os.Args[1:]...))
+	program := cli.Program{Backends: providers.NewRegistry(sim.Backend{}), Servers: []*cobra.Command{manager.NewCommand(sim.Backend{})}}
+	code := program.Main(signals.SetupSignalHandler(), append([]string{"furrow"}, os.Args[1:]...))
 	// Sys never falls. The kernel's own figure for a child would include its parent's.
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)

@@ -14,10 +14,13 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/spf13/cobra"
 
+	"github.com/furrow-dev/furrow/controllers/manager"
 	"github.com/furrow-dev/furrow/internal/cli"
 	"github.com/furrow-dev/furrow/internal/sandbox/process"
 	"github.com/furrow-dev/furrow/internal/testenv"
+	"github.com/furrow-dev/furrow/providers/aws"
 )
 
 // asFurrow makes the test binary the furrow command, so that the tests have a real manager to kill.
@@ -27,7 +30,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asFurrow) == "" {
 		os.Exit(m.Run())
 	}
-	if cli.NewCommand().Execute() != nil {
+	if (cli.Program{Servers: []*cobra.Command{manager.NewCommand(aws.Backend{})}}).Command().Execute() != nil {
 		os.Exit(1)
 	}
 }
