@@ -37,7 +37,7 @@ import (
 	"github.com/furrow-dev/furrow/controllers/internal/admission"
 	"github.com/furrow-dev/furrow/controllers/internal/metrics"
 	"github.com/furrow-dev/furrow/controllers/internal/notices"
-	"github.com/furrow-dev/furrow/controllers/worker"
+	"github.com/furrow-dev/furrow/controllers/internal/worker"
 	"github.com/furrow-dev/furrow/providers"
 )
 

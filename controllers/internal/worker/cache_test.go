@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	toolscache "k8s.io/client-go/tools/cache"
 
-	"github.com/furrow-dev/furrow/controllers/worker"
+	"github.com/furrow-dev/furrow/controllers/internal/worker"
 )
 
 var _ = Describe("The cache", func() {

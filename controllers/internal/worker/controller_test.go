@@ -25,7 +25,7 @@ import (
 
 	"github.com/furrow-dev/furrow/actuator"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/controllers/worker"
+	"github.com/furrow-dev/furrow/controllers/internal/worker"
 	"github.com/furrow-dev/furrow/internal/testenv"
 	"github.com/furrow-dev/furrow/providers"
 	"github.com/furrow-dev/furrow/providers/sim"
