@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/controllers/guard/internal/decide"
+	"github.com/furrow-dev/furrow/internal/kube"
 )
 
 // maxNote is the API server's limit for the text of an Event.
@@ -156,8 +156,5 @@ func (g *guard) announce(s decide.Situation, reason decide.Reason, message strin
 	if s.Deployment != nil {
 		related = s.Deployment
 	}
-	if len(message) > maxNote {
-		message = strings.ToValidUTF8(message[:maxNote], "")
-	}
-	g.events.Eventf(s.Pod, related, kind, string(reason), "Evict", "%s", message)
+	g.events.Eventf(s.Pod, related, kind, string(reason), "Evict", "%s", kube.Clip(message, maxNote))
 }

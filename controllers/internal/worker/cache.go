@@ -20,6 +20,9 @@ import (
 	"github.com/furrow-dev/furrow/internal/paged"
 )
 
+// pageSize bounds how many objects of a kind are in memory untrimmed.
+const pageSize = 500
+
 // Cache returns the cache options that keep only what the actuator reads, of the Workers that selector picks.
 func Cache(selector labels.Selector) cache.Options {
 	marked, _ := labels.NewRequirement(v1alpha1.LabelWorker, selection.Exists, nil) // The key is a valid constant.
@@ -28,7 +31,7 @@ func Cache(selector labels.Selector) cache.Options {
 	return cache.Options{
 		DefaultTransform: func(object any) (any, error) { return trim(object, machines), nil },
 		NewInformer: func(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
-			return toolscache.NewSharedIndexInformer(inPages(source, func(item runtime.Object) { trim(item, machines) }), kind, resync, indexers)
+			return toolscache.NewSharedIndexInformer(paged.Source(source, pageSize, func(item runtime.Object) { trim(item, machines) }), kind, resync, indexers)
 		},
 		ByObject: map[client.Object]cache.ByObject{
 			&v1alpha1.Worker{}:       {Label: selector},

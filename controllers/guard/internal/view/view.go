@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -23,6 +22,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/furrow-dev/furrow/controllers/guard/internal/decide"
+	"github.com/furrow-dev/furrow/internal/paged"
 )
 
 const (
@@ -103,21 +103,8 @@ type table[T runtime.Object] struct {
 
 // watch sets the table up. trim changes its argument, and must leave a trimmed object alone.
 func (t *table[T]) watch(v *View, api cache.Getter, resource string, example T, trim func(T), indexers cache.Indexers) error {
-	source := cache.NewListWatchFromClient(api, resource, metav1.NamespaceAll, fields.Everything())
-	list := source.ListWithContextFunc
-	// Where the server cannot stream, an informer asks its watch cache, which ignores the page size, and
-	// trims nothing until it has everything.
-	source.ListWithContextFunc = func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-		opts.ResourceVersion, opts.ResourceVersionMatch, opts.Limit = "", "", pageSize
-		page, err := list(ctx, opts)
-		if err != nil {
-			return nil, err
-		}
-		return page, meta.EachListItem(page, func(item runtime.Object) error {
-			trim(item.(T))
-			return nil
-		})
-	}
+	whole := cache.NewListWatchFromClient(api, resource, metav1.NamespaceAll, fields.Everything())
+	source := paged.Source(whole, pageSize, func(item runtime.Object) { trim(item.(T)) })
 	if indexers == nil {
 		indexers = cache.Indexers{}
 	}
