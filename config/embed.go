@@ -11,6 +11,7 @@ import (
 )
 
 //go:embed crd/bases/*.yaml rbac/*.yaml target-rbac/*.yaml samples/sim.yaml samples/real-nodes.yaml webhook/*.yaml policy/*.yaml policy/kept/*.yaml
+//go:embed sandbox/guard.yaml
 var files embed.FS
 
 // CRDs returns Furrow's CustomResourceDefinitions as one YAML stream.
@@ -41,6 +42,10 @@ func DeletionPolicies() []byte {
 
 // ClusterAPIPolicy is DeletionPolicies for the CRDs that a Cluster's pools depend on.
 func ClusterAPIPolicy() []byte { return stream("policy/kept/cluster-api-crds.yaml") }
+
+// Guard returns what a drain guard needs that runs outside the cluster, as one YAML stream: the ServiceAccount, roles, Secret
+// and webhook configuration of its chart, which `make generate` renders with the default values for the namespace furrow-guard.
+func Guard() []byte { return stream("sandbox/guard.yaml") }
 
 // Sample returns the Worker that runs in the sandbox.
 func Sample() []byte { return stream("samples/sim.yaml") }

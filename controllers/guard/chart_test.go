@@ -36,9 +36,7 @@ func render[T any](args ...string) []*T {
 
 var _ = Describe("The chart", func() {
 	It("holds exactly the roles and the webhook that these tests and the sandbox run under", func() {
-		stream, err := config.Guard(guardNamespace)
-		Expect(err).NotTo(HaveOccurred())
-		Expect(manifest.Decode[unstructured.Unstructured](stream)).To(ConsistOf(render[unstructured.Unstructured](
+		Expect(manifest.Decode[unstructured.Unstructured](config.Guard())).To(ConsistOf(render[unstructured.Unstructured](
 			"-s", "templates/rbac.yaml", "-s", "templates/certificate.yaml", "-s", "templates/webhook.yaml",
 		)))
 	})

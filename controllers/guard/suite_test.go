@@ -87,11 +87,7 @@ var _ = BeforeSuite(func(ctx context.Context) {
 
 // shipped returns the chart's objects, and apart from them its webhook, ready for envtest.
 func shipped() (objects []client.Object, hook *admissionregistrationv1.ValidatingWebhookConfiguration, err error) {
-	stream, err := config.Guard(guardNamespace)
-	if err != nil {
-		return nil, nil, err
-	}
-	all, err := manifest.Decode[unstructured.Unstructured](stream)
+	all, err := manifest.Decode[unstructured.Unstructured](config.Guard())
 	if err != nil {
 		return nil, nil, err
 	}

@@ -36,14 +36,10 @@ var guardComponent = component{
 
 // installGuard applies the chart's roles, Secret and webhook to the target, and runs the guard under them.
 func installGuard(ctx context.Context, s *Sandbox) ([]string, error) {
-	manifests, err := config.Guard(guardName)
-	if err != nil {
-		return nil, err
-	}
 	if err := s.Target.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: guardName}}); err != nil {
 		return nil, err
 	}
-	if err := Apply(ctx, s.Target, manifests); err != nil {
+	if err := Apply(ctx, s.Target, config.Guard()); err != nil {
 		return nil, err
 	}
 	kubeconfig, err := s.Target.ServiceAccountKubeconfig(ctx, guardName, guardName)

@@ -1,4 +1,3 @@
-{{- /* The sandbox renders this file too, so it uses none of Helm's own functions. */ -}}
 {{- if .Values.certManager.enabled }}
 apiVersion: cert-manager.io/v1
 kind: Issuer

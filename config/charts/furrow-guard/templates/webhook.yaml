@@ -1,4 +1,3 @@
-{{- /* The sandbox renders this file too, so it uses none of Helm's own functions. */ -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
