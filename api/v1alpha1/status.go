@@ -45,16 +45,10 @@ type WorkerStatus struct {
 
 // CommonStall returns the Worker's Stalled condition, or nil if there is none or it only repeats one pool's.
 func (s *WorkerStatus) CommonStall() *metav1.Condition {
-	stalled := meta.FindStatusCondition(s.Conditions, ConditionStalled)
-	if stalled == nil {
+	if s.BlockingPool != "" {
 		return nil
 	}
-	for _, pool := range s.Pools {
-		if own := meta.FindStatusCondition(pool.Conditions, ConditionStalled); own != nil && own.Reason == stalled.Reason {
-			return nil
-		}
-	}
-	return stalled
+	return meta.FindStatusCondition(s.Conditions, ConditionStalled)
 }
 
 // Counts are numbers of machines.
