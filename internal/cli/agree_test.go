@@ -153,7 +153,7 @@ func (u user) planAndApply(file string, planFlags, applyFlags []string) {
 			u.Expect(pool.Action).NotTo(Equal(actuator.ActionNone), "pool %s", pool.Name)
 		}
 	}
-	u.Expect(outcome != nil).To(Equal(lost > 0), "the plan ended with %v", verdict)
+	u.Expect(outcome != nil).To(Equal(lost > 0), "the plan ended with %v", outcome)
 }
 
 func specOf(worker *v1alpha1.Worker, name string) *v1alpha1.Pool {

@@ -149,6 +149,13 @@ func (c *cluster) tree(ctx context.Context, worker *v1alpha1.Worker) (workerTree
 	return tree, nil
 }
 
+// rolls reports whether the pool's roll may concern a group. A fallback has a kind of machine of its own, so an edit of the pool's leaves it alone.
+func (p *poolTree) rolls(g *world.Group) bool {
+	return p.Outdated > 0 && (g.Stored.Fallback == "" || slices.ContainsFunc(p.Changes, func(change v1alpha1.Change) bool {
+		return change.Field != "machineType" && change.Field != "capacityType"
+	}))
+}
+
 func (p *poolTree) add(g *world.Group, seen *world.World) {
 	at := slices.IndexFunc(p.Zones, func(z zoneTree) bool { return z.Name == g.Stored.Zone })
 	if at < 0 {
@@ -156,7 +163,7 @@ func (p *poolTree) add(g *world.Group, seen *world.World) {
 	}
 	outdated := map[string]bool{}
 	for _, class := range g.ClassNames() {
-		outdated[class] = p.Outdated > 0 && !seen.OnRevision(g, class, p.Revision)
+		outdated[class] = p.rolls(g) && !seen.OnRevision(g, class, p.Revision)
 	}
 	zone := &p.Zones[at]
 	for machine := range g.Machines() {
