@@ -140,7 +140,7 @@ func (c *cluster) tree(ctx context.Context, worker *v1alpha1.Worker) (workerTree
 		pool := poolTree{PoolStatus: status}
 		for _, g := range seen.Groups {
 			if g.Stored.Pool == pool.Name {
-				pool.add(g, seen)
+				pool.add(g, seen, worker.Status.MachineDeployments)
 			}
 		}
 		slices.SortFunc(pool.Zones, func(a, b zoneTree) int { return cmp.Compare(a.Name, b.Name) })
@@ -149,21 +149,28 @@ func (c *cluster) tree(ctx context.Context, worker *v1alpha1.Worker) (workerTree
 	return tree, nil
 }
 
-// rolls reports whether the pool's roll may concern a group. A fallback has a kind of machine of its own, so an edit of the pool's leaves it alone.
-func (p *poolTree) rolls(g *world.Group) bool {
-	return p.Outdated > 0 && (g.Stored.Fallback == "" || slices.ContainsFunc(p.Changes, func(change v1alpha1.Change) bool {
-		return change.Field != "machineType" && change.Field != "capacityType"
-	}))
+// isOutdated reports whether the machines of one of a group's classes are behind the pool.
+func (p *poolTree) isOutdated(g *world.Group, class string, seen *world.World, wanted []v1alpha1.MachineDeploymentStatus) bool {
+	if p.Outdated == 0 || g.Stored.Fallback == "" {
+		return p.Outdated > 0 && !seen.OnRevision(g, class, p.Revision)
+	}
+	// A fallback's kind of machine is its own, and only the other fields are the pool's.
+	machineType, capacity := seen.KindOf(class)
+	otherKind := slices.ContainsFunc(wanted, func(md v1alpha1.MachineDeploymentStatus) bool {
+		return md.Name == g.MD.Name && (md.MachineType != machineType || md.CapacityType != capacity)
+	})
+	sharedChange := slices.ContainsFunc(p.Changes, func(c v1alpha1.Change) bool { return c.Field != "machineType" && c.Field != "capacityType" })
+	return otherKind || sharedChange && !seen.OnRevision(g, class, p.Revision)
 }
 
-func (p *poolTree) add(g *world.Group, seen *world.World) {
+func (p *poolTree) add(g *world.Group, seen *world.World, wanted []v1alpha1.MachineDeploymentStatus) {
 	at := slices.IndexFunc(p.Zones, func(z zoneTree) bool { return z.Name == g.Stored.Zone })
 	if at < 0 {
 		at, p.Zones = len(p.Zones), append(p.Zones, zoneTree{Name: g.Stored.Zone, Machines: []machineLeaf{}})
 	}
 	outdated := map[string]bool{}
 	for _, class := range g.ClassNames() {
-		outdated[class] = p.rolls(g) && !seen.OnRevision(g, class, p.Revision)
+		outdated[class] = p.isOutdated(g, class, seen, wanted)
 	}
 	zone := &p.Zones[at]
 	for machine := range g.Machines() {

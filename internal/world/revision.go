@@ -1,6 +1,7 @@
 package world
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -30,12 +31,25 @@ func (w *World) OnRevision(group *Group, class, revision string) bool {
 	return false
 }
 
-// inputsBesideKind returns the fields that a class's revision is the hash of, without the two that a fallback sets.
+// KindOf returns the machine type and the capacity type that a class was made for.
+func (w *World) KindOf(class string) (string, v1alpha1.CapacityType) {
+	var kind v1alpha1.Fallback                   // It names the two fields as the inputs do.
+	_ = json.Unmarshal(w.inputsOf(class), &kind) // A class with unreadable inputs has no machine type.
+	return kind.MachineType, cmp.Or(kind.CapacityType, v1alpha1.CapacityOnDemand)
+}
+
+// inputsBesideKind returns a class's inputs without the two that a fallback sets.
 func (w *World) inputsBesideKind(class string) (inputs map[string]json.RawMessage) {
-	if object := w.Classes[class]; object != nil {
-		_ = json.Unmarshal([]byte(object.Annotations[v1alpha1.AnnotationInputs]), &inputs) // Unreadable inputs equal no readable ones.
-	}
+	_ = json.Unmarshal(w.inputsOf(class), &inputs) // Unreadable inputs equal no readable ones.
 	delete(inputs, "machineType")
 	delete(inputs, "capacityType")
 	return inputs
+}
+
+// inputsOf returns the fields that a class's revision is the hash of, as JSON.
+func (w *World) inputsOf(class string) []byte {
+	if object := w.Classes[class]; object != nil {
+		return []byte(object.Annotations[v1alpha1.AnnotationInputs])
+	}
+	return nil
 }
