@@ -25,6 +25,9 @@ var _ = DescribeTable("An edit of Azure's resourceGroup, while VMs run in the gr
 		worker := &v1alpha1.Worker{}
 		Expect(yaml.Unmarshal([]byte(strings.Replace(string(content), "resourceGroup: shop", "resourceGroup: "+group, 1)), worker)).To(Succeed())
 		worker.Namespace, worker.UID = "shop", "uid"
+		for i := range worker.Spec.Pools {
+			worker.Spec.Pools[i].UserDataSecretRef = &v1alpha1.UserDataReference{Name: "join"}
+		}
 		return worker
 	}
 	backends := providers.NewRegistry(azure.Backend{})

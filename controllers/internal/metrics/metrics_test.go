@@ -17,9 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	_ "github.com/furrow-dev/furrow/actuator" // Each of these registers metrics.
+	"github.com/furrow-dev/furrow/actuator"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	_ "github.com/furrow-dev/furrow/controllers/guard"
+	_ "github.com/furrow-dev/furrow/controllers/guard" // This package and the next register metrics.
 	_ "github.com/furrow-dev/furrow/controllers/internal/notices"
 )
 
@@ -94,6 +94,7 @@ var _ = It("fails the scrape when the Workers cannot be read", func() {
 
 // served describes each metric of Furrow's, by name.
 func served() map[string]string {
+	actuator.New(actuator.Options{}) // The histogram of rolls is registered only in a process that has an actuator.
 	descs := make(chan *prometheus.Desc, 1000)
 	collector{}.Describe(descs)
 	metrics.Registry.(prometheus.Collector).Describe(descs)
