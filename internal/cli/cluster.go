@@ -26,15 +26,15 @@ import (
 // fieldManager must not start with "kubectl": Flux takes the fields of such managers away.
 const fieldManager = "furrow-cli"
 
-// target holds the flags that say where a command looks. They are each
-// command's own, so that manager and guard accept none that they would ignore.
-type target struct {
+// clusterFlags say where a command looks. Each command has its own,
+// so that the manager and the guard accept none that they would ignore.
+type clusterFlags struct {
 	kube          *genericclioptions.ConfigFlags
 	allNamespaces bool
 }
 
-func newTarget(cmd *cobra.Command) *target {
-	t := &target{kube: &genericclioptions.ConfigFlags{
+func newClusterFlags(cmd *cobra.Command) *clusterFlags {
+	t := &clusterFlags{kube: &genericclioptions.ConfigFlags{
 		KubeConfig: new(""), Context: new(""), Namespace: new(""), ClusterName: new(""), AuthInfoName: new(""),
 		Impersonate: new(""), ImpersonateGroup: &[]string{}, Timeout: new("0"),
 	}}
@@ -44,7 +44,7 @@ func newTarget(cmd *cobra.Command) *target {
 	return t
 }
 
-func (t *target) addAllNamespacesFlag(cmd *cobra.Command) {
+func (t *clusterFlags) addAllNamespacesFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&t.allNamespaces, "all-namespaces", "A", false, "Look in every namespace")
 }
 
@@ -59,7 +59,7 @@ func (c *cluster) List(ctx context.Context, list client.ObjectList, options ...c
 	return paged.Reader(c.WithWatch).List(ctx, list, options...)
 }
 
-func (t *target) connect(cmd *cobra.Command) (*cluster, error) {
+func (t *clusterFlags) connect(cmd *cobra.Command) (*cluster, error) {
 	// The libraries would log what the errors say anyway, and unescaped.
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())

@@ -23,7 +23,7 @@ func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc
 }
 
 // complete offers what the cluster has, and nothing if it cannot be read.
-func (t *target) complete(cmd *cobra.Command, find func(context.Context, *cluster) []string) ([]string, cobra.ShellCompDirective) {
+func (t *clusterFlags) complete(cmd *cobra.Command, find func(context.Context, *cluster) []string) ([]string, cobra.ShellCompDirective) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 	defer cancel()
 	var names []string
@@ -34,12 +34,12 @@ func (t *target) complete(cmd *cobra.Command, find func(context.Context, *cluste
 	return slices.Compact(names), cobra.ShellCompDirectiveNoFileComp
 }
 
-func (t *target) completeContexts(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+func (t *clusterFlags) completeContexts(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 	config, _ := t.kube.ToRawKubeConfigLoader().RawConfig()
 	return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
 }
 
-func (t *target) completeNamespaces(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+func (t *clusterFlags) completeNamespaces(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 	return t.complete(cmd, func(ctx context.Context, c *cluster) (names []string) {
 		if workers, err := c.in("").listWorkers(ctx); err == nil {
 			for _, worker := range workers.Items {
@@ -50,7 +50,7 @@ func (t *target) completeNamespaces(cmd *cobra.Command, _ []string, _ string) ([
 	})
 }
 
-func (t *target) completeWorkers(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+func (t *clusterFlags) completeWorkers(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 	return t.complete(cmd, func(ctx context.Context, c *cluster) (names []string) {
 		if workers, err := c.listWorkers(ctx); err == nil && len(args) == 0 {
 			for _, worker := range workers.Items {
@@ -61,7 +61,7 @@ func (t *target) completeWorkers(cmd *cobra.Command, args []string, _ string) ([
 	})
 }
 
-func (t *target) completePools(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+func (t *clusterFlags) completePools(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 	return t.complete(cmd, func(ctx context.Context, c *cluster) []string {
 		if worker, err := c.worker(ctx, nameIn(args)); err == nil {
 			return poolNames(worker)
@@ -70,7 +70,7 @@ func (t *target) completePools(cmd *cobra.Command, args []string, _ string) ([]s
 	})
 }
 
-func (t *target) completeMachines(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+func (t *clusterFlags) completeMachines(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 	return t.complete(cmd, func(ctx context.Context, c *cluster) (names []string) {
 		var machines machinev1.MachineList
 		if c.List(ctx, &machines, client.InNamespace(c.namespace)) == nil {

@@ -43,7 +43,7 @@ type applyPlan struct {
 }
 
 type planOptions struct {
-	*target
+	*clusterFlags
 	backends     providers.Registry
 	paths, from  []string
 	output       format
@@ -63,7 +63,7 @@ func newPlanCommand(backends providers.Registry) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
-	o.target = newTarget(cmd)
+	o.clusterFlags = newClusterFlags(cmd)
 	addFilesFlag(cmd, &o.paths)
 	o.output.addFlag(cmd)
 	cmd.Flags().StringArrayVar(&o.from, "from", nil, "Compare with this earlier file, or - for standard input, and use no cluster; repeatable")

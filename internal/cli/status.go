@@ -53,7 +53,7 @@ type machineLeaf struct {
 }
 
 type statusOptions struct {
-	*target
+	*clusterFlags
 	output             format
 	watch, allMachines bool
 }
@@ -67,7 +67,7 @@ func newStatusCommand() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    func(cmd *cobra.Command, args []string) error { return o.run(cmd, nameIn(args)) },
 	}
-	o.target = newTarget(cmd)
+	o.clusterFlags = newClusterFlags(cmd)
 	o.addAllNamespacesFlag(cmd)
 	o.output.addFlag(cmd)
 	cmd.Flags().BoolVarP(&o.watch, "watch", "w", false, "Show every change, until interrupted")

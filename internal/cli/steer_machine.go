@@ -70,7 +70,7 @@ func newForceDrainCommand() *cobra.Command {
 
 // machineCommand checks every name before it annotates any object.
 func machineCommand(cmd *cobra.Command, annotation string, resolve func(context.Context, *cluster, reference) (request, error)) *cobra.Command {
-	t := newTarget(cmd)
+	t := newClusterFlags(cmd)
 	t.addAllNamespacesFlag(cmd)
 	cmd.ValidArgsFunction = t.completeMachines
 	cmd.Args = func(_ *cobra.Command, args []string) error {
@@ -163,7 +163,7 @@ func newAdoptCommand() *cobra.Command {
 		Example: "  furrow plan -f worker.yaml\n  furrow adopt -n shop && furrow wait -n shop",
 		Args:    cobra.MaximumNArgs(1),
 	}
-	t := newTarget(cmd)
+	t := newClusterFlags(cmd)
 	cmd.ValidArgsFunction = t.completeWorkers
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := t.connect(cmd)

@@ -21,7 +21,7 @@ func isPaused(worker *v1alpha1.Worker, pool *v1alpha1.Pool) bool {
 // newPauseCommand writes the annotation, which outlasts any apply, and then the
 // field, which raises the generation so that a wait sees the pause.
 func newPauseCommand() *cobra.Command {
-	return poolVerb{departed: true, act: func(r poolRequest) (string, error) {
+	return poolVerb{removed: true, act: func(r poolRequest) (string, error) {
 		if err := r.c.annotate(r.cmd.Context(), r.worker.DeepCopy(), v1alpha1.AnnotationPausePrefix+r.pool.Name, "true"); err != nil {
 			return "", err
 		}
@@ -39,7 +39,7 @@ func newPauseCommand() *cobra.Command {
 }
 
 func newResumeCommand() *cobra.Command {
-	return poolVerb{departed: true, obvious: isPaused, act: func(r poolRequest) (string, error) {
+	return poolVerb{removed: true, obvious: isPaused, act: func(r poolRequest) (string, error) {
 		if status := poolStatus(r.worker, r.pool.Name); !r.inSpec && !isPaused(r.worker, r.pool) && status != nil &&
 			slices.ContainsFunc(status.Blockers, func(b v1alpha1.Blocker) bool { return b.Reason == v1alpha1.BlockerPaused }) {
 			// A removed pool keeps its last rollout.paused, which no edit can reach any more.
@@ -59,8 +59,8 @@ func newResumeCommand() *cobra.Command {
 	}}.command("resume", "Let a paused pool go on")
 }
 
-// addDepartedPools appends an empty pool for each one that only the status or a pause still names.
-func addDepartedPools(worker *v1alpha1.Worker) {
+// addRemovedPools appends an empty pool for each one that only the status or a pause still names.
+func addRemovedPools(worker *v1alpha1.Worker) {
 	names := sets.New[string]()
 	for _, pool := range worker.Status.Pools {
 		names.Insert(pool.Name)

@@ -21,10 +21,10 @@ const tokenTime = "2006-01-02T15:04:05.000Z"
 
 // poolVerb is a command that acts on pools.
 type poolVerb struct {
-	// obvious picks the pool that is meant without --pool, if it holds for just one. It may be nil.
+	// obvious picks the pool that is meant without --pool, if it is true for just one. It may be nil.
 	obvious func(*v1alpha1.Worker, *v1alpha1.Pool) bool
-	// departed is true if the verb also acts on pools that the spec has dropped, and that are still there or still paused.
-	departed bool
+	// removed is true if the verb also acts on removed pools that are still there or still paused.
+	removed bool
 	// act returns what has happened to the pool.
 	act func(poolRequest) (string, error)
 }
@@ -79,7 +79,7 @@ func (v poolVerb) command(name, short string) *cobra.Command {
 		Example: fmt.Sprintf("  furrow %[1]s shop --pool general -n shop\n  furrow %[1]s --all-pools -n shop", name),
 		Args:    cobra.MaximumNArgs(1),
 	}
-	t := newTarget(cmd)
+	t := newClusterFlags(cmd)
 	cmd.Flags().StringSliceVar(&names, "pool", nil, "The pool; repeatable, and not needed where only one can be meant")
 	cmd.Flags().BoolVar(&all, "all-pools", false, "Act on every pool")
 	cmd.MarkFlagsMutuallyExclusive("pool", "all-pools")
@@ -98,8 +98,8 @@ func (v poolVerb) command(name, short string) *cobra.Command {
 			return err
 		}
 		inSpec := poolNames(worker)
-		if v.departed {
-			addDepartedPools(worker)
+		if v.removed {
+			addRemovedPools(worker)
 		}
 		if all {
 			names = poolNames(worker)

@@ -20,7 +20,7 @@ import (
 const quietPeriod = 5 * time.Second
 
 type waiter struct {
-	*target
+	*clusterFlags
 	pool    string
 	timeout time.Duration
 
@@ -49,7 +49,7 @@ func newWaitCommand() *cobra.Command {
 			return w.run(cmd)
 		},
 	}
-	w.target = newTarget(cmd)
+	w.clusterFlags = newClusterFlags(cmd)
 	cmd.Flags().StringVar(&w.pool, "pool", "", "Wait for this pool only")
 	input.DurationVar(cmd.Flags(), &w.timeout, "timeout", 0, "Give up after this long, such as 30m (default: never)")
 	completeFlag(cmd, "pool", w.completePools)

@@ -45,7 +45,7 @@ func newWhyCommand() *cobra.Command {
 		Example: "  furrow why -n shop\n  furrow why -A",
 		Args:    cobra.MaximumNArgs(1),
 	}
-	t := newTarget(cmd)
+	t := newClusterFlags(cmd)
 	t.addAllNamespacesFlag(cmd)
 	output.addFlag(cmd)
 	cmd.ValidArgsFunction = t.completeWorkers
