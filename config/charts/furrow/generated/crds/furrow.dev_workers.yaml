@@ -1286,8 +1286,8 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     conditions:
-                      description: Conditions are Ready and RollingUpdate, for this
-                        pool.
+                      description: Conditions are Ready and RollingUpdate, and Stalled
+                        while this pool needs a person.
                       items:
                         description: Condition contains details for one aspect of
                           the current state of this API Resource.
