@@ -100,6 +100,7 @@ var _ = Describe("A file", func() {
 		Entry("with too many values", strings.Repeat("- 1\n", input.MaxValues), "more than 500000"),
 		Entry("with a tab", with("    minimum", "\tminimum"), "line 15 is indented with a tab"),
 		Entry("with a no-break space after a colon", with("apiVersion: ", "apiVersion:\u00a0"), "line 2 has a no-break space"),
+		Entry("as JSON below a comment", "// exported\n{\n  \"kind\": \"Worker\"\n}\n", "line 1 has a comment with //"),
 		Entry("in a Markdown fence", "```yaml\n"+clean+"```\n", "line 1 is a Markdown fence"),
 		Entry("with a key that JSON cannot hold", strings.Replace(secret, "key:", "null:", 1), "line 1"),
 	)

@@ -33,9 +33,9 @@ func explain(syntax error, text string) error {
 	if match := lineNumber.FindStringSubmatch(syntax.Error()); match != nil {
 		at, _ = strconv.Atoi(match[1])
 	}
-	// The parser may notice a slip one line early or late.
+	// The parser may notice a slip one line early, or up to two late: it takes "// note" and the "{" after it for the start of a key.
 	lines := strings.Split(text, "\n")
-	for i := max(at-2, 0); i <= at && i < len(lines); i++ {
+	for i := max(at-3, 0); i <= at && i < len(lines); i++ {
 		for _, slip := range slips {
 			if slip.line.MatchString(lines[i]) {
 				return fmt.Errorf("%w; line %d %s", syntax, i+1, slip.advice)
