@@ -17,8 +17,8 @@ spec:
   - name: advances
     expression: >-
       ['Initiate node drain', 'Delete Volume Attachments', 'Initiate VM deletion'].exists(step,
-        object.?status.?lastOperation.?description.orValue('').contains(step) &&
-        !oldObject.?status.?lastOperation.?description.orValue('').contains(step))
+      object.?status.?lastOperation.?description.orValue('').contains(step) &&
+      !oldObject.?status.?lastOperation.?description.orValue('').contains(step))
   - name: now
     expression: timestamp(object.status.lastOperation.lastUpdateTime)
   - name: lease
