@@ -213,8 +213,14 @@ var _ = suite.StoryAlone("kustomize's two managers restart in turn under edits",
 // expectProtected checks that the policies against deletion have outlasted an uninstall.
 func expectProtected(s *framework.Story, i *installation) {
 	for _, victim := range [][]string{{"crd", "machines.machine.sapcloud.io"}, {"namespace", s.Namespace}, {"machinedeployments", "--all"}} {
-		s.Expect(i.kubectl(nil, append([]string{"delete", "-n", s.Namespace, "--wait=false"}, victim...)...)).Error().
-			To(MatchError(MatchRegexp("ValidatingAdmissionPolicy '.*-(kept|lasting)-")), "%s", victim)
+		// The API server goes on enforcing the uninstalled policies for a moment, and one of those may answer first.
+		s.Eventually(func() error {
+			_, err := i.kubectl(nil, append([]string{"delete", "-n", s.Namespace, "--wait=false"}, victim...)...)
+			if err == nil {
+				return StopTrying("the deletion went through")
+			}
+			return err
+		}).Should(MatchError(MatchRegexp("ValidatingAdmissionPolicy '.*-(kept|lasting)-")), "%s", victim)
 	}
 }
 
