@@ -36,7 +36,7 @@ var _ = Describe("What a cloud or MCM refuses:", func() {
 		b.putSecret("boot", "userData", fits+"x")
 		for range 2 {
 			Expect(b.pass()).To(stallOn(v1alpha1.ReasonSecretInvalid, "Secret boot", "shorten it"))
-			Expect(userData() == fits).To(BeTrue())
+			Expect(userData()).To(Equal(fits))
 		}
 		b.putSecret("boot", "userData", "short")
 		Expect(b.pass()).To(beReady())

@@ -92,8 +92,8 @@ func (s *scene) drain(name string) {
 	s.change(name, func(m *machinev1.Machine) { m.DeletionTimestamp = &metav1.Time{Time: s.now} })
 }
 
-func (s *scene) force(name string) {
-	s.change(name, func(m *machinev1.Machine) { m.Labels["force-deletion"] = "True" })
+func (s *scene) forceA() {
+	s.change("a", func(m *machinev1.Machine) { m.Labels["force-deletion"] = "True" })
 }
 
 func (s *scene) interrupt(name string) {
@@ -237,17 +237,17 @@ var _ = DescribeTable("The judge", func(broken promise, play func(*scene)) {
 		s.wait(time.Minute)
 		s.deletePods("web-1")
 	}),
-	Entry("sees a drain forced under Wait", harmNeedsConsent, func(s *scene) { s.rollOntoPods(); s.wait(time.Hour); s.force("a") }),
-	Entry("sees a drain forced before its timeout", harmNeedsConsent, func(s *scene) { *s = *newScene(v1alpha1.DrainForce); s.rollOntoPods(); s.force("a") }),
+	Entry("sees a drain forced under Wait", harmNeedsConsent, func(s *scene) { s.rollOntoPods(); s.wait(time.Hour); s.forceA() }),
+	Entry("sees a drain forced before its timeout", harmNeedsConsent, func(s *scene) { *s = *newScene(v1alpha1.DrainForce); s.rollOntoPods(); s.forceA() }),
 	Entry("lets Force end a drain after its timeout", promise(""), func(s *scene) {
 		*s = *newScene(v1alpha1.DrainForce)
 		s.rollOntoPods()
 		s.wait(time.Minute)
-		s.force("a")
+		s.forceA()
 		s.deletePods("web-1", "web-2")
 	}),
-	Entry("sees a drain forced long before the cloud takes the VM", harmNeedsConsent, func(s *scene) { s.rollOntoPods(); s.interrupt("a"); s.force("a") }),
-	Entry("lets it be forced shortly before", promise(""), func(s *scene) { s.rollOntoPods(); s.interrupt("a"); s.wait(90 * time.Second); s.force("a") }),
+	Entry("sees a drain forced long before the cloud takes the VM", harmNeedsConsent, func(s *scene) { s.rollOntoPods(); s.interrupt("a"); s.forceA() }),
+	Entry("lets it be forced shortly before", promise(""), func(s *scene) { s.rollOntoPods(); s.interrupt("a"); s.wait(90 * time.Second); s.forceA() }),
 	Entry("sees a VM deleted under its pods", harmNeedsConsent, func(s *scene) { s.rollOntoPods(); s.see(change{object: s.vm("a"), gone: true}) }),
 	Entry("sees a wait without a blocker", namedWaits, func(s *scene) { s.report(metav1.ConditionFalse) }),
 	Entry("sees a write to a foreign object", onlyItsOwn, func(s *scene) { s.request("secrets", credentialsSecret) }),

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// NoTarget, in place of a kubeconfig's digest, deploys an MCM that has no target cluster. Such an MCM
+// NoTarget stands in place of a kubeconfig's digest for an MCM that has no target cluster. Such an MCM
 // deletes VMs without a drain. With a target that does not answer, it would not even start.
 const NoTarget = "none"
 

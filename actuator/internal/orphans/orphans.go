@@ -77,11 +77,7 @@ func (c Checker) Check(ctx context.Context, seen *observe.Seen, sources *secrets
 	case count == nil:
 		return &Hold{Blocker: v1alpha1.Blocker{Reason: v1alpha1.BlockerSuspended, Message: "checking that every serving Node has its Machine"}}, nil
 	case count.Err != nil:
-		return &Hold{Recheck: recountAfter, Blocker: v1alpha1.Blocker{
-			Reason:  v1alpha1.BlockerTargetUnreachable,
-			Message: "MCM starts once every serving Node is known to have its Machine, and the Nodes cannot be read: " + count.Err.Error(),
-			Remedy:  "check the cluster's API server, and the Worker's kubeconfig",
-		}}, nil
+		return unreadable(count.Err), nil
 	default:
 		return c.judgeNodes(ctx, seen, count.Nodes, sharing)
 	}
@@ -94,6 +90,14 @@ func meetsVMs(seen *observe.Seen) bool {
 	startsOnOldClasses := seen.Managed() && seen.Installation.Replicas() == 0 && hasClasses
 	makesFirstClasses := !hasClasses && len(spec.Pools) > 0
 	return !seen.Deleting() && (startsOnOldClasses || makesFirstClasses && spec.OwnerTag != "")
+}
+
+func unreadable(cause error) *Hold {
+	return &Hold{Recheck: recountAfter, Blocker: v1alpha1.Blocker{
+		Reason:  v1alpha1.BlockerTargetUnreachable,
+		Message: "MCM starts once every serving Node is known to have its Machine, and the Nodes cannot be read: " + cause.Error(),
+		Remedy:  "check the cluster's API server, and the Worker's kubeconfig",
+	}}
 }
 
 func stall(message, remedy string) *Hold {

@@ -14,10 +14,10 @@ import (
 	"github.com/furrow-dev/furrow/internal/mcmmodel"
 )
 
-// taintNodesOf keeps every ordinary pod off the nodes of one image.
-func (c *cluster) taintNodesOf(image string) {
+// barTaintedNodes keeps every ordinary pod off the nodes of taintedImage.
+func (c *cluster) barTaintedNodes() {
 	c.node = func(name string, node *target.Node) {
-		if c.onImage(image)(*c.machine(name)) {
+		if c.onImage(taintedImage)(*c.machine(name)) {
 			node.Taints = []corev1.Taint{{Key: taintUninitialized, Effect: corev1.TaintEffectNoSchedule}}
 		}
 	}
@@ -28,7 +28,7 @@ var _ = Describe("a rare overlap", func() {
 	DescribeTable("removes the nodes that take no pods before any that serves, when their image is corrected",
 		func(surge, unavailable int32, templateAnnotations map[string]string) {
 			c := settled(withBudget(newPool("general", 3), surge, unavailable))
-			c.taintNodesOf(taintedImage)
+			c.barTaintedNodes()
 			c.pool().MachineImage.Version = taintedImage
 			c.run(time.Minute)
 			c.editMD(0, func(md *machinev1.MachineDeployment) { md.Spec.Template.Annotations = templateAnnotations })
@@ -83,7 +83,7 @@ var _ = Describe("a rare overlap", func() {
 
 	It("removes the nodes that take no pods first, where two earlier revisions serve", func() {
 		c := settled(newPool("general", 3))
-		c.taintNodesOf(taintedImage)
+		c.barTaintedNodes()
 		c.pool().MachineImage.Version = "2"
 		c.until(func() bool { return len(c.names(c.onImage("1"))) == 2 })
 		c.pool().MachineImage.Version = taintedImage
@@ -136,7 +136,7 @@ var _ = Describe("a rare overlap", func() {
 
 	It("reads the first new node before a corrected image lets MCM remove anything", func() {
 		c := settled(newPool("general", 3))
-		c.taintNodesOf(taintedImage)
+		c.barTaintedNodes()
 		c.pool().MachineImage.Version = taintedImage
 		c.react()
 		for c.Step() {
@@ -149,7 +149,7 @@ var _ = Describe("a rare overlap", func() {
 
 	It("lets no further machine go without a surge, until a new node has been seen in service", func() {
 		c := settled(withBudget(newPool("general", 3), 0, 2))
-		c.taintNodesOf(taintedImage)
+		c.barTaintedNodes()
 		// One drain hangs, so that MCM is still short of a machine when the first new one runs.
 		stuck := c.names()[0]
 		c.Drain = func(machine *machinev1.Machine) bool { return machine.Name != stuck }
@@ -214,7 +214,7 @@ var _ = Describe("a rare overlap", func() {
 		pool := withBudget(newPool("general", 4, "a", "b"), 0, 2)
 		pool.MachineImage.Version = taintedImage
 		c := newCluster(Default, pool)
-		c.taintNodesOf(taintedImage)
+		c.barTaintedNodes()
 		c.run(time.Minute)
 		c.pool().MachineImage.Version = "2"
 		c.finish()

@@ -16,12 +16,12 @@ import (
 )
 
 // runsPods gives every node that many pods of a Deployment, and then lets special change one node.
-func (c *cluster) runsPods(count int, name string, special func(*target.Node)) {
+func (c *cluster) runsPods(name string, special func(*target.Node)) {
 	c.node = func(asked string, node *target.Node) {
 		if !node.PodsRead {
 			return
 		}
-		node.Pods = slices.Repeat([]target.Pod{{Name: "shop/web", Ready: true, Workload: record.Workload{UID: "web"}}}, count)
+		node.Pods = slices.Repeat([]target.Pod{{Name: "shop/web", Ready: true, Workload: record.Workload{UID: "web"}}}, 3)
 		if asked == name {
 			special(node)
 		}
@@ -32,7 +32,7 @@ func emptied(node *target.Node) { node.Pods = nil }
 
 var _ = Describe("a pool that shrinks by one", func() {
 	onNode := func(special func(*target.Node)) func(*cluster, string) {
-		return func(c *cluster, name string) { c.runsPods(3, name, special) }
+		return func(c *cluster, name string) { c.runsPods(name, special) }
 	}
 	annotated := func(key, value string) func(*cluster, string) {
 		return func(c *cluster, name string) { c.annotate(name, key, value) }
@@ -43,7 +43,7 @@ var _ = Describe("a pool that shrinks by one", func() {
 			for i := range pool.Minimum {
 				c := settled(pool)
 				originals := c.names()
-				c.runsPods(3, "", nil)
+				c.runsPods("", nil)
 				special(c, originals[i])
 				c.resize("general", pool.Minimum-1, pool.Minimum-1)
 				c.finish()
@@ -77,7 +77,7 @@ var _ = Describe("a pool that shrinks by one", func() {
 		})),
 		Entry("whose only pod nothing would start again", onNode(func(node *target.Node) { node.Pods = []target.Pod{{Name: "shop/bare"}} })),
 		Entry("whose node cannot be read", onNode(func(node *target.Node) { *node = target.Node{Error: "forbidden"} })),
-		Entry("that MCM preserves", func(c *cluster, name string) { c.runsPods(3, name, emptied); c.preserve(name) }),
+		Entry("that MCM preserves", func(c *cluster, name string) { c.runsPods(name, emptied); c.preserve(name) }),
 		Entry("that a person has given a high priority", annotated(world.AnnotationPriority, "5")),
 	)
 
@@ -85,7 +85,7 @@ var _ = Describe("a pool that shrinks by one", func() {
 		c := settled(spot(newPool("general", 2), v1alpha1.RebalanceIgnore, "spare"))
 		c.interrupt(c.names()[0])
 		c.finish()
-		c.runsPods(3, c.names(c.ofType("small"))[0], emptied)
+		c.runsPods(c.names(c.ofType("small"))[0], emptied)
 		c.resize("general", 1, 1)
 		c.finish()
 		Expect(c.names()).To(And(HaveLen(1), Equal(c.names(c.ofType("spare")))))
@@ -93,7 +93,7 @@ var _ = Describe("a pool that shrinks by one", func() {
 
 	It("takes nothing from a zone that is at its minimum", func() {
 		c := settled(newPool("general", 3, "a", "b"))
-		c.runsPods(3, c.names(c.inZone("b"))[0], emptied)
+		c.runsPods(c.names(c.inZone("b"))[0], emptied)
 		c.resize("general", 2, 2)
 		c.finish()
 		Expect(c.perZone("a", "b")).To(Equal([]int{1, 1}))
@@ -102,7 +102,7 @@ var _ = Describe("a pool that shrinks by one", func() {
 	It("takes the same machine whichever write is the last before a crash", func() {
 		c := settled(withBudget(newPool("general", 4, "a", "b"), 1, 2))
 		originals := c.names()
-		c.runsPods(3, c.names(c.inZone("a"))[1], emptied)
+		c.runsPods(c.names(c.inZone("a"))[1], emptied)
 		want := c.names(c.inZone("a"))[1]
 		c.resize("general", 3, 3)
 		for i := range 30 {
@@ -144,7 +144,7 @@ var _ = It("moves the cheapest machine of the whole pool into a new zone", func(
 	for i := range 4 {
 		c := settled(newPool("general", 4, "a", "b"))
 		originals := c.names()
-		c.runsPods(3, originals[i], emptied)
+		c.runsPods(originals[i], emptied)
 		c.pool().Zones = []string{"a", "b", "c"}
 		c.finish()
 		Expect(without(originals, c.names()...)).To(ConsistOf(originals[i]))

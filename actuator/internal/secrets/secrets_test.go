@@ -136,7 +136,8 @@ var _ = DescribeTable("Removing a copy that has MCM's finalizer", func(ctx SpecC
 	copied.Annotations, copied.Finalizers = map[string]string{v1alpha1.AnnotationOwnerUID: owner}, []string{world.FinalizerSecret}
 	k := newKeeper(copied)
 	Expect(k.Remove(ctx, []string{"class", "missing"}, inherited)).To(Succeed())
-	Expect(stored(ctx, k, "class").Name == "").To(Equal(goes))
+	gone := stored(ctx, k, "class").Name == ""
+	Expect(gone).To(Equal(goes))
 },
 	Entry("takes the Worker's own", "uid", false, true),
 	Entry("leaves an earlier Worker's", "earlier", false, false),

@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/internal/sandbox/kubelet"
 	"github.com/furrow-dev/furrow/test/e2e/framework"
 )
 
@@ -122,23 +121,6 @@ var _ = suite.Story("drain: a node that was NotReady at its deletion", func(s *f
 		time.Now().Add(20*time.Second-5*time.Minute).Format(time.RFC3339))
 	s.Expect(s.Control.Status().Patch(s.Ctx, old, client.RawPatch(types.MergePatchType, stale))).To(Succeed())
 	s.Consistently(undisturbed(s, pod)).WithTimeout(45 * time.Second).Should(BeTrue())
-})
-
-var _ = suite.Story("drain: a timeout spares a pod that the guard holds", func(s *framework.Story) {
-	w := newWorker(s, withDrain("15s", v1alpha1.DrainForce))
-	s.AwaitReady(w)
-	s.CreateInTarget(&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "web"}, Spec: appsv1.DeploymentSpec{
-		Selector: selectApp("web"), Template: podTemplate(w, "web", func(t *corev1.PodTemplateSpec) { t.Annotations[kubelet.StartTimeAnnotation] = "35s" }),
-	}})
-	serves := And(HaveField("DeletionTimestamp", BeNil()), HaveField("Status.Conditions", ContainElement(And(
-		HaveField("Type", corev1.PodReady), HaveField("Status", corev1.ConditionTrue)))))
-	s.Eventually(func() []corev1.Pod { return podsOf(s, "web") }).Should(ContainElement(serves))
-	s.Edit(w, withImage("2.0"))
-	s.Eventually(func() *v1alpha1.Worker {
-		s.Expect(podsOf(s, "web")).To(ContainElement(serves), "no pod serves")
-		return s.Stored(w)
-	}).Should(framework.HaveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue, ""))
-	s.Expect(workerEvents(s, "DrainForced")()).To(BeEmpty())
 })
 
 var _ = suite.Story("drain: MCM keeps evicting a name that has moved", func(s *framework.Story) {

@@ -46,7 +46,22 @@ var _ = suite.Story("lone-replica and same-node", func(s *framework.Story) {
 	s.Eventually(s.VMs).Should(ConsistOf(HaveField("ImageVersion", "2.0")))
 })
 
-// An eviction passes while no guard answers. In a cluster the second replica does; here MCM stands still meanwhile.
+var _ = suite.Story("a drain's timeout spares a pod that the guard holds", func(s *framework.Story) {
+	worker, app := startWorkloadWorker(s), &servedApp{name: "lone", replicas: 1, startTime: workloadStartTime}
+	s.Edit(worker, func(w *v1alpha1.Worker) {
+		w.Spec.Pools[0].Drain = v1alpha1.Drain{Timeout: v1alpha1.NewDuration(workloadStartTime / 2), OnTimeout: v1alpha1.DrainForce}
+	})
+	serveApps(s, app)
+	rollWorkloadWorker(s, worker)
+	app.expectHeld()
+	app.expectNoOutage()
+	s.AwaitReady(worker)
+	var forced corev1.EventList
+	s.Expect(s.Control.List(s.Ctx, &forced, client.InNamespace(s.Namespace), client.MatchingFields{"reason": "DrainForced"})).To(Succeed())
+	s.Expect(forced.Items).To(BeEmpty())
+})
+
+// An eviction passes while no guard answers. In a cluster the second replica does; here both drainers stand still meanwhile.
 var _ = suite.StoryAlone("lone-replica with the guard killed midway", func(s *framework.Story) {
 	worker := startWorkloadWorker(s)
 	apps := []*servedApp{
@@ -62,8 +77,10 @@ var _ = suite.StoryAlone("lone-replica with the guard killed midway", func(s *fr
 	pods, err := s.MCMPods()
 	s.Expect(pods, err).To(HaveLen(1))
 	s.Freeze(&pods[0])
+	s.Sandbox.StopManager()
 	s.Sandbox.Component(sandbox.GuardComponent).Stop(0)
 	restartGuard(s)
+	s.Expect(s.Sandbox.StartManager()).To(Succeed())
 	s.Annotate(s.Control, &pods[0], mcmpod.FrozenAnnotation, "false")
 	for _, app := range apps {
 		app.expectNoOutage()

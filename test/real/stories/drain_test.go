@@ -56,7 +56,7 @@ var _ = suite.Story("time-to-save", func(s *framework.Story) {
 	s.Logf("in a roll")
 	evicted := runDatabase(s, w, "evicted")
 	defer evicted.Close()
-	s.Edit(w, withImage("1.1"))
+	s.Edit(w, withNextImage)
 	s.Expect(io.ReadAll(evicted)).To(BeEquivalentTo("started\nsaved\n"))
 	s.AwaitReady(w)
 
@@ -97,7 +97,7 @@ var _ = suite.Story("tolerant-pods", func(s *framework.Story) {
 	}
 	s.Eventually(serving).Should(Equal(replicas))
 	addBudget(s, "dns", policyv1.PodDisruptionBudgetSpec{MaxUnavailable: new(intstr.FromInt32(1))})
-	s.Edit(w, withImage("1.1"))
+	s.Edit(w, withNextImage)
 	s.Eventually(func() bool {
 		s.Expect(serving()).To(BeNumerically(">=", replicas-1))
 		s.Expect(s.Control.Get(s.Ctx, client.ObjectKeyFromObject(w), w)).To(Succeed())

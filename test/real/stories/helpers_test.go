@@ -50,9 +50,7 @@ func withNodes(count int32) func(*v1alpha1.Worker) {
 	return inPool(func(p *v1alpha1.Pool) { p.Zones, p.Minimum, p.Maximum = p.Zones[:count], count, count })
 }
 
-func withImage(version string) func(*v1alpha1.Worker) {
-	return inPool(func(p *v1alpha1.Pool) { p.MachineImage.Version = version })
-}
+func withNextImage(w *v1alpha1.Worker) { w.Spec.Pools[0].MachineImage.Version = "1.1" }
 
 func vmNames(s *framework.Story) (names []string) {
 	vms, err := s.VMs()

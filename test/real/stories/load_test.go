@@ -57,7 +57,7 @@ var _ = suite.Story("under-load", func(s *framework.Story) {
 	control := serve(s, w, &traffic.App{Name: "control", Annotations: map[string]string{v1alpha1.AnnotationGuard: v1alpha1.GuardNever}}, 40)
 	s.Expect(control.Counts(s.Ctx)).To(HaveField("Failures", BeEmpty()), "the control must fail only because of the roll")
 
-	s.Edit(w, withImage("1.1"))
+	s.Edit(w, withNextImage)
 	s.AwaitReady(w)
 	s.Expect(s.Nodes()).To(And(HaveLen(3), HaveEach(And(
 		HaveField("Name", Not(BeElementOf(old))), HaveField("Status.NodeInfo.OSImage", "linux 1.1"),
@@ -88,7 +88,7 @@ var _ = suite.Story("own-upgrade", func(s *framework.Story) {
 		}
 	})
 
-	s.Edit(w, withImage("1.1"))
+	s.Edit(w, withNextImage)
 	s.Eventually(func() ([]corev1.Pod, error) {
 		var pods corev1.PodList // All of them, since one that lingers has lost its label.
 		err := s.Target.List(s.Ctx, &pods, client.InNamespace(s.Namespace))

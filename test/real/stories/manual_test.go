@@ -64,7 +64,9 @@ func createCloudUserData(s *framework.Story) {
 	}
 	for other, from := range map[string]string{"aws.yaml": "printf '%s\\n' overlay", "real-nodes.yaml": "# Drop --cloud-provider"} {
 		same, _ := readSample(s, other)
-		s.Expect(same.StringData[cloud.UserDataKey]).To(HaveSuffix(script[strings.Index(script, from):]), "%s ends as the others do", other)
+		_, ending, found := strings.Cut(script, from)
+		s.Expect(found).To(BeTrue(), "the script has %q", from)
+		s.Expect(same.StringData[cloud.UserDataKey]).To(HaveSuffix(from+ending), "%s ends as the others do", other)
 	}
 	s.Expect(script).NotTo(ContainSubstring("metadata"))
 	cluster := s.Sandbox.RealNodes().Kubeadm

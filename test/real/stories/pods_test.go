@@ -66,7 +66,7 @@ var _ = suite.Story("grace-period", func(s *framework.Story) {
 	s.Expect(err).NotTo(HaveOccurred())
 	defer output.Close()
 
-	s.Edit(w, withImage("1.1"))
+	s.Edit(w, withNextImage)
 	s.Expect(io.ReadAll(output)).To(BeEquivalentTo("started\nsaved\n"))
 	s.AwaitReady(w)
 	s.Expect(vmNames(s)).To(ConsistOf(Not(Equal(old))))

@@ -58,7 +58,7 @@ func (g *Group) EditorOf(path string) string {
 	for _, entry := range g.MD.ManagedFields {
 		var fields fieldTree
 		switch {
-		case entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.Raw, &fields) != nil:
+		case entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil:
 		case fields.has("metadata", "annotations", v1alpha1.AnnotationProgress):
 			ours = &entry
 		case fields.has(strings.Split(path, ".")...):

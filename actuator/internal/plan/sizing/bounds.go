@@ -105,7 +105,7 @@ func recordDisplacement(p *draft.Pool) {
 	for _, z := range p.Zones {
 		switch short := z.AfterMoves() < z.Minimum; {
 		// A zone with a move under way stays displaced, since the move may yet be given up.
-		case !short && !(z.Displaced() && slices.ContainsFunc(z.Groups, (*draft.Group).Moving)):
+		case !short && (!z.Displaced() || !slices.ContainsFunc(z.Groups, (*draft.Group).Moving)):
 			for _, g := range z.Groups {
 				g.Record.Displaced = false
 			}
