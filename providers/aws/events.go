@@ -16,14 +16,13 @@ const spotWarning = 2 * time.Minute
 
 var instanceID = regexp.MustCompile(`^i-[0-9a-f]+$`)
 
-// event is an EventBridge event, or the SNS envelope around one.
+// event is an EventBridge event.
 type event struct {
 	Source    string          `json:"source"`
 	Type      string          `json:"detail-type"`
 	Time      json.RawMessage `json:"time"`
 	Resources []string        `json:"resources"`
 	Detail    json.RawMessage `json:"detail"`
-	Wrapped   string          `json:"Message"`
 }
 
 type instanceDetail struct {
@@ -45,11 +44,8 @@ type healthDetail struct {
 // read. Sent stands in for a time that cannot be, so that no notice is lost for it.
 func readEvent(body string, sent time.Time) (notices []providers.Notice, readable bool) {
 	var e event
-	if json.Unmarshal([]byte(strings.TrimPrefix(body, "\uFEFF")), &e) != nil {
+	if json.Unmarshal([]byte(body), &e) != nil {
 		return nil, false
-	}
-	if e.Source == "" && e.Wrapped != "" {
-		return readEvent(e.Wrapped, sent)
 	}
 	// An event cannot have happened after it was queued.
 	happened := slices.MinFunc([]time.Time{readTime(e.Time, sent), sent}, time.Time.Compare)

@@ -1,7 +1,6 @@
 package aws
 
 import (
-	"encoding/json"
 	"testing"
 	"time"
 
@@ -31,11 +30,6 @@ func health(detail string) string {
 // warningWith sets a key of the warning again. The later one counts.
 func warningWith(member string) string { return warning[:len(warning)-1] + ", " + member + "}" }
 
-func inSNS(body string) string {
-	envelope, _ := json.Marshal(map[string]string{"Type": "Notification", "Message": body})
-	return string(envelope)
-}
-
 func notice(kind providers.NoticeKind, instance string, at time.Time) providers.Notice {
 	return providers.Notice{Kind: kind, Instance: instance, Time: at}
 }
@@ -51,8 +45,6 @@ var _ = Describe("An event", func() {
 			Expect(notices).To(ConsistOf(want))
 		},
 		Entry("a warning", warning, interruption),
-		Entry("a warning with a byte order mark and CRLF", "\uFEFF"+warning+"\r\n", interruption),
-		Entry("a warning that came through SNS", inSNS(warning), interruption),
 		Entry("a warning with a time that cannot be read", warningWith(`"time": 5`), interruptionBySent),
 		Entry("a warning from the future", warningWith(`"time": "2999-01-01T00:00:00Z"`), interruptionBySent),
 		Entry("a hint", hint, notice(providers.NoticeRebalance, "i-0a", happened)),
@@ -83,7 +75,7 @@ var _ = Describe("An event", func() {
 })
 
 func FuzzReadEvent(f *testing.F) {
-	for _, seed := range []string{warning, hint, inSNS(hint), health(`"affectedEntities": [{"entityValue": "a/i-0a"}]`), "null"} {
+	for _, seed := range []string{warning, hint, health(`"affectedEntities": [{"entityValue": "a/i-0a"}]`), "null"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, body string) {
