@@ -115,6 +115,12 @@ type UserDataLimiter interface {
 	MaxUserDataBytes() int
 }
 
+// BootstrapAdapter is a backend whose driver cannot take the data of Cluster API's bootstrap providers as it is.
+type BootstrapAdapter interface {
+	// AdaptBootstrapData returns the user data for the driver. An error says what to change, and never quotes the data.
+	AdaptBootstrapData(data []byte) ([]byte, error)
+}
+
 // Registry holds backends by their type.
 type Registry map[string]Backend
 

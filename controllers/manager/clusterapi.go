@@ -15,6 +15,7 @@ import (
 
 	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
 	"github.com/furrow-dev/furrow/controllers/internal/clusterapi"
+	"github.com/furrow-dev/furrow/providers"
 )
 
 // clusterAPIDoor wires the front door for Cluster API.
@@ -80,11 +81,11 @@ func (d *clusterAPIDoor) register(scheme *runtime.Scheme, caching *cache.Options
 	return clusterapi.AddToScheme(scheme)
 }
 
-func (d *clusterAPIDoor) setup(mgr manager.Manager) error {
+func (d *clusterAPIDoor) setup(mgr manager.Manager, backends providers.Registry) error {
 	if !d.enabled {
 		return nil
 	}
-	var options clusterapi.Options
+	options := clusterapi.Options{Backends: backends}
 	requirements, _ := d.selector.Requirements()
 	for _, requirement := range requirements {
 		options.InheritedLabels = append(options.InheritedLabels, requirement.Key())

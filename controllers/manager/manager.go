@@ -100,7 +100,7 @@ func (o *options) run(ctx context.Context, backends providers.Registry) error {
 		worker.Setup(mgr, actuator.Options{
 			Backends: backends, Recorder: recorder, RecoveredAt: seen.recoveredAt, MachineController: o.config.MachineController,
 		}, o.concurrency),
-		o.clusterAPI.setup(mgr),
+		o.clusterAPI.setup(mgr, backends),
 		notices.Setup(ctx, mgr, backends, o.config.Notices),
 		o.gardener.setup(mgr, backends, o.leaseNamespace),
 		o.webhook.setup(mgr, admission.Options{Backends: backends, Namespace: o.workerNamespace}),

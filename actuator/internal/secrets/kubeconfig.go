@@ -19,6 +19,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/targetclient"
 )
 
 const (
@@ -53,6 +54,15 @@ func ParseKubeconfig(content []byte) (*rest.Config, error) {
 		return nil, errors.New("its certificates and key cannot be read, or do not fit together")
 	}
 	return config, nil
+}
+
+// Connect returns the config for a kubeconfig's cluster, with its address hidden from errors and logs.
+func Connect(kubeconfig []byte) (*rest.Config, error) {
+	config, err := ParseKubeconfig(kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	return config, targetclient.HideAddress(config, digest(kubeconfig))
 }
 
 func unsafeField(file *clientcmdapi.Config) string {

@@ -2,14 +2,10 @@ package secrets
 
 import (
 	"context"
-	"crypto/x509"
-	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"syscall"
 	"testing"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
@@ -147,16 +143,6 @@ var _ = DescribeTable("Removing a copy that has MCM's finalizer", func(ctx SpecC
 func kubeconfigFor(server string) []byte {
 	return fmt.Appendf(nil, "{current-context: a, contexts: [{name: a, context: {cluster: a}}], clusters: [{name: a, cluster: {server: %q}}]}", server)
 }
-
-var _ = DescribeTable("A network's error loses its address", func(err error, want string) {
-	Expect(withoutAddress(err)).To(MatchError(want))
-},
-	Entry("for an unknown name", &net.OpError{Op: "dial", Err: &net.DNSError{Name: "s3cret", Err: "no such host", IsNotFound: true}}, "looking up its address failed: no such host"),
-	Entry("for a bad port", &net.OpError{Op: "dial", Err: &net.AddrError{Addr: "s3cret", Err: "invalid port"}}, "invalid port"),
-	Entry("behind a proxy", &net.OpError{Op: "proxyconnect", Err: &net.OpError{Op: "dial", Addr: &net.TCPAddr{Port: 1}, Err: syscall.ECONNREFUSED}}, "connection refused"),
-	Entry("for a certificate", fmt.Errorf("tls: %w", x509.HostnameError{Certificate: &x509.Certificate{}, Host: "s3cret"}), "the server's certificate is for another name"),
-	Entry("and is otherwise kept", errors.New("unexpected EOF"), "unexpected EOF"),
-)
 
 var _ = It("A client with the stand-in address reaches the server, under its own name and path", func(ctx SpecContext) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -15,6 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
+
+	"github.com/furrow-dev/furrow/internal/targetclient"
 )
 
 const (
@@ -146,7 +148,7 @@ func (m *mover) evict(ctx context.Context, pod *corev1.Pod) error {
 		m.diskOnItsWay = m.diskOnItsWay || hasClaim(pod)
 		return nil
 	// A namespace that is being deleted admits no eviction, and deletes the pod itself.
-	case absent(err), apierrors.IsConflict(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+	case targetclient.Absent(err), apierrors.IsConflict(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		return nil
 	case !answered:
 		return err
@@ -175,7 +177,7 @@ func (m *mover) deletePod(ctx context.Context, pod *corev1.Pod, grace time.Durat
 	err := m.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
 		GracePeriodSeconds: &seconds, Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
 	})
-	if absent(err) || apierrors.IsConflict(err) {
+	if targetclient.Absent(err) || apierrors.IsConflict(err) {
 		return nil
 	}
 	return err

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/targetclient"
 )
 
 // gate returns the DaemonSets that have yet to run a Ready pod on a node.
@@ -22,7 +23,7 @@ func (r *reading) gate(ctx context.Context, node *corev1.Node, pods []corev1.Pod
 		wait := GateWait{DaemonSet: string(ref.Namespace) + "/" + string(ref.Name)}
 		set, err := r.client.AppsV1().DaemonSets(string(ref.Namespace)).Get(ctx, string(ref.Name), metav1.GetOptions{})
 		switch {
-		case absent(err):
+		case targetclient.Absent(err):
 			wait.Fault = "does not exist"
 		case err != nil:
 			return nil, err

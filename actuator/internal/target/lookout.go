@@ -7,8 +7,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
+
+	"github.com/furrow-dev/furrow/internal/targetclient"
 )
 
 // noNode selects no Node, since a name cannot hold an underscore.
@@ -102,13 +102,11 @@ func watchOnce(ctx context.Context, connection Connection, report func(Sight)) e
 	if err != nil {
 		return err
 	}
-	config = rest.CopyConfig(config)
-	config.Timeout = 0
-	client, err := kubernetes.NewForConfig(config)
+	client, err := targetclient.New(config, targetclient.Watches)
 	if err != nil {
 		return err
 	}
-	prompt, cancel := context.WithTimeout(ctx, requestTimeout)
+	prompt, cancel := context.WithTimeout(ctx, targetclient.RequestTimeout)
 	defer cancel()
 	info, err := client.Discovery().ServerVersionWithContext(prompt)
 	if err != nil {

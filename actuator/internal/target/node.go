@@ -11,9 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/kube"
+	"github.com/furrow-dev/furrow/internal/targetclient"
 )
 
 // ConditionReadonlyFilesystem is set on Nodes by node-problem-detector.
@@ -31,7 +32,7 @@ func (r *reading) node(ctx context.Context, name string) Node {
 	object, err := r.client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 	var node Node
 	switch {
-	case absent(err):
+	case targetclient.Absent(err):
 		object, node.State = nil, NodeAbsent
 	case err != nil:
 		return Node{Error: r.failed("reading node "+name, err)}
@@ -108,7 +109,7 @@ func (r *reading) changeNode(ctx context.Context, node *corev1.Node, change Chan
 		if allowed, err := r.mayChange(ctx, node.Name); !allowed {
 			return err
 		}
-		patch, err := client.MergeFromWithOptions(node, client.MergeFromWithOptimisticLock{}).Data(want)
+		patch, err := kube.LockedPatch(node).Data(want)
 		if err != nil {
 			return err
 		}

@@ -10,15 +10,16 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
+
+	"github.com/furrow-dev/furrow/internal/targetclient"
 )
 
 const (
 	eagerInterval = time.Second
 	interval      = 5 * time.Second
 	// shelfLife is how long an answer may be acted on.
-	shelfLife      = 30 * time.Second
-	requestTimeout = 10 * time.Second
-	readTimeout    = 25 * time.Second
+	shelfLife   = 30 * time.Second
+	readTimeout = 25 * time.Second
 )
 
 // Connection says how to reach a Worker's target.
@@ -121,7 +122,7 @@ func (o *Observer) run(ctx context.Context, worker types.NamespacedName, s *sess
 	client, err := was.connect(ctx, connection)
 	var view View
 	if err != nil {
-		view = View{At: began, Error: describeError(err)}
+		view = View{At: began, Error: targetclient.Describe(err)}
 	} else {
 		view = Read(ctx, client, was.asked, was.view, began, connection.MayChange)
 	}
@@ -144,15 +145,5 @@ func (s *session) connect(ctx context.Context, connection Connection) (kubernete
 	if err != nil {
 		return nil, err
 	}
-	return newClient(config)
-}
-
-func newClient(config *rest.Config) (kubernetes.Interface, error) {
-	config = rest.CopyConfig(config)
-	config.Timeout, config.QPS, config.Burst = requestTimeout, 100, 200
-	client, err := kubernetes.NewForConfig(config)
-	if err != nil {
-		return nil, err
-	}
-	return client, nil
+	return targetclient.New(config, targetclient.Requests)
 }

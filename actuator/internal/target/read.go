@@ -12,7 +12,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/furrow-dev/furrow/internal/targetclient"
 )
 
 const nodesAtOnce = 8
@@ -50,16 +53,16 @@ func Read(ctx context.Context, client kubernetes.Interface, query Query, before 
 
 	view := View{At: now}
 	if query.Version {
-		info, err := client.Discovery().ServerVersion()
+		info, err := client.Discovery().ServerVersionWithContext(ctx)
 		if err != nil {
-			return View{At: now, Error: describeError(err)}
+			return View{At: now, Error: targetclient.Describe(err)}
 		}
 		view.Version = info.GitVersion
 	}
 	view.Unready, view.WorkloadErrors = r.unreadyPods(ctx)
 	view.Nodes = r.nodes(ctx)
 	if r.outage != nil {
-		return View{At: now, Error: describeError(r.outage)}
+		return View{At: now, Error: targetclient.Describe(r.outage)}
 	}
 	return view
 }
@@ -67,7 +70,7 @@ func Read(ctx context.Context, client kubernetes.Interface, query Query, before 
 // failed describes an error, and has the cluster checked for an outage.
 func (r *reading) failed(doing string, err error) string {
 	r.probe()
-	return fmt.Sprintf("%s: %s", doing, describeError(err))
+	return fmt.Sprintf("%s: %s", doing, targetclient.Describe(err))
 }
 
 // nodes leaves out those for which the reading had no time. They come first in the next one.
@@ -113,4 +116,14 @@ func (l *lazy[K, V]) get(key K, fetch func() (V, error)) (V, error) {
 		l.values[key] = value
 	}
 	return value, err
+}
+
+// outage returns why the cluster does not answer, or nil if it does. It reads an object, since an API
+// server that has lost its storage still tells its version. A refusal by the API server is an answer.
+func outage(ctx context.Context, client kubernetes.Interface) error {
+	_, err := client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
+	if targetclient.Absent(err) || targetclient.Forbidden(err) {
+		return nil
+	}
+	return err
 }

@@ -3,18 +3,15 @@ package target
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/targetclient"
 )
 
 // ServingNode is a Node that is Ready and not cordoned.
@@ -52,7 +49,7 @@ func (c *Census) Take(ctx context.Context, occasion string, workers []string, co
 		go func() {
 			nodes, err := servingNodes(context.WithoutCancel(ctx), config, workers)
 			if err != nil {
-				err = errors.New(describeError(err))
+				err = errors.New(targetclient.Describe(err))
 			}
 			c.mu.Lock()
 			if c.busy = false; c.occasion == occasion {
@@ -72,23 +69,15 @@ func servingNodes(ctx context.Context, connect func(context.Context) (*rest.Conf
 	if err != nil {
 		return nil, err
 	}
-	client, err := newClient(config)
+	client, err := targetclient.New(config, targetclient.Requests)
 	if err != nil {
 		return nil, err
 	}
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return client.CoreV1().Nodes().List(ctx, options)
-	})
 	selector := v1alpha1.LabelWorker + " in (" + strings.Join(workers, ",") + ")"
-	err = pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: selector}, func(item runtime.Object) error {
-		node := item.(*corev1.Node)
-		ready := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-		})
-		if ready && !node.Spec.Unschedulable {
+	err = targetclient.EachNode(ctx, client, selector, func(node *corev1.Node) {
+		if targetclient.NodeReady(node) && !node.Spec.Unschedulable {
 			nodes = append(nodes, ServingNode{Name: node.Name, ProviderID: node.Spec.ProviderID})
 		}
-		return nil
 	})
 	return nodes, err
 }

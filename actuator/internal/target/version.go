@@ -2,13 +2,12 @@ package target
 
 import (
 	"context"
-	"net"
 	"time"
 
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/version"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
+
+	"github.com/furrow-dev/furrow/internal/targetclient"
 )
 
 // versionSamples finds the one old server among three behind a random balancer 99 times in 100.
@@ -20,20 +19,13 @@ const versionMemory = time.Minute
 // oldestVersion returns the oldest of a known version and those that several new connections meet.
 // A kubelet may not be newer than any API server, and in mid-upgrade they differ.
 func oldestVersion(ctx context.Context, config *rest.Config, known string) (string, error) {
-	config = rest.CopyConfig(config)
-	// With a dialer of its own, a client shares no connection with any other.
-	config.Timeout, config.Dial = requestTimeout, (&net.Dialer{}).DialContext
 	for range versionSamples {
-		connection, err := rest.HTTPClientFor(config)
+		client, disconnect, err := targetclient.NewUnshared(config)
 		if err != nil {
 			return "", err
 		}
-		client, err := discovery.NewDiscoveryClientForConfigAndClient(config, connection)
-		if err != nil {
-			return "", err
-		}
-		info, err := client.ServerVersionWithContext(ctx)
-		utilnet.CloseIdleConnectionsFor(connection.Transport)
+		info, err := client.Discovery().ServerVersionWithContext(ctx)
+		disconnect()
 		if err != nil {
 			return "", err
 		}
@@ -60,7 +52,7 @@ func (s *session) sampleVersions(ctx context.Context, connection Connection, vie
 			s.oldest, err = oldestVersion(ctx, config, view.Version)
 		}
 		if err != nil {
-			return View{At: view.At, Error: describeError(err)}
+			return View{At: view.At, Error: targetclient.Describe(err)}
 		}
 		s.sampled = view.At
 		// Servers that agree are not in mid-upgrade, so the next plain answer is as good.

@@ -7,11 +7,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/kube"
 )
 
 // The field managers. With one for each part of the Worker, no part's apply can
@@ -45,21 +44,14 @@ func (p part[Spec]) digest() (string, error) {
 
 // apply returns the Worker as it is afterwards.
 func (p part[Spec]) apply(ctx context.Context, c client.Client, manager string) (*furrowv1.Worker, error) {
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&p)
-	if err != nil {
-		return nil, err
-	}
-	object := &unstructured.Unstructured{Object: content}
-	object.SetGroupVersionKind(furrowv1.GroupVersion.WithKind("Worker"))
-	err = c.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(manager), client.ForceOwnership)
+	worker, err := kube.Apply[furrowv1.Worker](ctx, c, furrowv1.GroupVersion.WithKind("Worker"), &p, client.FieldOwner(manager))
 	if apierrors.IsInvalid(err) {
 		return nil, problemf(furrowv1.ReasonInvalidSpec, "%v", err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("applying Worker %s/%s: %w", p.Metadata.Namespace, p.Metadata.Name, err)
 	}
-	worker := &furrowv1.Worker{}
-	return worker, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, worker)
+	return worker, nil
 }
 
 // pausedEntry is all that a hold says about a pool.

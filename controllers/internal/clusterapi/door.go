@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/kube"
 )
 
 // slowPoll is how often the door looks at what it does not watch.
@@ -99,17 +100,9 @@ func find[T any, P interface {
 	return object, nil
 }
 
-// edit patches what change changes, if anything, and only on the version that was read.
+// edit writes what change does to an object, on the condition that nobody has written the object since it was read.
 func (d door) edit(ctx context.Context, object client.Object, change func()) error {
-	before := object.DeepCopyObject().(client.Object)
-	change()
-	if equality.Semantic.DeepEqual(before, object) {
-		return nil
-	}
-	if err := d.client.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
-		return fmt.Errorf("patching %T %s: %w", object, object.GetName(), err)
-	}
-	return nil
+	return kube.Edit(ctx, d.client, object, func(client.Object) { change() })
 }
 
 // writeStatus makes an object's status, which stored points to, the wanted one, and only on the version that was read.

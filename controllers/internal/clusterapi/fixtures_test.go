@@ -223,6 +223,7 @@ func condition(kind string, status metav1.ConditionStatus, reason string) metav1
 func (m *member) newGroup() *machinev1.MachineDeployment {
 	group := &machinev1.MachineDeployment{ObjectMeta: named(m.control, m.pool.Name)}
 	group.Labels = map[string]string{furrowv1.LabelPool: m.pool.Name}
+	group.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"name": m.pool.Name}}
 	create(group)
 	return group
 }
@@ -230,7 +231,7 @@ func (m *member) newGroup() *machinev1.MachineDeployment {
 // newMachine plays MCM. The Machine has been in its phase for an hour, and its own ID is not its Node's.
 func (m *member) newMachine(name string, phase machinev1.MachinePhase) *machinev1.Machine {
 	machine := &machinev1.Machine{ObjectMeta: named(m.control, name), Spec: machinev1.MachineSpec{ProviderID: "machine:///" + name}}
-	machine.Labels = map[string]string{labelGroup: m.pool.Name, machinev1.NodeLabelKey: m.namespace + name}
+	machine.Labels = map[string]string{"name": m.pool.Name, machinev1.NodeLabelKey: m.namespace + name}
 	create(machine)
 	// One that never gets its Node would keep the door polling through all later specs.
 	DeferCleanup(func() error { return client.IgnoreNotFound(api.Delete(ctx, machine)) })

@@ -18,6 +18,8 @@ import (
 
 	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
 	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/targetclient"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // taintGrace is how long a running Node may keep Cluster API's taint before its
@@ -77,11 +79,11 @@ func (n *nodeReader) forget(pool types.UID) {
 }
 
 // read returns the list that follows the one that is listed now.
-func (n *nodeReader) read(ctx context.Context, infra metav1.Object, worker *furrowv1.Worker, machines []machinev1.Machine, listed []string) (*poolNodes, error) {
+func (n *nodeReader) read(ctx context.Context, infra metav1.Object, worker *furrowv1.Worker, machines []world.Machine, listed []string) (*poolNodes, error) {
 	earlier := n.recall(infra.GetUID())
 	nodes, err := n.fetch(ctx, worker, nodesToRead(machines, earlier, listed))
 	if err != nil {
-		return nil, problemf(infrav1.ReasonNodesUnreadable, "providerIDList stays as it is, because the cluster's Nodes cannot be read: %v", err).polled()
+		return nil, problemf(infrav1.ReasonNodesUnreadable, "providerIDList stays as it is, because the cluster's Nodes cannot be read: %s", targetclient.Describe(err)).polled()
 	}
 	result, seen := matchNodes(machines, earlier, nodes, time.Now())
 
@@ -116,13 +118,13 @@ func (n *nodeReader) read(ctx context.Context, infra metav1.Object, worker *furr
 }
 
 // nodesToRead asks for the Nodes that are not yet final, and for those that would leave the list.
-func nodesToRead(machines []machinev1.Machine, earlier map[types.UID]sighting, listed []string) nodeQuery {
+func nodesToRead(machines []world.Machine, earlier map[types.UID]sighting, listed []string) nodeQuery {
 	var query nodeQuery
 	var staying []string
 	for _, machine := range machines {
 		if seen := earlier[machine.UID]; seen.final {
 			staying = append(staying, seen.providerID)
-		} else if name := machine.Labels[machinev1.NodeLabelKey]; name != "" {
+		} else if name := machine.Node(); name != "" {
 			query.names = append(query.names, name)
 		}
 	}
@@ -143,18 +145,17 @@ func nodesToRead(machines []machinev1.Machine, earlier map[types.UID]sighting, l
 }
 
 // matchNodes lists every Machine's Node, from before it is Ready until the Machine is gone.
-func matchNodes(machines []machinev1.Machine, earlier map[types.UID]sighting, nodes map[string]nodeFacts, now time.Time) (*poolNodes, map[types.UID]sighting) {
+func matchNodes(machines []world.Machine, earlier map[types.UID]sighting, nodes map[string]nodeFacts, now time.Time) (*poolNodes, map[types.UID]sighting) {
 	result, sightings := &poolNodes{}, map[types.UID]sighting{}
-	for i := range machines {
-		machine := &machines[i]
-		running := machine.Status.CurrentStatus.Phase == machinev1.MachineRunning && !deleting(machine)
-		name := machine.Labels[machinev1.NodeLabelKey]
+	for _, machine := range machines {
+		running := machine.Running()
+		name := machine.Node()
 		seen := earlier[machine.UID]
 		if node, exists := nodes[name]; exists && !seen.final {
 			if node.providerID != "" {
 				seen = sighting{node: name, providerID: node.providerID, final: running && !node.uninitialized}
 			}
-			if since := machine.Status.CurrentStatus.LastUpdateTime; running && node.uninitialized && now.Sub(since.Time) > taintGrace {
+			if since := machine.PhaseSince(); running && node.uninitialized && now.Sub(since.Time) > taintGrace {
 				result.uninitialized = append(result.uninitialized, uninitializedBlocker(machine.Name, node, since))
 			}
 		}

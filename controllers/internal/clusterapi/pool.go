@@ -14,12 +14,14 @@ import (
 
 	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
 	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/providers"
 )
 
 // poolReconciler keeps one FurrowMachinePool's entry in the Worker, and reports its Nodes.
 type poolReconciler struct {
 	door
-	nodes *nodeReader
+	nodes    *nodeReader
+	backends providers.Registry
 }
 
 // poolPass is what one reconcile of a FurrowMachinePool knows.

@@ -23,7 +23,7 @@ func (r *poolReconciler) applyEntry(ctx context.Context, pass *poolPass) error {
 	copied := false
 	// Before the translation, so that a mistake in the spec does not let the token expire.
 	if source := bootstrapSource(pass.pool); source != "" {
-		copied, copyErr = r.copySecret(ctx, pass.bootstrapCopy(source))
+		copied, copyErr = r.copySecret(ctx, r.bootstrapCopy(pass, source))
 	}
 	entry, err := poolEntry(pass.pool, pass.infra, pass.infraCluster.Spec.Zones)
 	if err != nil || !copied {
@@ -97,10 +97,10 @@ func covers(live *furrowv1.Pool, entry furrowv1.Pool) bool {
 	return equality.Semantic.DeepDerivative(entry, *live)
 }
 
-func (p *poolPass) bootstrapCopy(source string) secretCopy {
+func (r *poolReconciler) bootstrapCopy(pass *poolPass, source string) secretCopy {
 	return secretCopy{
-		cluster: p.cluster, pool: p.entry, source: source, name: bootstrapCopy(p.entry, source),
-		pick: bootstrapData(p.infraCluster.Spec.Type),
+		cluster: pass.cluster, pool: pass.entry, source: source, name: bootstrapCopy(pass.entry, source),
+		pick: bootstrapData(r.backends[pass.infraCluster.Spec.Type]),
 	}
 }
 
@@ -120,7 +120,7 @@ func (r *poolReconciler) tendOldCopies(ctx context.Context, pass *poolPass) erro
 		case pass.settled() && inUse != nil && old.Name != string(inUse.Name):
 			err = r.deleteCopy(ctx, old.Namespace, old.Name)
 		case old.Name == bootstrapCopy(pass.entry, source):
-			_, err = r.copySecret(ctx, pass.bootstrapCopy(source))
+			_, err = r.copySecret(ctx, r.bootstrapCopy(pass, source))
 		}
 		if err != nil && !isProblem(err) {
 			return err

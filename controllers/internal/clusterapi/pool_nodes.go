@@ -9,14 +9,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/world"
 )
-
-// labelGroup on a Machine names its MachineDeployment.
-const labelGroup = "name"
 
 // publishNodes writes providerIDList, but only after a read in which nothing failed.
 func (r *poolReconciler) publishNodes(ctx context.Context, pass *poolPass) error {
-	machines, err := r.machines(ctx, pass.worker.Namespace, pass.entry)
+	machines, err := r.machines(ctx, pass.worker, pass.entry)
 	if err != nil {
 		return err
 	}
@@ -39,19 +37,21 @@ func (r *poolReconciler) publishNodes(ctx context.Context, pass *poolPass) error
 	return r.hold(ctx, pass.worker, pass.entry, len(nodes.uninitialized) > 0)
 }
 
-// machines returns a pool's Machines, terminating ones included.
-func (d door) machines(ctx context.Context, namespace, pool string) ([]machinev1.Machine, error) {
-	var groups machinev1.MachineDeploymentList
-	if err := d.client.List(ctx, &groups, client.InNamespace(namespace), client.MatchingLabels{furrowv1.LabelPool: pool}); err != nil {
-		return nil, fmt.Errorf("listing MachineDeployments: %w", err)
+// machines returns a pool's Machines, terminating ones included. They are the cache's own, and must not be changed.
+func (d door) machines(ctx context.Context, worker *furrowv1.Worker, pool string) (machines []world.Machine, _ error) {
+	objects, err := world.ReadParents(ctx, d.client, worker.Namespace, client.MatchingLabels{furrowv1.LabelPool: pool})
+	if err != nil {
+		return nil, err
 	}
-	var machines []machinev1.Machine
-	for _, group := range groups.Items {
-		var list machinev1.MachineList
-		if err := d.client.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabels{labelGroup: group.Name}); err != nil {
-			return nil, fmt.Errorf("listing Machines: %w", err)
-		}
-		machines = append(machines, list.Items...)
+	var all machinev1.MachineList
+	if err := d.client.List(ctx, &all, client.InNamespace(worker.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing Machines: %w", err)
+	}
+	objects.Machines = all.Items
+	// After a move, the groups are foreign until the Worker has adopted them, and their Nodes must stay listed.
+	linked := world.Link(worker, objects)
+	for _, group := range slices.Concat(linked.Groups, linked.Foreign) {
+		machines = slices.AppendSeq(machines, group.Machines())
 	}
 	return machines, nil
 }

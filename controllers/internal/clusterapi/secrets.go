@@ -13,6 +13,7 @@ import (
 
 	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
 	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/providers"
 )
 
 type secretData = map[string][]byte
@@ -37,14 +38,18 @@ func valueOnly(source *corev1.Secret) (secretData, error) {
 	return secretData{valueKey: source.Data[valueKey]}, nil
 }
 
-func bootstrapData(backend string) func(*corev1.Secret) (secretData, error) {
+// bootstrapData picks the user data, and lets the backend adapt it to its driver. The backend is nil for an unknown type.
+func bootstrapData(backend providers.Backend) func(*corev1.Secret) (secretData, error) {
 	return func(source *corev1.Secret) (secretData, error) {
 		data, err := valueOnly(source)
-		if err != nil {
-			return nil, err
+		adapter, adapts := backend.(providers.BootstrapAdapter)
+		if err != nil || !adapts {
+			return data, err
 		}
-		data[valueKey], err = userData(backend, data[valueKey])
-		return data, err
+		if data[valueKey], err = adapter.AdaptBootstrapData(data[valueKey]); err != nil {
+			return nil, problemf(furrowv1.ReasonSecretInvalid, "%v", err)
+		}
+		return data, nil
 	}
 }
 

@@ -26,6 +26,7 @@ import (
 	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
 	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/paged"
+	"github.com/furrow-dev/furrow/providers"
 )
 
 // Options configure the door.
@@ -33,6 +34,8 @@ type Options struct {
 	// InheritedLabels are the keys of the labels that a Worker takes from its
 	// FurrowCluster: those by which the manager selects its Workers.
 	InheritedLabels []string
+	// Backends are the manager's. The door lets them adapt bootstrap data.
+	Backends providers.Registry
 
 	// targetConfig replaces actuator.TargetConfig in tests.
 	targetConfig func(context.Context, client.Reader, *furrowv1.Worker) (*rest.Config, error)
@@ -50,7 +53,7 @@ func Setup(mgr manager.Manager, options Options) error {
 	}
 	d := door{client: mgr.GetClient(), live: paged.Reader(mgr.GetAPIReader())}
 	clusters := &clusterReconciler{door: d, inheritedLabels: options.InheritedLabels}
-	pools := &poolReconciler{door: d, nodes: &nodeReader{
+	pools := &poolReconciler{door: d, backends: options.Backends, nodes: &nodeReader{
 		door: d, targetConfig: options.targetConfig, seen: map[types.UID]map[types.UID]sighting{},
 	}}
 	enqueue := handler.EnqueueRequestsFromMapFunc

@@ -12,6 +12,7 @@ import (
 
 	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
 	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/kube"
 )
 
 func setPaused(conditions *[]metav1.Condition, generation int64, cause string) {
@@ -27,10 +28,7 @@ func setPaused(conditions *[]metav1.Condition, generation int64, cause string) {
 const maxMessage = 4096
 
 func notReady(reason, message string) metav1.Condition {
-	if len(message) > maxMessage {
-		message = strings.ToValidUTF8(message[:maxMessage], "") + "..."
-	}
-	return metav1.Condition{Type: furrowv1.ConditionReady, Status: metav1.ConditionFalse, Reason: reason, Message: message}
+	return metav1.Condition{Type: furrowv1.ConditionReady, Status: metav1.ConditionFalse, Reason: reason, Message: kube.Clip(message, maxMessage)}
 }
 
 func notReadyFor(err error) metav1.Condition {
@@ -84,24 +82,10 @@ func (p *clusterPass) ready(err error) metav1.Condition {
 	if p.worker.Status.ObservedGeneration < 1 {
 		return unobserved()
 	}
-	if stalled := commonStall(p.worker); stalled != nil {
+	if stalled := p.worker.Status.CommonStall(); stalled != nil {
 		return notReady(stalled.Reason, stalled.Message)
 	}
 	return metav1.Condition{Type: furrowv1.ConditionReady, Status: metav1.ConditionTrue, Reason: furrowv1.ReasonAvailable}
-}
-
-// commonStall returns the Worker's Stalled condition, unless that only repeats one pool's trouble.
-func commonStall(worker *furrowv1.Worker) *metav1.Condition {
-	stalled := meta.FindStatusCondition(worker.Status.Conditions, furrowv1.ConditionStalled)
-	if stalled == nil || stalled.Status != metav1.ConditionTrue {
-		return nil
-	}
-	for _, pool := range worker.Status.Pools {
-		if ready := meta.FindStatusCondition(pool.Conditions, furrowv1.ConditionReady); ready != nil && ready.Reason == stalled.Reason {
-			return nil
-		}
-	}
-	return stalled
 }
 
 // poolStatus returns what the Worker says about this pool, or nil.
@@ -170,7 +154,7 @@ func (p *poolPass) report(err error) {
 func (p *poolPass) ready(err error) metav1.Condition {
 	// A stalled Worker may have no checked kubeconfig, and is then the cause of unreadable Nodes.
 	if p.worker != nil && p.observed() && (err == nil || notReadyFor(err).Reason == infrav1.ReasonNodesUnreadable) {
-		if stalled := commonStall(p.worker); stalled != nil {
+		if stalled := p.worker.Status.CommonStall(); stalled != nil {
 			return notReady(stalled.Reason, stalled.Message)
 		}
 	}

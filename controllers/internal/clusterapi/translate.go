@@ -1,7 +1,6 @@
 package clusterapi
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -159,20 +158,4 @@ func findEntry(worker *furrowv1.Worker, name string) *furrowv1.Pool {
 		return &worker.Spec.Pools[i]
 	}
 	return nil
-}
-
-// userData adapts bootstrap data to a backend. MCM's GCP driver runs whatever
-// does not begin with #cloud-config as a shell script, and kubeadm's bootstrap
-// provider always begins with a Jinja header. Without expressions, that header
-// means nothing.
-func userData(backend string, data []byte) ([]byte, error) {
-	header, body, _ := bytes.Cut(data, []byte("\n"))
-	if backend != "gcp" || string(bytes.TrimSpace(header)) != "## template: jinja" {
-		return data, nil
-	}
-	if bytes.Contains(body, []byte("{{")) || bytes.Contains(body, []byte("{%")) {
-		return nil, problemf(furrowv1.ReasonSecretInvalid,
-			"the bootstrap data holds a Jinja expression, which MCM's GCP driver cannot pass to cloud-init: remove it, and use <<MACHINE_NAME>> for the node's name")
-	}
-	return body, nil
 }

@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -13,6 +14,9 @@ import (
 
 	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
 	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/providers"
+	"github.com/furrow-dev/furrow/providers/aws"
+	"github.com/furrow-dev/furrow/providers/gcp"
 )
 
 type translation struct {
@@ -83,10 +87,16 @@ var _ = It("Long names become valid label values and stay different", func() {
 
 var _ = Describe("Bootstrap data", func() {
 	const header, body = "## template: jinja\n", "#cloud-config\nruncmd: [kubeadm join]\n"
+	backends := providers.NewRegistry(aws.Backend{}, gcp.Backend{})
+	userData := func(backend string, data []byte) ([]byte, error) {
+		picked, err := bootstrapData(backends[backend])(&corev1.Secret{Data: secretData{valueKey: data}})
+		return picked[valueKey], err
+	}
 	DescribeTable("reaches the driver", func(backend, data, want string) {
 		Expect(userData(backend, []byte(data))).To(BeEquivalentTo(want))
 	},
 		Entry("unchanged", "aws", header+body+"{{ ds.meta_data }}", header+body+"{{ ds.meta_data }}"),
+		Entry("unchanged for a type without a backend", "metal", header+body, header+body),
 		Entry("as cloud-config on GCP", "gcp", header+body, body),
 		Entry("as cloud-config on GCP, with CRLF", "gcp", "## template: jinja\r\n"+body, body),
 		Entry("as a script on GCP", "gcp", "#!/bin/sh\necho {{", "#!/bin/sh\necho {{"),

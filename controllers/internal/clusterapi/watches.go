@@ -15,6 +15,7 @@ import (
 
 	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
 	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // list reads one namespace from the cache. The items are the cache's own, and must not be changed.
@@ -119,15 +120,17 @@ func (d door) poolsOfMachine(ctx context.Context, machine client.Object) (reques
 	if !strings.HasPrefix(machine.GetNamespace(), controlNamespacePrefix) {
 		return nil
 	}
-	var group machinev1.MachineDeployment
-	err := d.client.Get(ctx, client.ObjectKey{Namespace: machine.GetNamespace(), Name: machine.GetLabels()[labelGroup]}, &group)
+	parents, _ := world.ReadParents(ctx, d.client, machine.GetNamespace()) // After an error, no group is found.
+	group := parents.DeploymentOf(machine.(*machinev1.Machine))
 	var workers furrowv1.WorkerList
 	d.list(ctx, machine.GetNamespace(), &workers)
 	for i := range workers.Items {
 		worker := &workers.Items[i]
-		holder := worker.Annotations[annotationHolderPrefix+group.Labels[furrowv1.LabelPool]]
 		requests = append(requests, d.pools(ctx, worker.Labels[infrav1.LabelNamespace], func(p *infrav1.FurrowMachinePool) bool {
-			return string(p.UID) == holder || err != nil && p.Status.ControlNamespace == worker.Namespace
+			if group == nil {
+				return p.Status.ControlNamespace == worker.Namespace
+			}
+			return string(p.UID) == worker.Annotations[annotationHolderPrefix+group.Labels[furrowv1.LabelPool]]
 		})...)
 	}
 	return requests

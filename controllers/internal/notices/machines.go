@@ -7,11 +7,11 @@ import (
 	"time"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // instanceIndex finds Machines by what follows the last slash of their providerID, which may be nothing.
@@ -27,31 +27,12 @@ func (s scope) owns(ctx context.Context, machine *machinev1.Machine) (bool, erro
 	if machine.Namespace != s.worker.Namespace {
 		return false, nil
 	}
-	name, err := s.deploymentOf(ctx, machine)
-	if name == "" || err != nil {
+	parents, err := world.ReadParents(ctx, s.client, machine.Namespace)
+	if err != nil {
 		return false, err
 	}
-	var deployment machinev1.MachineDeployment
-	if err := s.client.Get(ctx, client.ObjectKey{Namespace: machine.Namespace, Name: name}, &deployment); err != nil {
-		return false, client.IgnoreNotFound(err)
-	}
-	return deployment.Labels[v1alpha1.LabelWorker] == s.worker.Name && deployment.Annotations[v1alpha1.AnnotationOwnerUID] == string(s.uid), nil
-}
-
-// deploymentOf follows a Machine's owners, since an adopted MachineDeployment may
-// have any selector. The label serves for a Machine whose MachineSet is gone.
-func (s scope) deploymentOf(ctx context.Context, machine *machinev1.Machine) (string, error) {
-	if owner := metav1.GetControllerOf(machine); owner != nil && owner.Kind == "MachineSet" {
-		var set machinev1.MachineSet
-		err := s.client.Get(ctx, client.ObjectKey{Namespace: machine.Namespace, Name: owner.Name}, &set)
-		if err != nil && !apierrors.IsNotFound(err) {
-			return "", err
-		}
-		if owner := metav1.GetControllerOf(&set); owner != nil && owner.Kind == "MachineDeployment" {
-			return owner.Name, nil
-		}
-	}
-	return machine.Labels["name"], nil
+	deployment := parents.DeploymentOf(machine)
+	return deployment != nil && world.Owns(&v1alpha1.Worker{ObjectMeta: metav1.ObjectMeta{UID: s.uid}}, deployment), nil
 }
 
 // census answers, for one batch of messages, whether an instance that the cache

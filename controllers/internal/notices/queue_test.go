@@ -77,13 +77,19 @@ var _ = Describe("A Worker's queue", func() {
 		labelled := f.addMachine(ctx)
 		inSetOf := func(deployment string) func(*machinev1.Machine) {
 			set := &machinev1.MachineSet{ObjectMeta: f.meta(deployment + "-set")}
-			set.OwnerReferences = controlledBy("MachineDeployment", deployment)
+			owner := &machinev1.MachineDeployment{ObjectMeta: f.meta(deployment)}
+			Expect(env.Client.Get(ctx, client.ObjectKeyFromObject(owner), owner)).To(Succeed())
+			set.OwnerReferences = controlledBy("MachineDeployment", owner)
 			Expect(env.Client.Create(ctx, set)).To(Succeed())
-			return func(m *machinev1.Machine) { m.OwnerReferences = controlledBy("MachineSet", set.Name) }
+			return func(m *machinev1.Machine) { m.OwnerReferences = controlledBy("MachineSet", set) }
 		}
 		adopted := f.addMachine(ctx, inSetOf(f.deployment), func(m *machinev1.Machine) { m.Labels["name"] = "by-hand" })
-		Expect(env.Client.Create(ctx, &machinev1.MachineDeployment{ObjectMeta: f.meta("by-hand")})).To(Succeed())
-		earlier := &machinev1.MachineDeployment{ObjectMeta: f.meta("earlier")}
+		selecting := func(name string) *machinev1.MachineDeployment {
+			selector := &metav1.LabelSelector{MatchLabels: map[string]string{"name": name}}
+			return &machinev1.MachineDeployment{ObjectMeta: f.meta(name), Spec: machinev1.MachineDeploymentSpec{Selector: selector}}
+		}
+		Expect(env.Client.Create(ctx, selecting("by-hand"))).To(Succeed())
+		earlier := selecting("earlier")
 		earlier.Labels, earlier.Annotations = map[string]string{v1alpha1.LabelWorker: f.name}, map[string]string{v1alpha1.AnnotationOwnerUID: "another"}
 		Expect(env.Client.Create(ctx, earlier)).To(Succeed())
 		others := []machine{
@@ -281,6 +287,6 @@ func (f *fixture) version(ctx context.Context) string {
 	return worker.ResourceVersion
 }
 
-func controlledBy(kind, name string) []metav1.OwnerReference {
-	return []metav1.OwnerReference{{APIVersion: machinev1.SchemeGroupVersion.String(), Kind: kind, Name: name, UID: "unused", Controller: new(true)}}
+func controlledBy(kind string, owner metav1.Object) []metav1.OwnerReference {
+	return []metav1.OwnerReference{*metav1.NewControllerRef(owner, machinev1.SchemeGroupVersion.WithKind(kind))}
 }

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/kube"
 	"github.com/furrow-dev/furrow/providers"
 )
 
@@ -67,7 +68,7 @@ func (s scope) record(ctx context.Context, cached *machinev1.Machine, notice pro
 		if _, err := s.served(ctx, s.uncached); err != nil {
 			return err
 		}
-		patch := client.MergeFromWithOptions(machine.DeepCopy(), client.MergeFromWithOptimisticLock{})
+		patch := kube.LockedPatch(machine.DeepCopy())
 		metav1.SetMetaDataAnnotation(&machine.ObjectMeta, key, at.Format(time.RFC3339))
 		if err := s.client.Patch(ctx, &machine, patch); err != nil {
 			return client.IgnoreNotFound(err)
@@ -124,7 +125,7 @@ func (s scope) editConditions(ctx context.Context, edit func(*v1alpha1.Worker) (
 			return err
 		}
 		reader = s.uncached
-		patch := client.MergeFromWithOptions(worker.DeepCopy(), client.MergeFromWithOptimisticLock{})
+		patch := kube.LockedPatch(worker.DeepCopy())
 		if !edit(worker) {
 			return nil
 		}

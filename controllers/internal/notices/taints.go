@@ -11,13 +11,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/targetclient"
 	"github.com/furrow-dev/furrow/providers"
 )
 
@@ -29,17 +30,23 @@ type taintWatcher struct {
 	nodes    cache.ListerWatcher
 }
 
-func newTaintWatcher(s scope, target *rest.Config, meanings map[string]Taint) (*taintWatcher, error) {
-	target = rest.CopyConfig(target)
-	target.ContentType = runtime.ContentTypeProtobuf
-	target.Timeout = 0 // It would cut every watch.
-	core, err := corev1client.NewForConfig(target)
+func newTaintWatcher(s scope, config *rest.Config, meanings map[string]Taint) (*taintWatcher, error) {
+	target, err := targetclient.New(config, targetclient.Watches)
 	if err != nil {
 		return nil, fmt.Errorf("creating a client for the target: %w", err)
 	}
-	nodes := cache.NewFilteredListWatchFromClient(core.RESTClient(), "nodes", metav1.NamespaceAll, func(options *metav1.ListOptions) {
+	ofWorker := func(options metav1.ListOptions) metav1.ListOptions {
 		options.LabelSelector = v1alpha1.LabelWorker + "=" + s.worker.Name
-	})
+		return options
+	}
+	nodes := &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return target.CoreV1().Nodes().List(ctx, ofWorker(options))
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			return target.CoreV1().Nodes().Watch(ctx, ofWorker(options))
+		},
+	}
 	return &taintWatcher{scope: s, meanings: meanings, nodes: nodes}, nil
 }
 

@@ -1,4 +1,4 @@
-package secrets
+package targetclient
 
 import (
 	"crypto/x509"
@@ -12,18 +12,18 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// Connect returns the way to a kubeconfig's cluster. The address comes from a Secret, and clients write
-// it into their errors and logs. So they are given a stand-in, and only the transport knows the real one.
-func Connect(kubeconfig []byte) (*rest.Config, error) {
-	config, err := ParseKubeconfig(kubeconfig)
+// HideAddress gives a config a stand-in for its Host, so that only the transport knows the real one.
+// The address comes from a Secret, and client-go writes a Host into its errors and logs.
+// The stand-in holds the fingerprint, so that two configs with different fingerprints differ in their Host.
+func HideAddress(config *rest.Config, fingerprint string) error {
+	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
-		return nil, err
+		return errors.New("its server is not a URL") // The parser's own error quotes the address.
 	}
-	server, _, _ := rest.DefaultServerUrlFor(config) // ParseKubeconfig has tried it.
-	standIn := "target-" + digest(kubeconfig) + ".invalid"
+	standIn := "target-" + fingerprint + ".invalid"
 	config.Host = server.Scheme + "://" + standIn
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readdresser{next, standIn, server} })
-	return config, nil
+	return nil
 }
 
 // readdresser sends the requests for the stand-in to the server.
@@ -51,7 +51,7 @@ func (r readdresser) RoundTrip(request *http.Request) (*http.Response, error) {
 // WrappedRoundTripper lets client-go reach the transport, to close its idle connections.
 func (r readdresser) WrappedRoundTripper() http.RoundTripper { return r.next }
 
-// addresslessBody covers a connection that breaks in the middle of an answer.
+// addresslessBody takes the address out of the error of a connection that breaks in the middle of an answer.
 type addresslessBody struct{ io.ReadCloser }
 
 func (b addresslessBody) Read(into []byte) (int, error) {
@@ -59,7 +59,7 @@ func (b addresslessBody) Read(into []byte) (int, error) {
 	return n, withoutAddress(err)
 }
 
-// withoutAddress keeps the cause of a network's error, by which client-go decides to try again.
+// withoutAddress takes the address out of a network error. It keeps the cause, by which client-go decides whether to try again.
 func withoutAddress(err error) error {
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
 		return errors.New("looking up its address failed" + lookupCause(dns))
@@ -68,7 +68,7 @@ func withoutAddress(err error) error {
 		return errors.New(address.Err)
 	}
 	if operation, ok := errors.AsType[*net.OpError](err); ok {
-		return withoutAddress(operation.Err) // A proxy's error holds another.
+		return withoutAddress(operation.Err) // The error of a proxy wraps a second one, which has an address too.
 	}
 	if _, misnamed := errors.AsType[x509.HostnameError](err); misnamed {
 		return errors.New("the server's certificate is for another name")
