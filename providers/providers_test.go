@@ -10,6 +10,11 @@ import (
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/providers"
+	"github.com/furrow-dev/furrow/providers/aws"
+	"github.com/furrow-dev/furrow/providers/azure"
+	"github.com/furrow-dev/furrow/providers/gcp"
+	"github.com/furrow-dev/furrow/providers/openstack"
+	"github.com/furrow-dev/furrow/providers/sim"
 )
 
 func TestProviders(t *testing.T) {
@@ -60,4 +65,21 @@ var _ = DescribeTable("ClassifyByCode",
 	Entry(nil, "InvalidArgument", "", v1alpha1.BlockerInvalidConfiguration),
 	Entry(nil, "Internal", "code = [Unauthenticated]", v1alpha1.BlockerCloudError),
 	Entry(nil, "", "", v1alpha1.BlockerCloudError),
+)
+
+var _ = DescribeTable("LacksPermission",
+	func(backend providers.Backend, code, description string, lacks bool) {
+		Expect(providers.LacksPermission(backend, providers.DriverError{Code: code, Description: description})).To(Equal(lacks))
+	},
+	EntryDescription("%T: %q, %q is %t"),
+	Entry(nil, sim.Backend{}, "PermissionDenied", "", true),
+	Entry(nil, sim.Backend{}, "Unauthenticated", "", false),
+	Entry(nil, aws.Backend{}, "Internal", "api error UnauthorizedOperation: no", true),
+	Entry(nil, aws.Backend{}, "Internal", "api error AuthFailure: unknown key", false),
+	Entry(nil, gcp.Backend{}, "Internal", "googleapi: Error 403: Required 'compute.instances.create' permission", true),
+	Entry(nil, gcp.Backend{}, "Internal", "googleapi: Error 403: Rate Limit Exceeded", false),
+	Entry(nil, azure.Backend{}, "Internal", "ERROR CODE: AuthorizationFailed", true),
+	Entry(nil, azure.Backend{}, "Internal", "AADSTS7000215: Invalid client secret provided.", false),
+	Entry(nil, openstack.Backend{}, "Internal", "but got 403 instead", true),
+	Entry(nil, openstack.Backend{}, "Internal", "but got 401 instead", false),
 )

@@ -159,4 +159,8 @@ type Blocker struct {
 	// Remedy says what a person can do about it.
 	// +optional
 	Remedy string `json:"remedy,omitempty"`
+	// PermissionDenied is true, with the reason CredentialsRefused, if the cloud
+	// knows the credentials and they lack a permission.
+	// +optional
+	PermissionDenied bool `json:"permissionDenied,omitempty"`
 }

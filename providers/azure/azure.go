@@ -3,6 +3,7 @@ package azure
 
 import (
 	"errors"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -67,4 +68,9 @@ func (Backend) Classify(failure providers.DriverError) v1alpha1.BlockerReason {
 		return v1alpha1.BlockerNoCapacity
 	}
 	return reason
+}
+
+// LacksPermission implements providers.PermissionClassifier.
+func (Backend) LacksPermission(failure providers.DriverError) bool {
+	return strings.Contains(failure.Description, "AuthorizationFailed")
 }

@@ -4,6 +4,7 @@ package gcp
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -82,4 +83,9 @@ var symptoms = []cloud.Symptom{
 // Classify implements providers.Backend.
 func (Backend) Classify(failure providers.DriverError) v1alpha1.BlockerReason {
 	return cloud.Classify(failure, symptoms)
+}
+
+// LacksPermission implements providers.PermissionClassifier.
+func (Backend) LacksPermission(failure providers.DriverError) bool {
+	return strings.Contains(failure.Description, "googleapi: Error 403")
 }

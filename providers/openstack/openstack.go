@@ -94,3 +94,8 @@ var symptoms = []cloud.Symptom{
 func (Backend) Classify(failure providers.DriverError) v1alpha1.BlockerReason {
 	return cloud.Classify(failure, symptoms)
 }
+
+// LacksPermission implements providers.PermissionClassifier.
+func (Backend) LacksPermission(failure providers.DriverError) bool {
+	return strings.Contains(failure.Description, "but got 403 instead")
+}

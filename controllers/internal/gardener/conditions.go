@@ -19,9 +19,10 @@ const (
 	reasonRolling    = "RollingUpdateProgressing"
 	reasonManaged    = "Managed"
 	reasonNotAdopted = "NotAdopted"
+	reasonReleased   = "Released"
 )
 
-// conditionsOf returns the conditions that a current inner Worker gives Gardener's.
+// conditionsOf returns the conditions that a current inner Worker gives Gardener's Worker.
 func conditionsOf(inner *v1alpha1.Worker) []core.Condition {
 	if stalledFor(inner, v1alpha1.ReasonAdoptionPending, v1alpha1.ReasonAdoptionRefused) {
 		stalled := meta.FindStatusCondition(inner.Status.Conditions, v1alpha1.ConditionStalled)
@@ -35,12 +36,12 @@ func conditionsOf(inner *v1alpha1.Worker) []core.Condition {
 }
 
 func rollingUpdate(inner *v1alpha1.Worker) core.Condition {
-	rolling := meta.FindStatusCondition(inner.Status.Conditions, v1alpha1.ConditionRollingUpdate)
-	if rolling == nil || rolling.Status != metav1.ConditionTrue {
+	update := meta.FindStatusCondition(inner.Status.Conditions, v1alpha1.ConditionRollingUpdate)
+	if update == nil || update.Status != metav1.ConditionTrue {
 		return core.Condition{Type: conditionRollingUpdate, Status: core.ConditionFalse, Reason: v1alpha1.ReasonNoRollingUpdate, Message: "No rolling update is under way"}
 	}
-	condition := core.Condition{Type: conditionRollingUpdate, Status: core.ConditionTrue, Reason: rolling.Reason, Message: rolling.Message}
-	if rolling.Reason == v1alpha1.ReasonRolling {
+	condition := core.Condition{Type: conditionRollingUpdate, Status: core.ConditionTrue, Reason: update.Reason, Message: update.Message}
+	if update.Reason == v1alpha1.ReasonRolling {
 		condition.Reason = reasonRolling
 	}
 	return condition

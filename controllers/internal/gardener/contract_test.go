@@ -12,6 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/controllers/internal/gardener/sample"
+	"github.com/furrow-dev/furrow/providers"
+	"github.com/furrow-dev/furrow/providers/sim"
 )
 
 const (
@@ -71,7 +74,7 @@ var _ = Describe("The contract with gardenlet", func() {
 			Expect(*status.LastOperation).To(be(reconciling, success))
 			Expect(status.LastOperation.LastUpdateTime.Time).To(BeTemporally(">=", asked))
 			Expect(status.MachineDeploymentsLastUpdateTime.Time).To(BeTemporally(">", before))
-			Expect(status.MachineDeployments).To(HaveExactElements(HaveField("Name", z1), HaveField("Name", z2)))
+			Expect(status.MachineDeployments).To(HaveExactElements(HaveField("Name", sample.Z1), HaveField("Name", sample.Z2)))
 			Expect(s.worker().Annotations).NotTo(HaveKey(constants.GardenerOperation))
 		}
 	})
@@ -168,7 +171,7 @@ var _ = Describe("The contract with gardenlet", func() {
 
 	It("does not take over a Furrow Worker that somebody else made", func() {
 		s := newSeed()
-		stranger := mustTranslate(sampleWorker(s.key.Namespace)).inner
+		stranger := sample.MustTranslate(sample.Worker(s.key.Namespace)).Inner
 		stranger.Annotations = nil
 		s.create(stranger)
 		s.ask(constants.GardenerOperationReconcile)
@@ -213,3 +216,20 @@ var _ = Describe("The contract with gardenlet", func() {
 		Entry("without them, by force", "true", v1alpha1.DeletionPolicyOrphan),
 	)
 })
+
+var _ = It("refuses a type without a translation by name", func() {
+	Expect(backendsFor([]string{"sim", "gcp"}, providers.NewRegistry(sim.Backend{}))).Error().
+		To(MatchError(`cannot serve Gardener's Workers of type "gcp": the types with a translation are sim`))
+})
+
+var _ = DescribeTable("A refused spec marks the Shoot Failed only if its owner wrote the field",
+	func(spoil func(*extensionsv1alpha1.Worker), codes ...core.ErrorCode) {
+		s := newSeed()
+		update(s, s.worker(), spoil)
+		s.ask(constants.GardenerOperationReconcile)
+		s.pass()
+		Expect(s.worker().Status.LastError).To(And(HaveField("Description", HavePrefix("Furrow cannot serve")), HaveField("Codes", ConsistOf(codes))))
+	},
+	Entry("a pool's setting", func(w *extensionsv1alpha1.Worker) { w.Spec.Pools[0].UpdateStrategy = new(core.AutoInPlaceUpdate) }, core.ErrorConfigurationProblem),
+	Entry("the infrastructure's status", func(w *extensionsv1alpha1.Worker) { w.Spec.InfrastructureProviderStatus = sample.Text(`{"tags": 3}`) }),
+)

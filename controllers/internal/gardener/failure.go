@@ -1,15 +1,12 @@
 package gardener
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	core "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
@@ -27,28 +24,21 @@ func failuref(format string, args ...any) *failure {
 	return &failure{message: fmt.Sprintf(format, args...)}
 }
 
-// waiting is a reason why a request cannot be applied yet that passes by itself.
+// waiting is an error that says what an operation waits for. The wait ends without anybody's help.
 type waiting string
 
 func (w waiting) Error() string { return string(w) }
 
-// refusal reports fields of Gardener's Worker that Furrow cannot honour.
-func refusal(errs field.ErrorList) *failure {
-	f := failuref("Furrow cannot serve this Worker: %v", errs.ToAggregate())
-	if slices.ContainsFunc(errs, func(err *field.Error) bool { return err.Type != field.ErrorTypeInternal }) {
+// cannotServe reports a spec that Furrow cannot honour.
+func cannotServe(cause error, ownersFault bool) *failure {
+	f := failuref("Furrow cannot serve this Worker: %v", cause)
+	if ownersFault {
 		f.codes = []core.ErrorCode{core.ErrorConfigurationProblem}
 	}
 	return f
 }
 
-func asFailure(err error) *failure {
-	if f, ok := errors.AsType[*failure](err); ok {
-		return f
-	}
-	return &failure{message: err.Error()}
-}
-
-// stalledCodes leave out the reasons that pass by themselves or need the seed's operator.
+// stalledCodes are Gardener's codes for the reasons of Stalled. A reason that passes by itself or needs the seed's operator has none.
 var stalledCodes = map[string][]core.ErrorCode{
 	v1alpha1.ReasonInvalidSpec:   {core.ErrorConfigurationProblem},
 	v1alpha1.ReasonSecretInvalid: {core.ErrorRetryableConfigurationProblem},
@@ -90,9 +80,6 @@ func cloudFailureOf(inner *v1alpha1.Worker) *failure {
 	return &failure{message: strings.Join(messages, "; "), codes: slices.Compact(codes)}
 }
 
-// unauthorized tells credentials that lack a right from those that the cloud does not know.
-var unauthorized = regexp.MustCompile(`PermissionDenied|Unauthorized|AccessDenied`)
-
 // codesOf returns Gardener's codes for a blocker, and whether it is a refusal by the cloud at all.
 func codesOf(blocker v1alpha1.Blocker) ([]core.ErrorCode, bool) {
 	switch blocker.Reason {
@@ -103,7 +90,7 @@ func codesOf(blocker v1alpha1.Blocker) ([]core.ErrorCode, bool) {
 	case v1alpha1.BlockerInvalidConfiguration:
 		return []core.ErrorCode{core.ErrorConfigurationProblem}, true
 	case v1alpha1.BlockerCredentialsRefused:
-		if unauthorized.MatchString(blocker.Message) {
+		if blocker.PermissionDenied {
 			return []core.ErrorCode{core.ErrorInfraUnauthorized}, true
 		}
 		return []core.ErrorCode{core.ErrorInfraUnauthenticated}, true

@@ -1,7 +1,10 @@
 // Package gardener is the front door for Gardener's extensions.gardener.cloud
 // Workers. It turns each into a Furrow Worker of the same name, called the
-// inner Worker here, and reports back as gardenlet expects. docs/gardener.md is
-// its manual, and config/gardener/rbac.yaml holds the rights that it needs.
+// inner Worker here, and reports back as gardenlet expects. The generic actuator
+// is Gardener's own controller for Workers, whose place the door takes.
+//
+// state.go names what a pass can find, and Reconcile switches on that. docs/gardener.md is
+// the manual, and config/gardener/rbac.yaml holds the rights that the door needs.
 package gardener
 
 import (
@@ -26,6 +29,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/controllers/internal/gardener/translate"
 	"github.com/furrow-dev/furrow/internal/paged"
 	"github.com/furrow-dev/furrow/providers"
 )
@@ -35,15 +39,12 @@ const (
 	finalizer  = "extensions.gardener.cloud/worker"
 	fieldOwner = client.FieldOwner("furrow-gardener")
 
-	// annotationLink marks an inner Worker, and holds the UID of Gardener's.
-	annotationLink = "gardener.furrow.dev/worker-uid"
-
 	// annotationPending on Gardener's Worker holds a generation that was asked for and could not be applied yet.
 	annotationPending = "gardener.furrow.dev/pending"
 	// annotationSettled holds the generation on which the generic actuator last
 	// succeeded. The door writes it before an error of its own hides that in the status.
 	annotationSettled = "gardener.furrow.dev/settled"
-	// annotationRestoring names the request to restore that is under way, since that one stays until it succeeds.
+	// annotationRestoring names the request to restore that the door has answered. Such a request stays on the Worker until it has succeeded.
 	annotationRestoring = "gardener.furrow.dev/restoring"
 
 	concurrentReconciles = 10
@@ -59,23 +60,17 @@ type Options struct {
 	HeartbeatNamespace string
 }
 
-// cloud is a backend that the door can serve.
-type cloud interface {
-	providers.Backend
-	providers.GardenerTranslator
-}
-
 // Add adds the door and its heartbeat to a manager that has not started. The
 // manager's scheme must know the kinds of Kubernetes, MCM, Furrow and Gardener's extensions.
 func Add(mgr manager.Manager, opts Options) error {
-	clouds, err := cloudsFor(opts.Types, opts.Backends)
+	backends, err := backendsFor(opts.Types, opts.Backends)
 	if err != nil {
 		return err
 	}
 	if opts.HeartbeatNamespace == "" {
 		return errors.New("the heartbeat for Gardener needs a namespace")
 	}
-	r := &reconciler{client: mgr.GetClient(), live: paged.Reader(mgr.GetAPIReader()), clock: clock.RealClock{}, clouds: clouds}
+	r := &reconciler{client: mgr.GetClient(), uncached: paged.Reader(mgr.GetAPIReader()), clock: clock.RealClock{}, backends: backends}
 	if err := mgr.Add(heartbeat{client: r.client, namespace: opts.HeartbeatNamespace}); err != nil {
 		return err
 	}
@@ -91,14 +86,14 @@ func Add(mgr manager.Manager, opts Options) error {
 		Complete(r)
 }
 
-func cloudsFor(types []string, backends providers.Registry) (map[string]cloud, error) {
-	able := map[string]cloud{}
+func backendsFor(types []string, backends providers.Registry) (map[string]translate.Backend, error) {
+	able := map[string]translate.Backend{}
 	for name, backend := range backends {
-		if c, ok := backend.(cloud); ok {
+		if c, ok := backend.(translate.Backend); ok {
 			able[name] = c
 		}
 	}
-	chosen := map[string]cloud{}
+	chosen := map[string]translate.Backend{}
 	for _, name := range types {
 		if chosen[name] = able[name]; chosen[name] == nil {
 			return nil, fmt.Errorf("cannot serve Gardener's Workers of type %q: the types with a translation are %s",
@@ -108,7 +103,7 @@ func cloudsFor(types []string, backends providers.Registry) (map[string]cloud, e
 	return chosen, nil
 }
 
-func linked(inner client.Object) bool { return inner.GetAnnotations()[annotationLink] != "" }
+func linked(inner client.Object) bool { return inner.GetAnnotations()[translate.AnnotationLink] != "" }
 
 func (r *reconciler) workersOfCluster(ctx context.Context, cluster client.Object) []reconcile.Request {
 	var workers extensionsv1alpha1.WorkerList

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"testing"
 	"time"
 
 	core "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -22,9 +23,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/controllers/internal/gardener/sample"
+	"github.com/furrow-dev/furrow/controllers/internal/gardener/translate"
+	"github.com/furrow-dev/furrow/internal/kube"
 	"github.com/furrow-dev/furrow/internal/testenv"
 	"github.com/furrow-dev/furrow/providers/sim"
 )
+
+func TestGardener(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Gardener's front door")
+}
+
+type poolSpec = extensionsv1alpha1.WorkerPool
 
 var env *testenv.Env
 
@@ -81,7 +92,7 @@ func newSeed() *seed {
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.key.Namespace}},
 		&extensionsv1alpha1.Cluster{
 			ObjectMeta: metav1.ObjectMeta{Name: s.key.Namespace},
-			Spec:       extensionsv1alpha1.ClusterSpec{Shoot: *raw(sampleShoot()), CloudProfile: *text(`{}`)},
+			Spec:       extensionsv1alpha1.ClusterSpec{Shoot: *sample.Raw(sample.Shoot()), CloudProfile: *sample.Text(`{}`)},
 		},
 		&appsv1.Deployment{
 			ObjectMeta: metav1.ObjectMeta{Name: constants.DeploymentNameMachineControllerManager},
@@ -89,7 +100,7 @@ func newSeed() *seed {
 				ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "mcm", Image: "mcm"}}},
 			}},
 		},
-		sampleWorker(s.key.Namespace),
+		sample.Worker(s.key.Namespace),
 	)
 	return s
 }
@@ -122,22 +133,22 @@ func (s *seed) try() error {
 	}
 	recorded := interceptor.NewClient(env.Client, interceptor.Funcs{
 		Create: func(ctx context.Context, c client.WithWatch, o client.Object, opts ...client.CreateOption) error {
-			return or(s.record("create", describe(o)), func() error { return c.Create(ctx, o, opts...) })
+			return or(s.record("create", kube.Describe(o)), func() error { return c.Create(ctx, o, opts...) })
 		},
 		Patch: func(ctx context.Context, c client.WithWatch, o client.Object, p client.Patch, opts ...client.PatchOption) error {
-			return or(s.record("patch", describe(o)), func() error { return c.Patch(ctx, o, p, opts...) })
+			return or(s.record("patch", kube.Describe(o)), func() error { return c.Patch(ctx, o, p, opts...) })
 		},
 		Apply: func(ctx context.Context, c client.WithWatch, o runtime.ApplyConfiguration, opts ...client.ApplyOption) error {
 			return or(s.record("apply", "Worker"), func() error { return c.Apply(ctx, o, opts...) })
 		},
 		Delete: func(ctx context.Context, c client.WithWatch, o client.Object, opts ...client.DeleteOption) error {
-			return or(s.record("delete", describe(o)), func() error { return c.Delete(ctx, o, opts...) })
+			return or(s.record("delete", kube.Describe(o)), func() error { return c.Delete(ctx, o, opts...) })
 		},
 		SubResourcePatch: func(ctx context.Context, c client.Client, name string, o client.Object, p client.Patch, opts ...client.SubResourcePatchOption) error {
 			return or(s.record("patch", name), func() error { return c.SubResource(name).Patch(ctx, o, p, opts...) })
 		},
 	})
-	r := &reconciler{client: recorded, live: env.Client, clock: s.clock, clouds: map[string]cloud{sim.Provider: sim.Backend{}}}
+	r := &reconciler{client: recorded, uncached: env.Client, clock: s.clock, backends: map[string]translate.Backend{sim.Provider: sim.Backend{}}}
 	_, err := r.Reconcile(s.ctx, reconcile.Request{NamespacedName: s.key})
 	return err
 }
@@ -203,9 +214,9 @@ func (s *seed) ask(operation string, changes ...func(*poolSpec)) {
 }
 
 func (s *seed) setShoot(change func(*core.Shoot)) {
-	shoot := sampleShoot()
+	shoot := sample.Shoot()
 	change(shoot)
-	update(s, get(s, s.key.Namespace, &extensionsv1alpha1.Cluster{}), func(c *extensionsv1alpha1.Cluster) { c.Spec.Shoot = *raw(shoot) })
+	update(s, get(s, s.key.Namespace, &extensionsv1alpha1.Cluster{}), func(c *extensionsv1alpha1.Cluster) { c.Spec.Shoot = *sample.Raw(shoot) })
 }
 
 // actuate writes the status of an inner Worker that has these conditions true, given as type and reason in turn.
@@ -218,9 +229,9 @@ func (s *seed) actuate(blockers []v1alpha1.Blocker, conditions ...string) {
 			})
 		}
 		status.Pools = []v1alpha1.PoolStatus{{Name: "cpu", Conditions: status.Conditions, Blockers: blockers}}
-		for name, g := range groupsOf(inner) {
+		for name, g := range translate.GroupsOf(inner) {
 			status.MachineDeployments = append(status.MachineDeployments, v1alpha1.MachineDeploymentStatus{
-				Name: name, Pool: g.pool.Name, Zone: g.zone, Minimum: 1, Maximum: 2,
+				Name: name, Pool: g.Pool.Name, Zone: g.Zone, Minimum: 1, Maximum: 2,
 			})
 		}
 		inner.Status = status
@@ -246,7 +257,7 @@ func (s *seed) releaseInner() {
 }
 
 func newImage(pool *poolSpec) {
-	pool.MachineImage.Version, pool.NodeAgentSecretName, pool.Labels[agentLabel] = "2.0", new("agent-2"), "agent-2"
+	pool.MachineImage.Version, pool.NodeAgentSecretName, pool.Labels[sample.AgentLabel] = "2.0", new("agent-2"), "agent-2"
 }
 
 func be(operation core.LastOperationType, state core.LastOperationState) OmegaMatcher {

@@ -12,35 +12,36 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/kube"
 )
 
-// migrate lets go of the machines. gardenlet then saves and deletes their
-// objects, which an inner Worker would write again, so it has to be gone first.
-func (p *pass) migrate(ctx context.Context) error {
-	if err := p.orphan(ctx); err != nil {
+// leave ends a migration or a deletion. Dispose deals with the machines, and returns nil once it has finished.
+func (p *pass) leave(ctx context.Context, dispose func(context.Context) error, description string) error {
+	if err := dispose(ctx); err != nil {
 		return p.reportSetback(ctx, err)
 	}
-	return p.release(ctx, "Furrow has let go of the machines")
-}
-
-func (p *pass) delete(ctx context.Context) error {
-	if !controllerutil.ContainsFinalizer(p.worker, finalizer) {
-		return nil
+	if err := p.writeStatus(ctx, func(status statusEdit) {
+		status.setOperation(p.operation, succeeded(description))
+		status.setCondition(core.Condition{Type: conditionManaged, Status: core.ConditionFalse, Reason: reasonReleased, Message: description})
+		status.ObservedGeneration = p.worker.Generation
+	}); err != nil {
+		return err
 	}
-	remove, done := p.removeMachines, "All machines are deleted"
-	if p.cluster.forceDeletion() {
-		remove, done = p.orphan, "The Shoot is deleted by force, so its VMs are left in the cloud"
-	}
-	if err := remove(ctx); err != nil {
-		return p.reportSetback(ctx, err)
-	}
-	return p.release(ctx, done)
+	return client.IgnoreNotFound(p.edit(ctx, func(w *extensionsv1alpha1.Worker) {
+		controllerutil.RemoveFinalizer(w, finalizer)
+		for _, key := range []string{constants.GardenerOperation, annotationPending, annotationSettled, annotationRestoring} {
+			delete(w.Annotations, key)
+		}
+	}))
 }
 
 // orphan returns nil once the inner Worker is seen gone, with its machines untouched.
 func (p *pass) orphan(ctx context.Context) error {
-	if p.inner == nil {
-		return p.labelCopies(ctx)
+	switch {
+	case p.nameTaken:
+		return nil // The Secrets under that Worker's name are not the door's to label.
+	case p.inner == nil:
+		return p.namespace.labelCopies(ctx, p.worker.Name)
 	}
 	if err := p.removeInner(ctx, v1alpha1.DeletionPolicyOrphan); err != nil {
 		return err
@@ -50,15 +51,18 @@ func (p *pass) orphan(ctx context.Context) error {
 
 // removeMachines returns nil once the namespace has no machine object left.
 func (p *pass) removeMachines(ctx context.Context) error {
-	if p.inner == nil {
-		return p.sweep(ctx)
+	switch {
+	case p.nameTaken:
+		return failuref("a Furrow Worker %s exists that was not made for Gardener's: delete it", p.worker.Name)
+	case p.inner == nil:
+		return p.namespace.sweep(ctx, p.worker)
 	}
-	deployments, err := p.readDeployments(ctx)
+	deployments, err := p.namespace.readDeployments(ctx)
 	if err != nil {
 		return err
 	}
-	if len(p.unowned(deployments)) > 0 {
-		return p.orphan(ctx) // It cannot delete what it has not adopted. The sweep can.
+	if len(unowned(p.inner, deployments)) > 0 {
+		return p.orphan(ctx) // The inner Worker cannot delete what it has not adopted. Once it is gone, the sweep does that.
 	}
 	if err := p.removeInner(ctx, v1alpha1.DeletionPolicyDelete); err != nil {
 		return err
@@ -71,32 +75,15 @@ func (p *pass) removeMachines(ctx context.Context) error {
 }
 
 func (p *pass) removeInner(ctx context.Context, policy v1alpha1.DeletionPolicy) error {
-	err := patch(ctx, p.client, p.inner, func(inner *v1alpha1.Worker) {
+	err := kube.Edit(ctx, p.client, p.inner, func(inner *v1alpha1.Worker) {
 		inner.Spec.DeletionPolicy, inner.Spec.Suspend = policy, false
 		if policy == v1alpha1.DeletionPolicyDelete {
 			// gardenlet has emptied the Shoot by now, and the generic actuator does not drain either.
 			metav1.SetMetaDataAnnotation(&inner.ObjectMeta, v1alpha1.AnnotationForceDrain, "true")
 		}
-	})
+	}, fieldOwner)
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	return remove(ctx, p.client, p.inner)
-}
-
-// release ends a migration or a deletion.
-func (p *pass) release(ctx context.Context, description string) error {
-	if err := p.writeStatus(ctx, func(status *extensionsv1alpha1.WorkerStatus) {
-		p.setOperation(status, succeeded(description))
-		p.setCondition(status, core.Condition{Type: conditionManaged, Status: core.ConditionFalse, Reason: "Released", Message: description})
-		status.ObservedGeneration = p.worker.Generation
-	}); err != nil {
-		return err
-	}
-	return client.IgnoreNotFound(p.edit(ctx, func(w *extensionsv1alpha1.Worker) {
-		controllerutil.RemoveFinalizer(w, finalizer)
-		for _, key := range []string{constants.GardenerOperation, annotationPending, annotationSettled, annotationRestoring} {
-			delete(w.Annotations, key)
-		}
-	}))
+	return p.namespace.remove(ctx, p.inner)
 }

@@ -2,6 +2,7 @@ package gardener
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -10,10 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/controllers/internal/gardener/translate"
 )
 
-// The milestones of an operation, in percent. They are state as well: an
-// operation below progressDeclared has yet to stamp status.machineDeployments.
+// The milestones of an operation, in percent. The door also reads them back: an
+// operation below progressDeclared has yet to declare status.machineDeployments.
 const (
 	progressAccepted   = 1
 	progressDeclared   = 10
@@ -34,6 +36,17 @@ func failed(f *failure) report {
 	return report{state: core.LastOperationStateError, description: f.message, failure: f}
 }
 
+// setback returns the report for an error. A mere wait leaves the operation Processing.
+func setback(cause error) report {
+	if wait, ok := errors.AsType[waiting](cause); ok {
+		return report{state: core.LastOperationStateProcessing, description: string(wait)}
+	}
+	if f, ok := errors.AsType[*failure](cause); ok {
+		return failed(f)
+	}
+	return failed(&failure{message: cause.Error()})
+}
+
 func succeeded(description string) report {
 	return report{state: core.LastOperationStateSucceeded, progress: progressDone, description: description}
 }
@@ -51,7 +64,7 @@ func progressOf(inner *v1alpha1.Worker) report {
 	if f := failureOf(inner); f != nil {
 		outcome = failed(f)
 	}
-	// Each wanted machine is one step, and so is each that has yet to go.
+	// Progress counts one step for each wanted machine, and one for each machine that has yet to go.
 	done, left := min(status.UpToDate, status.Desired), max(status.Outdated, status.Terminating)
 	outcome.progress = progressDeclared + (progressNearlyDone-progressDeclared)*done/max(status.Desired+left, 1)
 	return outcome
@@ -75,16 +88,16 @@ func describeWait(inner *v1alpha1.Worker) string {
 }
 
 // autoscalerGroups returns status.machineDeployments for Gardener, or nil while
-// the inner Worker does not list them all. Those on their way out are left out.
+// the inner Worker does not list them all. It leaves out the groups that the spec has dropped.
 func autoscalerGroups(inner *v1alpha1.Worker) []extensionsv1alpha1.MachineDeployment {
 	if stalledFor(inner, v1alpha1.ReasonAdoptionPending, v1alpha1.ReasonAdoptionRefused) {
 		return nil
 	}
-	missing := groupsOf(inner)
+	missing := translate.GroupsOf(inner)
 	groups := []extensionsv1alpha1.MachineDeployment{}
 	for _, listed := range inner.Status.MachineDeployments {
 		pool := slices.IndexFunc(inner.Spec.Pools, func(pool v1alpha1.Pool) bool { return pool.Name == listed.Pool })
-		if pool < 0 || !slices.Contains(zonesOf(&inner.Spec.Pools[pool]), listed.Zone) {
+		if pool < 0 || !slices.Contains(translate.ZonesOf(&inner.Spec.Pools[pool]), listed.Zone) {
 			continue
 		}
 		delete(missing, listed.Name)

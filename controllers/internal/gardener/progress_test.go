@@ -30,10 +30,15 @@ var _ = Describe("Progress", func() {
 		Entry(nil, v1alpha1.BlockerQuotaExceeded, "full", core.ErrorInfraQuotaExceeded),
 		Entry(nil, v1alpha1.BlockerNoCapacity, "sold out", core.ErrorInfraResourcesDepleted),
 		Entry(nil, v1alpha1.BlockerCredentialsRefused, "api error AuthFailure: unknown key", core.ErrorInfraUnauthenticated),
-		Entry(nil, v1alpha1.BlockerCredentialsRefused, "api error UnauthorizedOperation: no", core.ErrorInfraUnauthorized),
 		Entry(nil, v1alpha1.BlockerInvalidConfiguration, "no such subnet", core.ErrorConfigurationProblem),
 		Entry(nil, v1alpha1.BlockerCloudError, "try again"),
 	)
+
+	It("has a code of its own for credentials that lack a permission", func() {
+		inner := blockedBy(v1alpha1.BlockerCredentialsRefused, "no")
+		inner.Status.Pools[0].Blockers[0].PermissionDenied = true
+		Expect(progressOf(inner).failure.codes).To(ConsistOf(core.ErrorInfraUnauthorized))
+	})
 
 	DescribeTable("a wait is none",
 		func(reason v1alpha1.BlockerReason) {

@@ -2,11 +2,11 @@ package gardener
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	core "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/clock"
@@ -15,6 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/controllers/internal/gardener/translate"
+	"github.com/furrow-dev/furrow/internal/kube"
 )
 
 const (
@@ -25,26 +27,26 @@ const (
 )
 
 type reconciler struct {
-	client client.Client
-	live   client.Reader
-	clock  clock.PassiveClock
-	clouds map[string]cloud
+	client   client.Client
+	uncached client.Reader
+	clock    clock.PassiveClock
+	backends map[string]translate.Backend
 }
 
-// pass is one reconcile of one Worker. Both Workers are read past the cache:
-// a stale one would report the last request's success for this one.
+// pass is one reconcile of one Worker. Both Workers are read uncached, since
+// a stale one would report the last request's success as this request's.
 type pass struct {
-	*reconciler
-	cloud   cloud
-	cluster cluster
-	worker  *extensionsv1alpha1.Worker
-	// inner is nil if there is none.
-	inner *v1alpha1.Worker
-	// stranger is true if a Furrow Worker that the door did not make has the inner one's name.
-	stranger  bool
+	client    client.Client
+	clock     clock.PassiveClock
+	backend   translate.Backend
+	namespace namespace
+	cluster   translate.Cluster
+	worker    *extensionsv1alpha1.Worker
 	operation core.LastOperationType
-	// again asks for another pass after that time.
-	again time.Duration
+	// inner is nil if there is no inner Worker.
+	inner *v1alpha1.Worker
+	// nameTaken is true if a Furrow Worker that the door did not make has the inner Worker's name.
+	nameTaken bool
 }
 
 // Reconcile implements reconcile.Reconciler.
@@ -53,109 +55,93 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if p == nil {
 		return reconcile.Result{}, err
 	}
-	switch {
-	case p.operation == core.LastOperationTypeMigrate:
-		err = p.migrate(ctx)
-	case p.operation == core.LastOperationTypeDelete:
-		err = p.delete(ctx)
-	case p.requested():
+	switch classify(p.worker, p.inner, p.cluster) {
+	case unasked, released:
+	case requested:
 		err = p.accept(ctx)
-	case p.unfinished():
+	case underway:
 		err = p.follow(ctx)
-	default:
-		err = p.idle(ctx)
+	case adoptable:
+		err = p.adoptAtRest(ctx)
+	case atRest, superseded:
+		err = p.writeStatus(ctx, func(statusEdit) {})
+	case migrating:
+		// gardenlet next saves and deletes MCM's objects. An inner Worker would write them again, so it has to be gone first.
+		err = p.leave(ctx, p.orphan, "Furrow has let go of the machines")
+	case deleting:
+		err = p.leave(ctx, p.removeMachines, "All machines are deleted")
+	case abandoning:
+		err = p.leave(ctx, p.orphan, "The Shoot is deleted by force, so its VMs are left in the cloud")
 	}
-	if apierrors.IsConflict(err) {
+	return retryFor(err)
+}
+
+// retryFor chooses when the next pass runs. Any error that it does not know is left to the controller's backoff.
+func retryFor(err error) (reconcile.Result, error) {
+	_, isWait := errors.AsType[waiting](err)
+	_, isFailure := errors.AsType[*failure](err)
+	switch {
+	case isWait, apierrors.IsConflict(err):
 		return reconcile.Result{RequeueAfter: recheckAfter}, nil
-	}
-	if err != nil {
+	case isFailure:
+		return reconcile.Result{RequeueAfter: retryRefusedAfter}, nil
+	default:
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{RequeueAfter: p.again}, nil
 }
 
 // observe returns no pass if there is nothing that the door may do.
 func (r *reconciler) observe(ctx context.Context, key client.ObjectKey) (*pass, error) {
-	// The cache decides whose Worker this is, since it holds only this manager's share.
+	// The cache holds only the Workers that this manager selects, so it decides whether this one is served here.
 	var cached extensionsv1alpha1.Worker
 	if err := r.client.Get(ctx, key, &cached); err != nil || !r.serves(&cached) {
 		return nil, client.IgnoreNotFound(err)
 	}
-	p := &pass{reconciler: r, cloud: r.clouds[cached.Spec.Type], worker: &extensionsv1alpha1.Worker{}}
-	// Another UID is another Worker, perhaps of another type or share. The cache will tell of it.
-	if err := r.live.Get(ctx, key, p.worker); err != nil || p.worker.UID != cached.UID {
+	// With another UID, the Worker was made anew, perhaps for another type or manager. Its own event will follow.
+	worker := &extensionsv1alpha1.Worker{}
+	if err := r.uncached.Get(ctx, key, worker); err != nil || worker.UID != cached.UID || onAnotherSeed(worker) {
 		return nil, client.IgnoreNotFound(err)
 	}
-	if p.operation = operationOf(p.worker); p.ignored() {
-		return nil, nil
-	}
-	// gardenlet writes the Cluster just before it asks, so the cache may not have it yet.
-	clusters := client.Reader(r.client)
-	if p.asked() != "" {
-		clusters = r.live
-	}
-	var err error
-	if p.cluster, err = readCluster(ctx, clusters, key.Namespace); err != nil || p.cluster.failed() {
+	cluster, err := r.readCluster(ctx, worker)
+	if err != nil || cluster.Failed() {
 		return nil, err
 	}
+	p := &pass{
+		client: r.client, clock: r.clock, backend: r.backends[cached.Spec.Type], cluster: cluster, worker: worker, operation: operationOf(worker),
+		namespace: namespace{name: key.Namespace, client: r.client, uncached: r.uncached},
+	}
 	var inner v1alpha1.Worker
-	switch err := r.live.Get(ctx, key, &inner); {
+	switch err := r.uncached.Get(ctx, key, &inner); {
 	case apierrors.IsNotFound(err):
 	case err != nil:
 		return nil, fmt.Errorf("reading Furrow's Worker: %w", err)
 	case linked(&inner):
 		p.inner = &inner
 	default:
-		p.stranger = true
+		p.nameTaken = true
 	}
 	return p, nil
 }
 
 func (r *reconciler) serves(worker *extensionsv1alpha1.Worker) bool {
 	const shoot = extensionsv1alpha1.ExtensionClassShoot
-	return r.clouds[worker.Spec.Type] != nil && ptr.Deref(worker.Spec.Class, shoot) == shoot
+	return r.backends[worker.Spec.Type] != nil && ptr.Deref(worker.Spec.Class, shoot) == shoot
 }
 
-// operationOf says which operation is due. Create, Migrate and Restore last until they succeed.
-func operationOf(worker *extensionsv1alpha1.Worker) core.LastOperationType {
-	asked, last := worker.Annotations[constants.GardenerOperation], worker.Status.LastOperation
-	unfinished := func(operation core.LastOperationType) bool {
-		return last != nil && last.Type == operation && last.State != core.LastOperationStateSucceeded
+func (r *reconciler) readCluster(ctx context.Context, worker *extensionsv1alpha1.Worker) (translate.Cluster, error) {
+	// gardenlet writes the Cluster just before it asks, so at a request the cache may not have that write yet.
+	reader := client.Reader(r.client)
+	if asked(worker) != "" {
+		reader = r.uncached
 	}
-	switch {
-	case asked == constants.GardenerOperationMigrate, unfinished(core.LastOperationTypeMigrate):
-		return core.LastOperationTypeMigrate
-	case worker.DeletionTimestamp != nil:
-		return core.LastOperationTypeDelete
-	case asked == constants.GardenerOperationRestore, unfinished(core.LastOperationTypeRestore):
-		return core.LastOperationTypeRestore
-	case last == nil, unfinished(core.LastOperationTypeCreate):
-		return core.LastOperationTypeCreate
-	default:
-		return core.LastOperationTypeReconcile
+	var stored extensionsv1alpha1.Cluster
+	if err := reader.Get(ctx, client.ObjectKey{Name: worker.Namespace}, &stored); err != nil {
+		return translate.Cluster{}, fmt.Errorf("reading Cluster %s: %w", worker.Namespace, err)
 	}
+	return translate.DecodeCluster(&stored)
 }
 
-// ignored is true for a Worker that waits for its state, and for one that has left this seed.
-func (p *pass) ignored() bool {
-	if p.asked() == constants.GardenerOperationWaitForState && p.operation != core.LastOperationTypeDelete {
-		return true
-	}
-	last := p.worker.Status.LastOperation
-	migrated := last != nil && last.Type == core.LastOperationTypeMigrate && last.State == core.LastOperationStateSucceeded
-	return migrated && p.operation != core.LastOperationTypeMigrate && p.operation != core.LastOperationTypeRestore
-}
-
-func (p *pass) asked() string { return p.worker.Annotations[constants.GardenerOperation] }
-
-// unfinished is true from the first status of an operation until its last write.
-func (p *pass) unfinished() bool {
-	last := p.worker.Status.LastOperation
-	return last != nil && (last.State != core.LastOperationStateSucceeded || p.asked() == constants.GardenerOperationRestore)
-}
-
-// edit patches the metadata of Gardener's Worker, if change changes it. The
-// lock keeps a request that has arrived since the read from being lost.
+// edit patches the metadata of Gardener's Worker. The patch is locked, so that it cannot remove a request that has arrived since the read.
 func (p *pass) edit(ctx context.Context, change func(worker *extensionsv1alpha1.Worker)) error {
-	return patch(ctx, p.client, p.worker, change)
+	return kube.Edit(ctx, p.client, p.worker, change, fieldOwner)
 }

@@ -2,93 +2,107 @@ package gardener
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	core "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/controllers/internal/gardener/translate"
+	"github.com/furrow-dev/furrow/internal/kube"
 )
 
-// submit makes the inner Worker say what Gardener's says, and gives it the
+// submit writes the translation of Gardener's Worker to the inner Worker, and gives it the
 // namespace's MachineDeployments. It returns the providerStatus to report.
 func (p *pass) submit(ctx context.Context) (*runtime.RawExtension, error) {
 	switch {
-	case p.stranger:
+	case p.nameTaken:
 		return nil, failuref("a Furrow Worker %s exists that was not made for Gardener's: delete it with deletionPolicy Orphan", p.worker.Name)
 	case p.inner != nil && p.inner.DeletionTimestamp != nil:
 		return nil, waiting("Waiting until the deleted Furrow Worker is gone")
 	}
-	deployments, err := p.readDeployments(ctx)
+	wanted, deployments, err := p.prepare(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var wanted translation
-	if p.operation == core.LastOperationTypeRestore && p.inner == nil {
-		wanted, deployments, err = p.recreate(ctx, deployments)
-	} else {
-		wanted, err = p.translate(placementsOf(deployments))
+	if toAdopt := unowned(p.inner, deployments); len(toAdopt) > 0 {
+		return wanted.ProviderStatus, p.adopt(ctx, wanted.Inner, toAdopt)
 	}
-	if err != nil {
+	if err := p.applyInner(ctx, wanted.Inner); err != nil {
 		return nil, err
 	}
-	if unowned := p.unowned(deployments); len(unowned) > 0 {
-		return wanted.providerStatus, p.adopt(ctx, wanted.inner, unowned)
-	}
-	if err := p.applyInner(ctx, wanted.inner); err != nil {
-		return nil, err
-	}
-	// An earlier inner Worker may have left classes or Secrets, which the actuator would ask about.
+	// An earlier inner Worker may have left classes or Secrets, and the actuator would wait for a person to confirm their adoption.
 	if err := p.confirm(ctx); err != nil {
 		return nil, err
 	}
-	return wanted.providerStatus, p.retryHalts(ctx)
+	return wanted.ProviderStatus, p.retryHalts(ctx)
 }
 
-// applyInner applies on the server, so that what the door does not set stays a
-// person's: spec.suspend, or a pool's rollout.paused.
-func (p *pass) applyInner(ctx context.Context, wanted *v1alpha1.Worker, opts ...client.ApplyOption) error {
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(wanted)
-	if err != nil {
-		return err
+// prepare returns the translation and the namespace's MachineDeployments. In a restore, it first creates those.
+func (p *pass) prepare(ctx context.Context) (wanted translate.Result, deployments []machinev1.MachineDeployment, err error) {
+	if deployments, err = p.namespace.readDeployments(ctx); err != nil {
+		return wanted, nil, err
 	}
-	object := &unstructured.Unstructured{Object: content}
-	object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Worker"))
-	unstructured.RemoveNestedField(content, "status")
-
-	err = p.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), append(opts, fieldOwner, client.ForceOwnership)...)
-	if apierrors.IsInvalid(err) {
-		return &failure{message: "Furrow cannot serve this Worker: " + err.Error(), codes: []core.ErrorCode{core.ErrorConfigurationProblem}}
-	} else if err != nil {
-		return fmt.Errorf("writing Furrow's Worker: %w", err)
+	if p.operation != core.LastOperationTypeRestore || p.inner != nil {
+		wanted, err = p.translate(translate.PlacementsOf(deployments))
+	} else if wanted, err = p.recreate(ctx, deployments); err == nil {
+		deployments, err = p.namespace.readDeployments(ctx)
 	}
-	if len(opts) > 0 {
-		return nil
-	}
-	p.inner = &v1alpha1.Worker{}
-	return runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, p.inner)
+	return wanted, deployments, err
 }
 
-// checkInner asks the API server whether it would take the Worker, before anything is changed for its sake.
+func (p *pass) translate(existing translate.Placements) (translate.Result, error) {
+	wanted, err := translate.Worker(p.worker, p.cluster, p.backend, existing)
+	if refusal, refused := errors.AsType[*translate.Refusal](err); refused {
+		return wanted, cannotServe(refusal, refusal.OwnersFault())
+	}
+	return wanted, err
+}
+
+// applyInner writes the inner Worker, and keeps it as the API server returns it.
+func (p *pass) applyInner(ctx context.Context, wanted *v1alpha1.Worker) error {
+	applied, err := apply(ctx, p.client, wanted)
+	if err == nil {
+		p.inner = applied
+	}
+	return err
+}
+
+// checkInner asks the API server whether it would take the inner Worker, before any machine object is changed for it.
 func (p *pass) checkInner(ctx context.Context, wanted *v1alpha1.Worker) error {
-	return p.applyInner(ctx, wanted, client.DryRunAll)
+	_, err := apply(ctx, p.client, wanted, client.DryRunAll)
+	return err
 }
 
-// retryHalts lets each request try a halted roll again: a Shoot's owner has no other way to.
+// apply works on the server, so that a person keeps the fields that the door does not set, such as spec.suspend.
+func apply(ctx context.Context, c client.Writer, inner *v1alpha1.Worker, opts ...client.ApplyOption) (*v1alpha1.Worker, error) {
+	applied, err := kube.Apply[v1alpha1.Worker](ctx, c, v1alpha1.GroupVersion.WithKind("Worker"), inner, append(opts, fieldOwner)...)
+	switch {
+	case apierrors.IsInvalid(err):
+		return nil, cannotServe(err, true)
+	case err != nil:
+		return nil, fmt.Errorf("writing Furrow's Worker: %w", err)
+	default:
+		return applied, nil
+	}
+}
+
+// retryHalts lets each request try a halted roll again, since a Shoot's owner has no other way to ask for that.
 func (p *pass) retryHalts(ctx context.Context) error {
-	return patch(ctx, p.client, p.inner, func(inner *v1alpha1.Worker) {
+	return kube.Edit(ctx, p.client, p.inner, func(inner *v1alpha1.Worker) {
 		for _, pool := range inner.Status.Pools {
-			rolling := meta.FindStatusCondition(pool.Conditions, v1alpha1.ConditionRollingUpdate)
+			update := meta.FindStatusCondition(pool.Conditions, v1alpha1.ConditionRollingUpdate)
 			stays := slices.ContainsFunc(inner.Spec.Pools, func(wanted v1alpha1.Pool) bool { return wanted.Name == pool.Name })
-			if stays && rolling != nil && rolling.Reason == v1alpha1.ReasonHalted {
+			if stays && update != nil && update.Reason == v1alpha1.ReasonHalted {
 				metav1.SetMetaDataAnnotation(&inner.ObjectMeta, v1alpha1.AnnotationRetryPrefix+pool.Name, p.worker.ResourceVersion)
 			}
 		}
-	})
+	}, fieldOwner)
 }

@@ -6,96 +6,98 @@ import (
 	"slices"
 
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/kube"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // mcmFinalizers are what MCM puts on a class that Machines use, and on the Secrets that a class names.
-var mcmFinalizers = []string{"machine.sapcloud.io/machine-controller-manager", "machine.sapcloud.io/machine-controller"}
+var mcmFinalizers = []string{world.FinalizerManager, world.FinalizerSecret}
 
-var classSecrets = client.MatchingLabels{constants.GardenerPurpose: constants.GardenPurposeMachineClass}
+var (
+	// classSecrets selects the Secrets of all classes.
+	classSecrets = labels.SelectorFromSet(labels.Set{constants.GardenerPurpose: constants.GardenPurposeMachineClass})
+	// genericSecrets selects those of the generic actuator. They fall out of use, since adoption points each class at Furrow's own copy.
+	genericSecrets, _ = labels.Parse(classSecrets.String() + ",!" + v1alpha1.LabelWorker) // The text is made of valid constants.
+)
 
 // sweep deletes the machine objects that no inner Worker has deleted, as the
 // generic actuator would: a Shoot that was never adopted must not leave VMs behind.
-func (p *pass) sweep(ctx context.Context) error {
-	if p.stranger {
-		return failuref("a Furrow Worker %s exists that was not made for Gardener's: delete it", p.worker.Name)
-	}
-	if err := p.sweepMachines(ctx); err != nil {
+func (n namespace) sweep(ctx context.Context, worker *extensionsv1alpha1.Worker) error {
+	if err := n.sweepMachines(ctx); err != nil {
 		return err
 	}
-	classes, err := p.readClasses(ctx)
+	classes, err := n.readClasses(ctx)
 	if err != nil {
 		return err
 	}
 	for i := range classes {
-		if err := p.discard(ctx, &classes[i]); err != nil {
+		if err := n.discard(ctx, &classes[i]); err != nil {
 			return err
 		}
 	}
-	if err := p.labelCopies(ctx); err != nil {
+	if err := n.labelCopies(ctx, worker.Name); err != nil {
 		return err
 	}
-	return p.removeUnusedClassSecrets(ctx)
+	return n.removeUnusedSecrets(ctx, classSecrets, worker.Spec.SecretRef.Name)
 }
 
-func (p *pass) sweepMachines(ctx context.Context) error {
-	deployments, err := p.readDeployments(ctx)
+func (n namespace) sweepMachines(ctx context.Context) error {
+	objects, err := n.readMachineObjects(ctx)
+	left := slices.Concat(pointers(objects.Deployments), pointers(objects.Sets), pointers(objects.Machines))
+	if err != nil || len(left) == 0 {
+		return err
+	}
+	// The generic actuator skips the drains too, since gardenlet has emptied the Shoot by now.
+	for i := range objects.Machines {
+		if err := kube.Edit(ctx, n.client, &objects.Machines[i], func(machine *machinev1.Machine) {
+			metav1.SetMetaDataLabel(&machine.ObjectMeta, world.LabelForceDeletion, "True")
+		}, fieldOwner); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	for _, object := range left {
+		if err := n.remove(ctx, object); err != nil {
+			return err
+		}
+	}
+	return waiting(fmt.Sprintf("Deleting the machines: %d are left", len(objects.Machines)))
+}
+
+// removeUnusedSecrets deletes the selected Secrets that no class names. It also takes
+// MCM's finalizer off the Shoot's credentials, if no class names them any more.
+func (n namespace) removeUnusedSecrets(ctx context.Context, selector labels.Selector, credentialsName string) error {
+	secrets, err := n.readSecrets(ctx, selector)
 	if err != nil {
 		return err
 	}
-	f, err := p.readFleet(ctx)
-	if err != nil || len(deployments)+len(f.sets)+len(f.machines) == 0 {
-		return err
-	}
-	for i := range f.machines {
-		if err := patch(ctx, p.client, &f.machines[i], func(machine *metav1.PartialObjectMetadata) {
-			metav1.SetMetaDataLabel(&machine.ObjectMeta, "force-deletion", "True")
-		}); client.IgnoreNotFound(err) != nil {
-			return err
-		}
-	}
-	for _, object := range slices.Concat(pointers(deployments), pointers(f.sets), pointers(f.machines)) {
-		if err := remove(ctx, p.client, object); err != nil {
-			return err
-		}
-	}
-	return waiting(fmt.Sprintf("Deleting the machines: %d are left", len(f.machines)))
-}
-
-// removeUnusedClassSecrets removes what the generic actuator has left: adoption
-// points its classes at Furrow's copies. While there is an inner Worker, those
-// copies are the actuator's to remove.
-func (p *pass) removeUnusedClassSecrets(ctx context.Context) error {
-	secrets, err := p.readSecrets(ctx, classSecrets)
-	if err != nil {
-		return err
-	}
-	classes, err := p.readClasses(ctx)
+	classes, err := n.readClasses(ctx)
 	if err != nil {
 		return err
 	}
 	for _, secret := range secrets {
-		if p.inner != nil && secret.Labels[v1alpha1.LabelWorker] != "" || usesSecret(classes, secret.Name) {
+		if usesSecret(classes, secret.Name) {
 			continue
 		}
-		if err := p.discard(ctx, secret); err != nil {
+		if err := n.discard(ctx, secret); err != nil {
 			return err
 		}
 	}
-	if usesSecret(classes, p.worker.Spec.SecretRef.Name) {
+	if usesSecret(classes, credentialsName) {
 		return nil
 	}
 	credentials := secretMetadata()
-	if err := p.live.Get(ctx, client.ObjectKey{Namespace: p.worker.Namespace, Name: p.worker.Spec.SecretRef.Name}, credentials); err != nil {
+	if err := n.uncached.Get(ctx, client.ObjectKey{Namespace: n.name, Name: credentialsName}, credentials); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	return p.dropMCMFinalizers(ctx, credentials)
+	return n.dropMCMFinalizers(ctx, credentials)
 }
 
 func usesSecret(classes []machinev1.MachineClass, name string) bool {
@@ -105,53 +107,46 @@ func usesSecret(classes []machinev1.MachineClass, name string) bool {
 }
 
 // labelCopies marks all of Furrow's Secrets as class Secrets. gardenlet takes
-// MCM's finalizer only off those, and any other would hold the namespace for ever.
-func (p *pass) labelCopies(ctx context.Context) error {
-	if p.stranger {
-		return nil
-	}
-	secrets, err := p.readSecrets(ctx, client.MatchingLabels{v1alpha1.LabelWorker: p.worker.Name})
+// MCM's finalizer only off those, and any other Secret would keep the namespace from being deleted.
+func (n namespace) labelCopies(ctx context.Context, worker string) error {
+	secrets, err := n.readSecrets(ctx, labels.SelectorFromSet(labels.Set{v1alpha1.LabelWorker: worker}))
 	if err != nil {
 		return err
 	}
 	for _, secret := range secrets {
-		if err := patch(ctx, p.client, secret, func(s *metav1.PartialObjectMetadata) {
+		if err := kube.Edit(ctx, n.client, secret, func(s *metav1.PartialObjectMetadata) {
 			s.Labels[constants.GardenerPurpose] = constants.GardenPurposeMachineClass
-		}); client.IgnoreNotFound(err) != nil {
+		}, fieldOwner); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// discard deletes a class or Secret that nothing uses, without waiting for MCM to notice: it may be at zero.
-func (p *pass) discard(ctx context.Context, object client.Object) error {
-	if err := p.dropMCMFinalizers(ctx, object); err != nil {
+// discard deletes a class or Secret that nothing uses, without waiting for MCM to remove its finalizer, since MCM may be stopped.
+func (n namespace) discard(ctx context.Context, object client.Object) error {
+	if err := n.dropMCMFinalizers(ctx, object); err != nil {
 		return err
 	}
-	return remove(ctx, p.client, object)
+	return n.remove(ctx, object)
 }
 
-func (p *pass) dropMCMFinalizers(ctx context.Context, object client.Object) error {
-	return client.IgnoreNotFound(patch(ctx, p.client, object, func(o client.Object) {
+func (n namespace) dropMCMFinalizers(ctx context.Context, object client.Object) error {
+	return client.IgnoreNotFound(kube.Edit(ctx, n.client, object, func(o client.Object) {
 		for _, name := range mcmFinalizers {
 			controllerutil.RemoveFinalizer(o, name)
 		}
-	}))
+	}, fieldOwner))
 }
 
-func (p *pass) readSecrets(ctx context.Context, selector client.MatchingLabels) ([]*metav1.PartialObjectMetadata, error) {
-	var list metav1.PartialObjectMetadataList
-	list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("SecretList"))
-	err := p.list(ctx, &list, selector)
-	secrets := make([]*metav1.PartialObjectMetadata, len(list.Items))
-	for i, item := range list.Items {
-		secrets[i] = secretMetadata()
-		secrets[i].ObjectMeta = item.ObjectMeta
+// pointers returns the items of a list as objects.
+func pointers[T any, P interface {
+	*T
+	client.Object
+}](items []T) []client.Object {
+	all := make([]client.Object, len(items))
+	for i := range items {
+		all[i] = P(&items[i])
 	}
-	return secrets, err
-}
-
-func secretMetadata() *metav1.PartialObjectMetadata {
-	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}}
+	return all
 }

@@ -1,7 +1,6 @@
 package adopt
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -115,23 +114,14 @@ func differingInputs(have, want revision.Inputs) string {
 	return classes.Differences("its class", "pool", fields...)
 }
 
-// differingClass reads the class and the one that the pool would get in the same way, and compares the two.
+// differingClass compares a class with the one that the pool would get.
 func (a *adopter) differingClass(p *draft.Pool, place *draft.Group, class *machinev1.MachineClass) string {
-	reader, able := a.Backend.(providers.ClassReader)
-	if !able {
-		return fmt.Sprintf("backend %s cannot read a class that it did not write", a.Backend.Type())
-	}
 	described, err := classes.Describe(p, place, place.Name(), place.Choice.Inputs)
+	if err == nil {
+		err = providers.CompareClass(a.Backend, class.Name, class.ProviderSpec.Raw, described)
+	}
 	if err != nil {
 		return err.Error()
 	}
-	have, haveErr := reader.ReadClass(class.ProviderSpec.Raw)
-	want, wantErr := reader.ReadClass(described.ProviderSpec)
-	if err := cmp.Or(haveErr, wantErr); err != nil {
-		return fmt.Sprintf("class %s: %v", class.Name, err)
-	}
-	return classes.Differences("class "+class.Name, "pool", []classes.Field{
-		{Name: "machineType", Have: have.MachineType, Want: want.MachineType}, {Name: "machineImage", Have: have.Image, Want: want.Image},
-		{Name: "volume", Have: have.Volume, Want: want.Volume}, {Name: "zone", Have: have.Zone, Want: want.Zone},
-	}...)
+	return ""
 }

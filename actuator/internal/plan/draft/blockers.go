@@ -12,6 +12,7 @@ import (
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/record"
 	"github.com/furrow-dev/furrow/internal/world"
+	"github.com/furrow-dev/furrow/providers"
 )
 
 // promptStep is how long a healthy MCM may take over one step. It retries most after five seconds.
@@ -41,7 +42,10 @@ func (p *Pool) PoolCommand(verb string) string {
 // CloudBlocker names the cloud's refusal of a machine.
 func (p *Pool) CloudBlocker(machine world.Machine) v1alpha1.Blocker {
 	reason, since := p.Refusal(machine), cmp.Or(machine.DeletionTimestamp, &machine.CreationTimestamp)
-	return v1alpha1.Blocker{Reason: reason, Machine: machine.Name, Since: *since, Message: text.Shorten(machine.LastWord()), Remedy: cloudRemedies[reason]}
+	return v1alpha1.Blocker{
+		Reason: reason, Machine: machine.Name, Since: *since, Message: text.Shorten(machine.LastWord()), Remedy: cloudRemedies[reason],
+		PermissionDenied: providers.LacksPermission(p.Backend, driverError(machine)),
+	}
 }
 
 // BlockCooling names a group's cooldown, if it has one.

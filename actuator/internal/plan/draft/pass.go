@@ -127,7 +127,11 @@ func (w *Pass) Refusal(machine world.Machine) v1alpha1.BlockerReason {
 	if !machine.CloudFailed() {
 		return ""
 	}
-	return w.Backend.Classify(providers.DriverError{Code: machine.Operation().ErrorCode, Description: machine.Operation().Description})
+	return w.Backend.Classify(driverError(machine))
+}
+
+func driverError(machine world.Machine) providers.DriverError {
+	return providers.DriverError{Code: machine.Operation().ErrorCode, Description: machine.Operation().Description}
 }
 
 // NoRoomFor reports whether the cloud has refused a machine for lack of capacity or quota.

@@ -1,4 +1,4 @@
-package gardener
+package translate
 
 import (
 	"slices"
@@ -63,7 +63,7 @@ func translatePool(from extensionsv1alpha1.WorkerPool, path *field.Path) (v1alph
 	return pool, append(translateVolumes(from, &pool, path), unsupported(from, path)...)
 }
 
-// unsupported names what Gardener offers and Furrow does not.
+// unsupported returns an error for each setting of a pool that Gardener offers and Furrow does not.
 func unsupported(from extensionsv1alpha1.WorkerPool, path *field.Path) (errs field.ErrorList) {
 	if ptr.Deref(from.NodeAgentSecretName, "") == "" {
 		errs = append(errs, field.Required(path.Child("nodeAgentSecretName"), "it says when the pool rolls"))

@@ -1,4 +1,5 @@
-package gardener
+// Package translate turns Gardener's Worker into a Furrow Worker, called the inner Worker. All of it is pure.
+package translate
 
 import (
 	"cmp"
@@ -7,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
@@ -22,30 +24,48 @@ import (
 // roleTag is the role tag that Gardener gives every VM.
 const roleTag = "node"
 
-type translation struct {
-	inner          *v1alpha1.Worker
-	providerStatus *runtime.RawExtension
+// AnnotationLink marks an inner Worker, and holds the UID of Gardener's Worker.
+const AnnotationLink = "gardener.furrow.dev/worker-uid"
+
+// Backend is a backend that can translate what only its cloud's provider extension understands.
+type Backend interface {
+	providers.Backend
+	providers.GardenerTranslator
 }
 
-func (p *pass) translate(existing placements) (translation, error) {
-	return translate(p.worker, p.cluster, p.cloud, existing)
+// Result is the translation of Gardener's Worker.
+type Result struct {
+	// Inner is the Furrow Worker, without defaults.
+	Inner *v1alpha1.Worker
+	// ProviderStatus becomes status.providerStatus of Gardener's Worker.
+	ProviderStatus *runtime.RawExtension
 }
 
-// translate returns the inner Worker for Gardener's, without defaults. It is pure.
-func translate(worker *extensionsv1alpha1.Worker, c cluster, cloud cloud, existing placements) (translation, error) {
+// Refusal is an error that lists the fields of Gardener's Worker that Furrow cannot honour.
+type Refusal struct{ Fields field.ErrorList }
+
+func (r *Refusal) Error() string { return r.Fields.ToAggregate().Error() }
+
+// OwnersFault reports whether the Shoot's owner wrote one of the fields, and so can correct it.
+func (r *Refusal) OwnersFault() bool {
+	return slices.ContainsFunc(r.Fields, func(err *field.Error) bool { return err.Type != field.ErrorTypeInternal })
+}
+
+// Worker translates Gardener's Worker. MachineDeployments that exist keep their names.
+func Worker(worker *extensionsv1alpha1.Worker, c Cluster, backend Backend, existing Placements) (Result, error) {
 	profile, err := c.cloudProfile()
 	if err != nil {
-		return translation{}, err
+		return Result{}, err
 	}
 	inner, errs := translateWorker(worker, c)
-	source := providers.GardenerSource{Worker: worker, Shoot: c.shoot, CloudProfile: profile}
+	source := providers.GardenerSource{Worker: worker, Shoot: c.Shoot, CloudProfile: profile}
 	for i, from := range worker.Spec.Pools {
 		pool, poolErrs := translatePool(from, field.NewPath("spec", "pools").Index(i))
 		source.Pools, errs = append(source.Pools, pool), append(errs, poolErrs...)
 	}
-	completed, cloudErrs := cloud.TranslateGardener(source)
+	completed, cloudErrs := backend.TranslateGardener(source)
 	if errs = append(errs, cloudErrs...); len(errs) > 0 {
-		return translation{}, refusal(errs)
+		return Result{}, &Refusal{errs}
 	}
 
 	inner.Spec.ProviderConfig = completed.ProviderConfig
@@ -56,16 +76,16 @@ func translate(worker *extensionsv1alpha1.Worker, c cluster, cloud cloud, existi
 		place(&pool, inner.Spec, existing[pool.Name])
 		inner.Spec.Pools = append(inner.Spec.Pools, pool)
 	}
-	if errs := cloud.Validate(withDefaults(inner)); len(errs) > 0 {
-		return translation{}, refusal(errs)
+	if errs := backend.Validate(WithDefaults(inner)); len(errs) > 0 {
+		return Result{}, &Refusal{errs}
 	}
-	return translation{inner: inner, providerStatus: completed.ProviderStatus}, nil
+	return Result{Inner: inner, ProviderStatus: completed.ProviderStatus}, nil
 }
 
-func translateWorker(worker *extensionsv1alpha1.Worker, c cluster) (*v1alpha1.Worker, field.ErrorList) {
+func translateWorker(worker *extensionsv1alpha1.Worker, c Cluster) (*v1alpha1.Worker, field.ErrorList) {
 	var errs field.ErrorList
 	spec := field.NewPath("spec")
-	if c.shoot.Status.TechnicalID == "" {
+	if c.Shoot.Status.TechnicalID == "" {
 		errs = append(errs, field.InternalError(field.NewPath("shoot", "status", "technicalID"), errors.New("the Cluster does not have it")))
 	}
 	if cmp.Or(worker.Spec.SecretRef.Namespace, worker.Namespace) != worker.Namespace {
@@ -78,21 +98,21 @@ func translateWorker(worker *extensionsv1alpha1.Worker, c cluster) (*v1alpha1.Wo
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: worker.Namespace,
 			Name:      worker.Name,
-			// The same labels put both Workers in the share of the same manager.
+			// A manager may select Workers by label, and the same manager must serve both.
 			Labels:      maps.Clone(worker.Labels),
-			Annotations: map[string]string{annotationLink: string(worker.UID)},
+			Annotations: map[string]string{AnnotationLink: string(worker.UID)},
 		},
 		Spec: v1alpha1.WorkerSpec{
 			Type:      worker.Spec.Type,
-			ClusterID: c.shoot.Status.TechnicalID,
+			ClusterID: c.Shoot.Status.TechnicalID,
 			OwnerTag:  roleTag,
 			Region:    worker.Spec.Region,
 			SecretRef: &v1alpha1.SecretReference{Name: v1alpha1.ObjectName(worker.Spec.SecretRef.Name)},
 			MachineController: v1alpha1.MachineController{
 				Mode: v1alpha1.MachineControllerExternal, DeploymentName: constants.DeploymentNameMachineControllerManager,
 			},
-			Hibernated: c.wantsHibernation(),
-			// Only the deletion of Gardener's Worker may take the machines.
+			Hibernated: c.WantsHibernation(),
+			// Deleting the inner Worker by hand must keep the machines. The door changes this when Gardener's Worker is deleted.
 			DeletionPolicy: v1alpha1.DeletionPolicyOrphan,
 		},
 	}, errs
@@ -124,7 +144,8 @@ func nodeTemplate(layers ...*extensionsv1alpha1.NodeTemplate) *v1alpha1.NodeTemp
 	return &v1alpha1.NodeTemplate{Capacity: capacity, VirtualCapacity: virtual}
 }
 
-func withDefaults(worker *v1alpha1.Worker) *v1alpha1.Worker {
+// WithDefaults returns a copy of an inner Worker that has its defaults.
+func WithDefaults(worker *v1alpha1.Worker) *v1alpha1.Worker {
 	worker = worker.DeepCopy()
 	worker.Default()
 	return worker

@@ -1,6 +1,7 @@
-package gardener
+package translate_test
 
 import (
+	"testing"
 	"time"
 
 	core "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -14,18 +15,27 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/providers"
+	"github.com/furrow-dev/furrow/controllers/internal/gardener/sample"
+	"github.com/furrow-dev/furrow/controllers/internal/gardener/translate"
 	"github.com/furrow-dev/furrow/providers/sim"
 )
 
 type (
+	names       = map[string]string
 	poolSpec    = extensionsv1alpha1.WorkerPool
 	mcmSettings = core.MachineControllerManagerSettings
 )
 
+func TestTranslate(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Translation of Gardener's Worker")
+}
+
+func beOwnersFault() OmegaMatcher { return WithTransform((*translate.Refusal).OwnersFault, BeTrue()) }
+
 var _ = Describe("Translation", func() {
 	It("carries every setting of a pool over", func() {
-		worker := sampleWorker("ns")
+		worker := sample.Worker("ns")
 		pool := &worker.Spec.Pools[0]
 		pool.MaxSurge, pool.MaxUnavailable, pool.Priority, pool.Architecture = intstr.FromString("250%"), intstr.FromInt32(1), new(int32(7)), new("arm64")
 		pool.Annotations = map[string]string{"note": "x"}
@@ -33,7 +43,7 @@ var _ = Describe("Translation", func() {
 		pool.Volume = &extensionsv1alpha1.Volume{Type: new("ssd"), Size: "50Gi"}
 		pool.DataVolumes = []extensionsv1alpha1.DataVolume{{Name: "data", Size: "9Gi", Encrypted: new(false)}}
 		pool.NodeTemplate = &extensionsv1alpha1.NodeTemplate{Capacity: corev1.ResourceList{"cpu": resource.MustParse("2"), "gpu": resource.MustParse("0")}}
-		pool.ProviderConfig = text(`{"kind": "WorkerConfig", "tags": {"a": "b"}, "nodeTemplate": {"capacity": {"gpu": "1"}, "virtualCapacity": {"x.io/y": "3"}}}`)
+		pool.ProviderConfig = sample.Text(`{"kind": "WorkerConfig", "tags": {"a": "b"}, "nodeTemplate": {"capacity": {"gpu": "1"}, "virtualCapacity": {"x.io/y": "3"}}}`)
 		pool.ClusterAutoscaler = &extensionsv1alpha1.ClusterAutoscalerOptions{
 			ScaleDownUtilizationThreshold: new("0.5"), MaxNodeProvisionTime: &metav1.Duration{Duration: time.Minute},
 		}
@@ -42,9 +52,9 @@ var _ = Describe("Translation", func() {
 			MachineCreationTimeout: &metav1.Duration{Duration: 30 * time.Minute}, MaxEvictRetries: new(int32(9)),
 			NodeConditions: []string{"DiskPressure", "DiskPressure"}, AutoPreserveFailedMachineMax: new(int32(0)),
 		}
-		worker.Spec.InfrastructureProviderStatus = text(`{"kind": "InfrastructureStatus", "tags": {"net": "n1"}}`)
+		worker.Spec.InfrastructureProviderStatus = sample.Text(`{"kind": "InfrastructureStatus", "tags": {"net": "n1"}}`)
 
-		Expect(yaml.Marshal(mustTranslate(worker).inner.Spec)).To(MatchYAML(`
+		Expect(yaml.Marshal(sample.MustTranslate(worker).Inner.Spec)).To(MatchYAML(`
 type: sim
 clusterID: shoot--p--s
 ownerTag: node
@@ -91,17 +101,17 @@ pools:
 
 	DescribeTable("what rolls",
 		func(change func(*poolSpec), rolls bool) {
-			worker := sampleWorker("ns")
-			before := mustTranslate(worker).inner.Spec.Pools[0].Rollout
+			worker := sample.Worker("ns")
+			before := sample.MustTranslate(worker).Inner.Spec.Pools[0].Rollout
 			change(&worker.Spec.Pools[0])
-			after := mustTranslate(worker).inner.Spec.Pools[0].Rollout
+			after := sample.MustTranslate(worker).Inner.Spec.Pools[0].Rollout
 			Expect(after.Mode).To(Equal(v1alpha1.RolloutOnTrigger))
 			triggered := after.Trigger != before.Trigger
 			Expect(triggered).To(Equal(rolls))
 		},
 		Entry("another node-agent Secret", func(p *poolSpec) { p.NodeAgentSecretName = new("agent-2") }, true),
 		Entry("a data volume", func(p *poolSpec) { p.DataVolumes = []extensionsv1alpha1.DataVolume{{Name: "d", Size: "1Gi"}} }, true),
-		Entry("the provider config", func(p *poolSpec) { p.ProviderConfig = text(`{"tags": {"a": "b"}}`) }, true),
+		Entry("the provider config", func(p *poolSpec) { p.ProviderConfig = sample.Text(`{"tags": {"a": "b"}}`) }, true),
 		Entry("not a patch version", func(p *poolSpec) { p.KubernetesVersion = new("1.34.2") }, false),
 		Entry("not the user data's name", func(p *poolSpec) { p.UserDataSecretRef.Name = "other" }, false),
 		Entry("not a label, though it is a tag too", func(p *poolSpec) { p.Labels["tier"] = "web" }, false),
@@ -110,11 +120,11 @@ pools:
 
 	DescribeTable("refusals name the field",
 		func(change func(*extensionsv1alpha1.Worker, *poolSpec), path string) {
-			worker := sampleWorker("ns")
+			worker := sample.Worker("ns")
 			change(worker, &worker.Spec.Pools[0])
-			_, err := translate(worker, sampleCluster(), sim.Backend{}, nil)
+			_, err := translate.Worker(worker, sample.Cluster(), sim.Backend{}, nil)
 			Expect(err).To(MatchError(ContainSubstring(path + ":")))
-			Expect(asFailure(err).codes).To(ConsistOf(core.ErrorConfigurationProblem))
+			Expect(err).To(beOwnersFault())
 		},
 		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) { p.UpdateStrategy = new(core.AutoInPlaceUpdate) }, "spec.pools[0].updateStrategy"),
 		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) { p.UpdateStrategy = new(core.ManualInPlaceUpdate) }, "spec.pools[0].updateStrategy"),
@@ -129,41 +139,43 @@ pools:
 		}, "machineControllerManager.disableHealthTimeout"),
 		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) { p.NodeAgentSecretName = nil }, "spec.pools[0].nodeAgentSecretName"),
 		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) { p.Volume = &extensionsv1alpha1.Volume{Size: "big"} }, "spec.pools[0].volume.size"),
-		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) { p.ProviderConfig = text(`{"gpu": 1}`) }, "spec.pools[0].providerConfig.gpu"),
+		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) { p.ProviderConfig = sample.Text(`{"gpu": 1}`) }, "spec.pools[0].providerConfig.gpu"),
 		Entry(nil, func(w *extensionsv1alpha1.Worker, _ *poolSpec) { w.Spec.SecretRef.Namespace = "garden" }, "spec.secretRef.namespace"),
-		Entry(nil, func(w *extensionsv1alpha1.Worker, _ *poolSpec) { w.Spec.ProviderConfig = text(`{}`) }, "spec.providerConfig"),
+		Entry(nil, func(w *extensionsv1alpha1.Worker, _ *poolSpec) { w.Spec.ProviderConfig = sample.Text(`{}`) }, "spec.providerConfig"),
 	)
 
 	It("does not mark the Shoot Failed for what its owner did not write", func() {
-		worker := sampleWorker("ns")
-		worker.Spec.InfrastructureProviderStatus = text(`{"tags": 3}`)
-		_, err := translate(worker, sampleCluster(), sim.Backend{}, nil)
+		worker := sample.Worker("ns")
+		worker.Spec.InfrastructureProviderStatus = sample.Text(`{"tags": 3}`)
+		_, err := translate.Worker(worker, sample.Cluster(), sim.Backend{}, nil)
 		Expect(err).To(MatchError(ContainSubstring("spec.infrastructureProviderStatus")))
-		Expect(asFailure(err).codes).To(BeEmpty())
+		Expect(err).NotTo(beOwnersFault())
 	})
 
 	It("keeps an image that the CloudProfile has withdrawn, and refuses one that it never had", func() {
-		worker, c := sampleWorker("ns"), sampleCluster()
+		worker, c := sample.Worker("ns"), sample.Cluster()
 		profile := func(version string) {
-			c.rawProfile = *text(`{"spec": {"providerConfig": {"machineImages": [{"name": "linux", "versions": [{"version": "` + version + `", "image": "img-` + version + `"}]}]}}}`)
+			c.RawProfile = *sample.Text(`{"spec": {"providerConfig": {"machineImages": [{"name": "linux", "versions": [{"version": "` + version + `", "image": "img-` + version + `"}]}]}}}`)
 		}
 		profile("1.0")
-		first, err := translate(worker, c, sim.Backend{}, nil)
+		first, err := translate.Worker(worker, c, sim.Backend{}, nil)
 		Expect(err).NotTo(HaveOccurred())
 
 		profile("2.0")
-		Expect(translate(worker, c, sim.Backend{}, nil)).Error().To(MatchError(ContainSubstring("spec.pools[0].machineImage")))
-		worker.Status.ProviderStatus = first.providerStatus
-		second, err := translate(worker, c, sim.Backend{}, nil)
+		Expect(translate.Worker(worker, c, sim.Backend{}, nil)).Error().To(MatchError(ContainSubstring("spec.pools[0].machineImage")))
+		worker.Status.ProviderStatus = first.ProviderStatus
+		second, err := translate.Worker(worker, c, sim.Backend{}, nil)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(second.inner.Spec.Pools[0].MachineImage.ID).To(Equal("img-1.0"))
+		Expect(second.Inner.Spec.Pools[0].MachineImage.ID).To(Equal("img-1.0"))
 	})
 
 	DescribeTable("names of MachineDeployments",
 		func(zones []string, existing names, want map[string]v1alpha1.MachineDeploymentName) {
-			pool := v1alpha1.Pool{Name: "p", Zones: zones}
-			place(&pool, v1alpha1.WorkerSpec{ClusterID: "t", Region: "north"}, existing)
-			Expect(pool.MachineDeployment.Names).To(Equal(want))
+			worker, c := sample.Worker("ns"), sample.Cluster()
+			worker.Spec.Pools[0].Name, worker.Spec.Pools[0].Zones, c.Shoot.Status.TechnicalID = "p", zones, "t"
+			translated, err := translate.Worker(worker, c, sim.Backend{}, translate.Placements{"p": existing})
+			Expect(err).NotTo(HaveOccurred())
+			Expect(translated.Inner.Spec.Pools[0].MachineDeployment.Names).To(Equal(want))
 		},
 		Entry("without zones", nil, nil, map[string]v1alpha1.MachineDeploymentName{"north": "t-p-z1"}),
 		Entry("stay with their zones in another order", []string{"b", "a"}, names{"a": "t-p-z1", "b": "t-p-z2"},
@@ -171,9 +183,4 @@ pools:
 		Entry("skip that of a zone on its way out", []string{"c", "b"}, names{"a": "t-p-z1", "b": "t-p-z2"},
 			map[string]v1alpha1.MachineDeploymentName{"c": "t-p-z3", "b": "t-p-z2"}),
 	)
-
-	It("refuses a type without a translation by name", func() {
-		Expect(cloudsFor([]string{"sim", "gcp"}, providers.NewRegistry(sim.Backend{}))).Error().
-			To(MatchError(`cannot serve Gardener's Workers of type "gcp": the types with a translation are sim`))
-	})
 })
