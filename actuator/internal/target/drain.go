@@ -58,8 +58,8 @@ type Drain struct {
 	Urgent []string
 }
 
-// drain takes one step with each pod, and returns the API server's words for each eviction that it refused.
-// Node is nil if it is absent. Every request names the pod's UID, so none reaches a successor of the same name.
+// drain takes one step with each pod, and returns the API server's message for each eviction that it refused. Node is
+// nil if it is absent. Every request names the pod's UID, so that none reaches a successor of the same name.
 func (r *reading) drain(ctx context.Context, name string, node *corev1.Node, pods []corev1.Pod, drain *Drain) (map[types.UID]string, error) {
 	fence := node != nil && needsFence(pods) && !node.Status.Allocatable.Pods().IsZero()
 	if !fence && (len(pods) == 0 || drain.Method == Watch && len(drain.Urgent) == 0) {
@@ -103,7 +103,7 @@ type mover struct {
 	*reading
 	*Drain
 	refusals map[types.UID]string
-	// diskOnItsWay is true while a pod with a claim is stopping.
+	// diskOnItsWay is true while a pod with a PersistentVolumeClaim is stopping.
 	diskOnItsWay bool
 }
 
@@ -124,7 +124,7 @@ func (m *mover) move(ctx context.Context, pod *corev1.Pod) error {
 	case m.Method == Watch, pod.DeletionTimestamp != nil:
 		return nil
 	case m.cameLate(pod) && namesItsNode(pod):
-		return nil // Its successor would come back here too.
+		return nil // The pod's creator would put its successor on this node too.
 	case m.Method == Evict && hasClaim(pod) && m.diskOnItsWay:
 		return nil
 	default:
@@ -136,7 +136,8 @@ func (d *Drain) cameLate(pod *corev1.Pod) bool {
 	return d != nil && pod.CreationTimestamp.After(d.Since)
 }
 
-// evict notes a refusal. It returns an error only where Furrow may lack a right that MCM has, or got no answer.
+// evict asks for a pod's eviction, and keeps a refusal in refusals. It returns an error only if no answer came, or if
+// Furrow lacks the right to evict, which MCM may still have.
 func (m *mover) evict(ctx context.Context, pod *corev1.Pod) error {
 	err := m.client.CoreV1().Pods(pod.Namespace).EvictV1(ctx, &policyv1.Eviction{
 		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
@@ -168,7 +169,8 @@ func (m *mover) force(ctx context.Context, pod *corev1.Pod) error {
 	return m.deletePod(ctx, pod, min(gracePeriod(pod), m.MaxGrace))
 }
 
-// deletePod deletes a pod, or shortens the grace period of a deleted one. That counts from its first deletion.
+// deletePod deletes a pod, or shortens the grace period of a deleted one. The grace period counts from the pod's first
+// deletion.
 func (m *mover) deletePod(ctx context.Context, pod *corev1.Pod, grace time.Duration) error {
 	seconds := int64(grace / time.Second)
 	if pod.DeletionTimestamp != nil && ptr.Deref(pod.DeletionGracePeriodSeconds, 0) <= seconds {

@@ -44,8 +44,8 @@ func selects(set *appsv1.DaemonSet, node *corev1.Node) bool {
 	return matches
 }
 
-// intolerance names a taint that keeps a DaemonSet off a node for good. Those
-// of Kubernetes itself pass, or are tolerated for it by its controller.
+// intolerance names a taint that keeps a DaemonSet off a node for good. It ignores the taints of Kubernetes itself,
+// since they go away or the DaemonSet controller adds tolerations for them.
 func intolerance(ctx context.Context, set *appsv1.DaemonSet, node *corev1.Node) string {
 	taint, found := helpers.FindMatchingUntoleratedTaint(log.FromContext(ctx), node.Spec.Taints, set.Spec.Template.Spec.Tolerations, func(taint *corev1.Taint) bool {
 		passing := strings.HasPrefix(taint.Key, "node.kubernetes.io/") || strings.HasPrefix(taint.Key, "node.cloudprovider.kubernetes.io/")

@@ -54,7 +54,7 @@ func (l *Lookout) Sight(worker types.NamespacedName) Sight {
 	return Sight{}
 }
 
-// Keep watches a Worker's target from now on, or with an empty digest no longer.
+// Keep watches a Worker's target from now on. A connection with an empty digest ends the watch.
 func (l *Lookout) Keep(worker types.NamespacedName, connection Connection) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

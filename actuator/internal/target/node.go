@@ -47,7 +47,7 @@ func (r *reading) node(ctx context.Context, name string) Node {
 	if !wantsGate && !query.Pods && change.Drain == nil {
 		return node
 	}
-	// The list follows the cordon, so that an empty node stays empty.
+	// The pods are listed after the cordon, so that no pod can be scheduled to a node that the list shows empty.
 	pods, err := r.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + name})
 	if err != nil {
 		node.Error = r.failed("listing the pods of node "+name, err)
@@ -143,7 +143,7 @@ func describeNode(object *corev1.Node) Node {
 		Gated: slices.ContainsFunc(object.Spec.Taints, isGate), Cordoned: object.Spec.Unschedulable,
 		Labels: object.Labels, Annotations: object.Annotations, Taints: object.Spec.Taints,
 	}
-	node.Deadline, _ = time.Parse(time.RFC3339, object.Annotations[v1alpha1.AnnotationDeadline]) // An unreadable one is written again.
+	node.Deadline, _ = time.Parse(time.RFC3339, object.Annotations[v1alpha1.AnnotationDeadline]) // A deadline that cannot be read counts as none, and is written again.
 	for _, condition := range object.Status.Conditions {
 		isTrue := condition.Status == corev1.ConditionTrue
 		switch {

@@ -19,7 +19,7 @@ import (
 	"github.com/furrow-dev/furrow/internal/record"
 )
 
-// interruptionWarning is what a spot machine gets on AWS.
+// interruptionWarning is the time that AWS leaves between a warning and the interruption of a spot machine.
 const interruptionWarning = 2 * time.Minute
 
 func podName(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
@@ -61,7 +61,8 @@ func ignoresCordon(pod *corev1.Pod) bool {
 	})
 }
 
-// namesItsNode reports whether the pod's creator chose its node. The scheduler's binding leaves no such entry.
+// namesItsNode reports whether the pod's creator chose its node. The creator then manages the field nodeName, which the
+// scheduler's binding does not.
 func namesItsNode(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:nodeName"`))
@@ -73,7 +74,8 @@ func (r *reading) overdue(pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp != nil && r.now.Sub(pod.DeletionTimestamp.Time) >= StopMargin
 }
 
-// describePods takes the refusals of this reading's evictions, and its drain, which may be nil.
+// describePods describes the pods of one node, given the evictions that this reading saw refused. Drain is nil if the
+// node is not being drained.
 func (r *reading) describePods(ctx context.Context, pods []corev1.Pod, refusals map[types.UID]string, drain *Drain) (described []Pod) {
 	for i := range pods {
 		pod := &pods[i]
@@ -86,7 +88,7 @@ func (r *reading) describePods(ctx context.Context, pods []corev1.Pod, refusals 
 		if pod.DeletionTimestamp != nil {
 			out.StopsBy = pod.DeletionTimestamp.Time
 		} else if refusal := refusals[pod.UID]; refusal != "" {
-			// The guard's answer is newer than the annotation, and cannot be forged by one.
+			// The guard's refusal is newer than the pod's annotation, and unlike the annotation it cannot be forged.
 			out.Held = strings.Contains(refusal, guardRefusal) && (out.Held || out.Obstacle.Kind == Refused)
 		}
 		// A Job's next pod may rightly never become Ready.
@@ -109,7 +111,8 @@ func (r *reading) obstacle(ctx context.Context, pod *corev1.Pod, refusal string)
 	default:
 		return Obstacle{}
 	}
-	// The API server does not name the budgets in its refusal. Any other webhook answers before it looks at them.
+	// The API server does not name the PodDisruptionBudgets in its refusal, so they are looked up. A refusal by another
+	// webhook comes before the API server consults them, and is then the obstacle.
 	byOthers := strings.Contains(refusal, "denied") && !strings.Contains(refusal, guardRefusal)
 	if obstacle := r.budgetObstacle(ctx, pod); obstacle.Kind != NoObstacle && !byOthers {
 		return obstacle

@@ -73,7 +73,7 @@ func (r *reading) failed(doing string, err error) string {
 	return fmt.Sprintf("%s: %s", doing, targetclient.Describe(err))
 }
 
-// nodes leaves out those for which the reading had no time. They come first in the next one.
+// nodes reads the nodes of the query. It leaves out those for which time ran out, and the next reading takes them first.
 func (r *reading) nodes(ctx context.Context) map[string]Node {
 	names := slices.SortedFunc(maps.Keys(r.query.Nodes), func(a, b string) int {
 		return cmp.Or(cmp.Compare(r.before.Nodes[a].State, r.before.Nodes[b].State), cmp.Compare(a, b))

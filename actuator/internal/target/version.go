@@ -10,7 +10,7 @@ import (
 	"github.com/furrow-dev/furrow/internal/targetclient"
 )
 
-// versionSamples finds the one old server among three behind a random balancer 99 times in 100.
+// versionSamples is enough to meet the one old API server among three behind a random load balancer 99 times in 100.
 const versionSamples = 12
 
 // versionMemory is how long an old server counts once it has been met, so that a sample that misses it lifts no hold.
@@ -55,7 +55,7 @@ func (s *session) sampleVersions(ctx context.Context, connection Connection, vie
 			return View{At: view.At, Error: targetclient.Describe(err)}
 		}
 		s.sampled = view.At
-		// Servers that agree are not in mid-upgrade, so the next plain answer is as good.
+		// API servers that agree are not in mid-upgrade, so until the next sample any one of them may be believed.
 		if s.oldest == view.Version {
 			s.oldest = ""
 		}

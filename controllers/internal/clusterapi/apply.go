@@ -13,15 +13,15 @@ import (
 	"github.com/furrow-dev/furrow/internal/kube"
 )
 
-// The field managers. With one for each part of the Worker, no part's apply can
-// remove another's, and what a person sets beside them, such as a pause, stays.
+// These are the door's field managers. Each part of the Worker has its own, so that applying one part removes neither
+// another part nor a field that a person has set, such as a pause.
 const (
 	clusterManager    = "furrow-cluster-api"
 	poolManagerPrefix = clusterManager + "/pool/"
 	holdManagerPrefix = clusterManager + "/hold/"
 )
 
-// part is one field manager's share of a Worker.
+// part holds the fields of a Worker that one field manager applies.
 type part[Spec any] struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Spec     Spec              `json:"spec,omitzero"`
@@ -32,7 +32,8 @@ type poolsOnly[Entry any] struct {
 	Pools []Entry `json:"pools"`
 }
 
-// partOf addresses a Worker that exists. The UID keeps an apply from creating one.
+// partOf returns an empty part for a Worker that exists. The part names the UID, so that applying it cannot create a
+// Worker.
 func partOf[Spec any](worker *furrowv1.Worker) part[Spec] {
 	return part[Spec]{Metadata: metav1.ObjectMeta{Namespace: worker.Namespace, Name: worker.Name, UID: worker.UID}}
 }
@@ -54,7 +55,7 @@ func (p part[Spec]) apply(ctx context.Context, c client.Client, manager string) 
 	return worker, nil
 }
 
-// pausedEntry is all that a hold says about a pool.
+// pausedEntry is the part of a pool's entry that the door applies to hold the pool's rolls.
 type pausedEntry struct {
 	Name    string           `json:"name"`
 	Rollout furrowv1.Rollout `json:"rollout"`

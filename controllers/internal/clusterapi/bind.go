@@ -18,9 +18,9 @@ const (
 	furrowMachinePoolKind = "FurrowMachinePool"
 )
 
-// bind checks that a pool's FurrowCluster serves its Cluster and no other. Under
-// another provider's Cluster, nobody else makes that Cluster the owner, which
-// the garbage collector and clusterctl go by.
+// bind checks that a pool's FurrowCluster serves the pool's Cluster and no other. If that Cluster has another
+// infrastructure provider, Cluster API does not make it the FurrowCluster's owner. The door then does, since the garbage
+// collector and clusterctl follow owners.
 func (r *poolReconciler) bind(ctx context.Context, pass *poolPass) error {
 	cluster, infra, name := pass.cluster, pass.infraCluster, pass.furrowClusterName()
 	own := referent(cluster.Spec.InfrastructureRef, furrowClusterKind)
@@ -56,7 +56,7 @@ func (r *poolReconciler) bind(ctx context.Context, pass *poolPass) error {
 // checkFree refuses a FurrowCluster that another Cluster refers to, and a second one for this Cluster.
 func (r *poolReconciler) checkFree(ctx context.Context, cluster *clusterv1.Cluster, infra *infrav1.FurrowCluster) error {
 	var clusters clusterv1.ClusterList
-	if err := r.live.List(ctx, &clusters, client.InNamespace(infra.Namespace)); err != nil {
+	if err := r.uncached.List(ctx, &clusters, client.InNamespace(infra.Namespace)); err != nil {
 		return fmt.Errorf("listing Clusters: %w", err)
 	}
 	for _, other := range clusters.Items {
@@ -65,7 +65,7 @@ func (r *poolReconciler) checkFree(ctx context.Context, cluster *clusterv1.Clust
 		}
 	}
 	var others infrav1.FurrowClusterList
-	if err := r.live.List(ctx, &others, client.InNamespace(infra.Namespace)); err != nil {
+	if err := r.uncached.List(ctx, &others, client.InNamespace(infra.Namespace)); err != nil {
 		return fmt.Errorf("listing FurrowClusters: %w", err)
 	}
 	for i := range others.Items {
@@ -82,7 +82,7 @@ func taken(name, cluster string) error {
 	return problemf(infrav1.ReasonFurrowClusterTaken, "FurrowCluster %s serves Cluster %s: give each Cluster one of its own", name, cluster)
 }
 
-// waitingFor passes on why a FurrowCluster has no Worker to offer.
+// waitingFor returns a problem that says why a FurrowCluster has no Worker yet.
 func waitingFor(infra *infrav1.FurrowCluster) error {
 	ready := meta.FindStatusCondition(infra.Status.Conditions, furrowv1.ConditionReady)
 	if ready == nil || ready.Status == metav1.ConditionTrue {

@@ -29,14 +29,14 @@ type clusterPass struct {
 	cluster *clusterv1.Cluster
 	worker  *furrowv1.Worker
 	status  infrav1.FurrowClusterStatus
-	// movable is set when a move was asked for and MCM is seen at rest.
+	// movable is set when a move was asked for and MCM is seen to have stopped.
 	movable bool
 }
 
 // Reconcile implements reconcile.ObjectReconciler.
 func (r *clusterReconciler) Reconcile(ctx context.Context, infra *infrav1.FurrowCluster) (reconcile.Result, error) {
 	if deleting(infra) && annotated(infra, annotationDeleteForMove) {
-		return outcome(0, r.release(ctx, infra))
+		return outcome(0, r.dropFinalizer(ctx, infra))
 	}
 	if annotated(infra, clusterv1.ManagedByAnnotation) && !deleting(infra) {
 		return reconcile.Result{}, nil
@@ -70,7 +70,7 @@ func (r *clusterReconciler) act(ctx context.Context, pass *clusterPass) (gone bo
 	if err := r.finalize(ctx, pass); err != nil {
 		return false, err
 	}
-	return true, r.release(ctx, pass.infra)
+	return true, r.dropFinalizer(ctx, pass.infra)
 }
 
 // owningCluster returns nil until Cluster API or a pool has given the
@@ -87,7 +87,8 @@ func (d door) owningCluster(ctx context.Context, infra *infrav1.FurrowCluster) (
 	return cluster, nil
 }
 
-// servedCluster picks the owner whose machines a FurrowCluster already holds, else the first.
+// servedCluster returns the Cluster that a FurrowCluster serves. Of several owners, that is the one whose control
+// namespace it has claimed, or else the first.
 func servedCluster(infra *infrav1.FurrowCluster) (metav1.OwnerReference, bool) {
 	refs := owners(infra, clusterv1.ClusterKind)
 	for _, ref := range refs {
@@ -113,19 +114,20 @@ func (r *clusterReconciler) sync(ctx context.Context, pass *clusterPass) error {
 	key := workerKey(pass.cluster)
 	pass.status.ControlNamespace, pass.status.Claim = key.Namespace, claim
 	pass.status.FailureDomains = failureDomains(pass.infra.Spec.Zones)
-	// The control plane waits for this, so it cannot wait for the kubeconfig.
+	// Cluster API creates the control plane only once this is true, so it must not wait for the control plane's kubeconfig.
 	pass.status.Initialization.Provisioned = new(true)
 
-	// Uncached for a move: a Worker that was just created must not pass for one that never was.
+	// During a move the Worker is read uncached. If the cache lacked a new Worker, the move would go ahead while its MCM
+	// runs.
 	reader := client.Reader(r.client)
 	if moving(pass.infra) {
-		reader = r.live
+		reader = r.uncached
 	}
 	if pass.worker, err = find[furrowv1.Worker](ctx, reader, key.Namespace, key.Name); err != nil {
 		return err
 	}
 	err = r.syncWorker(ctx, pass)
-	// A move can do without a Secret's source, but not without the stop.
+	// A move may go on although the source of a Secret is missing, but only once the Worker says that MCM is to stop.
 	stopApplied := pass.worker == nil || pass.worker.Spec.MachineController.Stopped
 	if moving(pass.infra) && stopApplied && (err == nil || isProblem(err)) {
 		return r.prepareMove(ctx, pass)
@@ -133,8 +135,8 @@ func (r *clusterReconciler) sync(ctx context.Context, pass *clusterPass) error {
 	return err
 }
 
-// syncWorker goes on with an existing Worker when a Secret's source is missing,
-// so that the emergency stop always works.
+// syncWorker copies the shared Secrets and applies the Worker. It updates an existing Worker even if the source of a
+// Secret is missing, so that a person can always stop MCM.
 func (r *clusterReconciler) syncWorker(ctx context.Context, pass *clusterPass) error {
 	copied, copyErr := r.copyClusterSecrets(ctx, pass)
 	switch {
@@ -166,14 +168,15 @@ func (r *clusterReconciler) applyWorker(ctx context.Context, pass *clusterPass) 
 		Metadata: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Labels: originLabels(pass.cluster)},
 		Spec:     workerSpec(pass.cluster, pass.infra),
 	}
-	// Only these: with a GitOps tool's tracking label, that tool would prune the Worker.
+	// The Worker inherits no other label. If it had a GitOps tool's tracking label, that tool would prune it.
 	for _, label := range r.inheritedLabels {
 		if value, set := pass.infra.Labels[label]; set {
 			p.Metadata.Labels[label] = value
 		}
 	}
 	if moving(pass.infra) {
-		// It stays on the Worker that a move leaves behind, whose MCM an admission policy then keeps stopped.
+		// The annotation stays on the Worker that a move leaves behind, and an admission policy then keeps that Worker's MCM
+		// stopped.
 		annotate(&p.Metadata, infrav1.AnnotationMove, "true")
 	}
 	applied, err := p.digest()

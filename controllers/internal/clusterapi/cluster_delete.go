@@ -23,11 +23,11 @@ func (r *clusterReconciler) finalize(ctx context.Context, pass *clusterPass) err
 	if len(validation.IsDNS1123Label(name)) > 0 {
 		return nil
 	}
-	namespace, err := find[corev1.Namespace](ctx, r.live, "", name)
+	namespace, err := find[corev1.Namespace](ctx, r.uncached, "", name)
 	if err != nil || namespace == nil || !claimed(namespace, pass.infra) {
 		return err
 	}
-	if pass.worker, err = find[furrowv1.Worker](ctx, r.live, name, namespace.Labels[infrav1.LabelCluster]); err != nil {
+	if pass.worker, err = find[furrowv1.Worker](ctx, r.uncached, name, namespace.Labels[infrav1.LabelCluster]); err != nil {
 		return err
 	}
 	if pass.worker != nil {
@@ -59,7 +59,7 @@ func (r *clusterReconciler) deleteWorker(ctx context.Context, pass *clusterPass)
 		return problemf(clusterv1.DeletingReason, "remove the annotation %s to delete the machines", infrav1.AnnotationMove)
 	}
 	worker := pass.worker
-	pools, err := r.livingHolders(ctx, pass.infra.Namespace, worker)
+	pools, err := r.entryOwners(ctx, pass.infra.Namespace, worker)
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (r *clusterReconciler) deleteWorker(ctx context.Context, pass *clusterPass)
 		return problemf(clusterv1.DeletingReason, "waiting for these FurrowMachinePools to be deleted: %s", strings.Join(pools, ", "))
 	}
 	if !deleting(worker) {
-		// The version guards against a pool that has applied its entry meanwhile.
+		// The precondition on the version keeps the Worker if a pool has applied its entry since the read.
 		err := r.client.Delete(ctx, worker, client.Preconditions{UID: &worker.UID, ResourceVersion: &worker.ResourceVersion})
 		if client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("deleting Worker %s/%s: %w", worker.Namespace, worker.Name, err)
@@ -76,14 +76,14 @@ func (r *clusterReconciler) deleteWorker(ctx context.Context, pass *clusterPass)
 	return problemf(clusterv1.DeletingReason, "waiting for Worker %s/%s to be deleted", worker.Namespace, worker.Name)
 }
 
-// livingHolders names the FurrowMachinePools that exist and hold an entry of the Worker.
-func (d door) livingHolders(ctx context.Context, namespace string, worker *furrowv1.Worker) (names []string, err error) {
+// entryOwners names the FurrowMachinePools that exist and own an entry of the Worker.
+func (d door) entryOwners(ctx context.Context, namespace string, worker *furrowv1.Worker) (names []string, err error) {
 	var pools infrav1.FurrowMachinePoolList
-	if err := d.live.List(ctx, &pools, client.InNamespace(namespace)); err != nil {
+	if err := d.uncached.List(ctx, &pools, client.InNamespace(namespace)); err != nil {
 		return nil, fmt.Errorf("listing FurrowMachinePools: %w", err)
 	}
 	for i := range pools.Items {
-		if len(heldBy(worker, &pools.Items[i])) > 0 {
+		if len(entriesOf(worker, &pools.Items[i])) > 0 {
 			names = append(names, pools.Items[i].Name)
 		}
 	}
@@ -95,7 +95,7 @@ func (d door) anyLeft(ctx context.Context, namespace string, labels client.Match
 	for _, kind := range kinds {
 		var list metav1.PartialObjectMetadataList
 		list.SetGroupVersionKind(machinev1.SchemeGroupVersion.WithKind(kind + "List"))
-		if err := d.live.List(ctx, &list, client.InNamespace(namespace), labels); err != nil {
+		if err := d.uncached.List(ctx, &list, client.InNamespace(namespace), labels); err != nil {
 			return false, fmt.Errorf("listing %ss: %w", kind, err)
 		}
 		if len(list.Items) > 0 {

@@ -4,7 +4,7 @@
 // created, rolled and drained is the actuator's business.
 package clusterapi
 
-// What the door needs beyond the manager's own role.
+// These are the rights that the door needs beyond the manager's own role.
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=furrowclusters;furrowmachinepools,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=furrowclusters/status;furrowmachinepools/status,verbs=update
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters,verbs=get;list;watch

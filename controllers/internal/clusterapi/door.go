@@ -22,21 +22,21 @@ import (
 // slowPoll is how often the door looks at what it does not watch.
 const slowPoll = 10 * time.Second
 
-// nodePoll takes its place while a Node is awaited. It is well under the 6 s that MCM
-// needs to cordon an old node once its replacement runs. Tests shorten it.
+// nodePoll is how often the door looks while it awaits a Node. It is well under the 6 s that MCM needs to cordon an old
+// node once its replacement runs. Tests shorten it.
 var nodePoll = 2 * time.Second
 
 // door is what the two reconcilers share.
 type door struct {
-	// client reads from the cache, and live does not.
-	client client.Client
-	live   client.Reader
+	// client reads from the cache.
+	client   client.Client
+	uncached client.Reader
 }
 
 // A problem is a state that a retry does not change. It becomes the Ready condition.
 type problem struct {
 	reason, message string
-	// recheck is set where no watch would tell of the remedy.
+	// recheck is set if no watch would tell the door that the problem has been solved.
 	recheck time.Duration
 }
 
@@ -56,7 +56,7 @@ func isProblem(err error) bool {
 	return ok
 }
 
-// gravest returns the first failure, else the first problem.
+// gravest returns the first error that is not a problem, or else the first problem.
 func gravest(errs ...error) (first error) {
 	for _, err := range errs {
 		if err != nil && !isProblem(err) {
@@ -69,7 +69,7 @@ func gravest(errs ...error) (first error) {
 	return first
 }
 
-// outcome chooses the retry.
+// outcome chooses when the next pass runs. Recheck is zero unless the pass itself wants another.
 func outcome(recheck time.Duration, err error) (reconcile.Result, error) {
 	p, isProblem := errors.AsType[*problem](err)
 	switch {
@@ -105,7 +105,8 @@ func (d door) edit(ctx context.Context, object client.Object, change func()) err
 	return kube.Edit(ctx, d.client, object, func(client.Object) { change() })
 }
 
-// writeStatus makes an object's status, which stored points to, the wanted one, and only on the version that was read.
+// writeStatus writes the wanted status if it differs from the stored one, which must point into the object. The write
+// fails with a conflict if the object has changed since it was read.
 func writeStatus[Status any](ctx context.Context, c client.Client, object client.Object, stored *Status, wanted Status) error {
 	if equality.Semantic.DeepEqual(*stored, wanted) {
 		return nil
@@ -117,11 +118,11 @@ func writeStatus[Status any](ctx context.Context, c client.Client, object client
 	return nil
 }
 
-// readerFor leaves the cache out of a deletion. Each kind has a watch of its own, so the cache
-// may show the deletion and not yet the pause, or the successor, that came before it.
+// readerFor returns the uncached reader for an object that is being deleted. Each kind has a watch of its own, so the
+// cache may show the deletion and not yet the pause, or the successor, that came before it.
 func (d door) readerFor(object metav1.Object) client.Reader {
 	if deleting(object) {
-		return d.live
+		return d.uncached
 	}
 	return d.client
 }
@@ -141,7 +142,7 @@ func (d door) protect(ctx context.Context, object client.Object, blockMove bool)
 	})
 }
 
-func (d door) release(ctx context.Context, object client.Object) error {
+func (d door) dropFinalizer(ctx context.Context, object client.Object) error {
 	return client.IgnoreNotFound(d.edit(ctx, object, func() { controllerutil.RemoveFinalizer(object, infrav1.Finalizer) }))
 }
 

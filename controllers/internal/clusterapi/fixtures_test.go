@@ -54,8 +54,8 @@ func current[T any, P interface {
 }](object P) func() (P, error) {
 	key := client.ObjectKeyFromObject(object)
 	return func() (P, error) {
-		fresh := P(new(T))
-		return fresh, api.Get(ctx, key, fresh)
+		uncached := P(new(T))
+		return uncached, api.Get(ctx, key, uncached)
 	}
 }
 
@@ -65,12 +65,12 @@ func change[T any, P interface {
 }](object P, edit func(P)) {
 	GinkgoHelper()
 	Eventually(func() error {
-		fresh, err := current(object)()
+		uncached, err := current(object)()
 		if err != nil {
 			return err
 		}
-		edit(fresh)
-		return api.Update(ctx, fresh)
+		edit(uncached)
+		return api.Update(ctx, uncached)
 	}).Should(Succeed())
 }
 

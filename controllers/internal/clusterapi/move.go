@@ -11,15 +11,15 @@ import (
 	"github.com/furrow-dev/furrow/internal/mcmpods"
 )
 
-// mayMove says whether the door has lifted a FurrowCluster's block. The reason
-// tells that from a block that is not yet there, or that somebody removed.
+// mayMove reports whether the door has allowed clusterctl to move a FurrowCluster. A missing block-move annotation is
+// not enough, since the door may not have set it yet, or somebody may have removed it.
 func mayMove(infra *infrav1.FurrowCluster) bool {
 	ready := meta.FindStatusCondition(infra.Status.Conditions, furrowv1.ConditionReady)
 	return moving(infra) && !annotated(infra, annotationBlockMove) && ready != nil &&
 		(ready.Reason == infrav1.ReasonReadyToMove || ready.Reason == infrav1.ReasonWaitingForMachines)
 }
 
-// prepareMove finds out whether MCM is at rest. It returns the step that the move has reached, as a problem.
+// prepareMove finds out whether MCM has stopped. It returns the step that the move has reached, as a problem.
 func (r *clusterReconciler) prepareMove(ctx context.Context, pass *clusterPass) error {
 	namespace := pass.status.ControlNamespace
 	if pass.worker == nil {
@@ -50,9 +50,9 @@ func (d door) machineControllerStopped(ctx context.Context, worker *furrowv1.Wor
 	if !worker.Spec.MachineController.Stopped || worker.Status.ObservedGeneration < worker.Generation {
 		return false, nil
 	}
-	deployment, err := find[appsv1.Deployment](ctx, d.live, worker.Namespace, worker.Spec.MachineController.DeploymentName)
+	deployment, err := find[appsv1.Deployment](ctx, d.uncached, worker.Namespace, worker.Spec.MachineController.DeploymentName)
 	if err != nil {
 		return false, err
 	}
-	return mcmpods.Stopped(ctx, d.live, deployment)
+	return mcmpods.Stopped(ctx, d.uncached, deployment)
 }

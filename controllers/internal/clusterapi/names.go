@@ -12,34 +12,35 @@ import (
 	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
 )
 
-// clusterctl's annotations, which Cluster API's api module does not export.
+// These are clusterctl's annotations, which Cluster API's api module does not export.
 const (
 	annotationBlockMove     = "clusterctl.cluster.x-k8s.io/block-move"
 	annotationDeleteForMove = "clusterctl.cluster.x-k8s.io/delete-for-move"
 )
 
-// The annotations in which the door keeps its state.
+// The door keeps its state in these annotations.
 const (
-	// On a FurrowCluster: the namespace that holds its machines, and the digest of that namespace's nonce.
+	// annotationControlNamespace, on a FurrowCluster, names the namespace of its machines. annotationClaim beside it holds a
+	// digest of that namespace's nonce.
 	annotationControlNamespace = "clusterapi.furrow.dev/control-namespace"
 	annotationClaim            = "clusterapi.furrow.dev/claim"
-	// On a control namespace.
+	// annotationNonce holds the random text that the door gave a control namespace when it created it.
 	annotationNonce = "clusterapi.furrow.dev/nonce"
-	// On a Worker: the digest of the Worker-wide fields as last applied.
+	// annotationApplied, on a Worker, holds a digest of the Worker-wide fields as they were last applied.
 	annotationApplied = "clusterapi.furrow.dev/applied"
-	// On a Worker, before a pool's name: the UID of the FurrowMachinePool that
-	// holds the entry, until its last machine is gone.
-	annotationHolderPrefix = "pool.clusterapi.furrow.dev/"
-	// On a Worker, before a pool's name: present while the door pauses that pool's rolls.
+	// annotationEntryOwnerPrefix and a pool's name, on a Worker, holds the UID of the FurrowMachinePool that owns the entry.
+	// It stays until the pool's last machine is gone.
+	annotationEntryOwnerPrefix = "pool.clusterapi.furrow.dev/"
+	// annotationHoldPrefix and a pool's name, on a Worker, is present while the door holds that pool's rolls.
 	annotationHoldPrefix = "hold.clusterapi.furrow.dev/"
-	// On a copy of bootstrap data: the name of its source.
+	// annotationSource, on a copy of bootstrap data, names the Secret that it was copied from.
 	annotationSource = "clusterapi.furrow.dev/source"
 )
 
 // labelPool marks a copy of bootstrap data. It is not furrow.dev/pool, which marks what the actuator owns.
 const labelPool = "clusterapi.furrow.dev/pool"
 
-// The copies of a Cluster's Secrets, and the key of Cluster API's kubeconfig and bootstrap Secrets.
+// These name the copies of a Cluster's Secrets, and the key in Cluster API's kubeconfig and bootstrap Secrets.
 const (
 	credentialsCopy = "cluster-api-credentials"
 	kubeconfigCopy  = "cluster-api-kubeconfig"
@@ -48,7 +49,7 @@ const (
 
 const controlNamespacePrefix = "furrow-"
 
-// workerKey locates a Cluster's Worker. Nobody chooses a UID, so nobody chooses the namespace.
+// workerKey locates a Cluster's Worker. The namespace is named for the Cluster's UID, so that no user can choose it.
 func workerKey(cluster *clusterv1.Cluster) client.ObjectKey {
 	return client.ObjectKey{Namespace: controlNamespacePrefix + string(cluster.UID), Name: shorten(cluster.Name)}
 }

@@ -35,7 +35,7 @@ func claimed(namespace *corev1.Namespace, infra *infrav1.FurrowCluster) bool {
 		(infra.Annotations[annotationClaim] == claim || infra.Status.Claim == claim)
 }
 
-// usable says why nothing may be written into a namespace, if there is a reason.
+// usable returns nil if the door may write into a namespace, and otherwise a problem that says why not.
 func usable(namespace *corev1.Namespace, infra *infrav1.FurrowCluster) error {
 	switch {
 	case claimed(namespace, infra) && deleting(namespace):
@@ -56,7 +56,7 @@ func usable(namespace *corev1.Namespace, infra *infrav1.FurrowCluster) error {
 // ensureNamespace creates a Cluster's control namespace, or checks the one that exists, and returns the claim.
 func (d door) ensureNamespace(ctx context.Context, cluster *clusterv1.Cluster, infra *infrav1.FurrowCluster) (string, error) {
 	name := workerKey(cluster).Namespace
-	namespace, err := find[corev1.Namespace](ctx, d.live, "", name)
+	namespace, err := find[corev1.Namespace](ctx, d.uncached, "", name)
 	if err != nil {
 		return "", err
 	}
@@ -81,7 +81,8 @@ func (d door) ensureNamespace(ctx context.Context, cluster *clusterv1.Cluster, i
 
 func (d door) recordClaim(ctx context.Context, infra *infrav1.FurrowCluster, namespace *corev1.Namespace) error {
 	return d.edit(ctx, infra, func() {
-		// Another name means another Cluster UID: this object was moved or restored, and its machines were not.
+		// A claim on another namespace means that the Cluster has a new UID. So this object was moved or restored, and MCM must
+		// not start before its machines have followed.
 		if earlier := controlNamespace(infra); earlier != "" && earlier != namespace.Name {
 			annotate(infra, infrav1.AnnotationMove, "from "+earlier)
 		}

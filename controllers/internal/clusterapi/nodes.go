@@ -28,7 +28,7 @@ const taintGrace = 15 * time.Second
 
 // poolNodes is a complete reading of a pool's Nodes.
 type poolNodes struct {
-	// providerIDs is sorted, since Cluster API takes another order for another list.
+	// providerIDs is sorted, since Cluster API takes a change of order for a change of the list.
 	providerIDs []string
 	// uninitialized names the Nodes that have kept Cluster API's taint for too long.
 	uninitialized []furrowv1.Blocker
@@ -38,11 +38,11 @@ type poolNodes struct {
 	recheck time.Duration
 }
 
-// sighting is what was last seen of a Machine's Node.
-type sighting struct {
+// lastSeen is what was last seen of a Machine's Node.
+type lastSeen struct {
 	node, providerID string
-	// final is set once the Node was seen initialized while its Machine ran.
-	// Until then it may be a leftover of the same name.
+	// final is set once the Node was seen without Cluster API's taint while its Machine ran. Until then, the Node may be an
+	// earlier VM's that had the same name.
 	final bool
 }
 
@@ -56,17 +56,17 @@ type nodeReader struct {
 	targetConfig func(context.Context, client.Reader, *furrowv1.Worker) (*rest.Config, error)
 
 	mutex sync.Mutex
-	// seen maps a FurrowMachinePool, and then a Machine, to its sighting.
-	seen map[types.UID]map[types.UID]sighting
+	// seen maps a FurrowMachinePool, and then a Machine, to its lastSeen.
+	seen map[types.UID]map[types.UID]lastSeen
 }
 
-func (n *nodeReader) recall(pool types.UID) map[types.UID]sighting {
+func (n *nodeReader) recall(pool types.UID) map[types.UID]lastSeen {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
 	return n.seen[pool]
 }
 
-func (n *nodeReader) remember(pool types.UID, seen map[types.UID]sighting) {
+func (n *nodeReader) remember(pool types.UID, seen map[types.UID]lastSeen) {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
 	n.seen[pool] = seen
@@ -78,7 +78,7 @@ func (n *nodeReader) forget(pool types.UID) {
 	delete(n.seen, pool)
 }
 
-// read returns the list that follows the one that is listed now.
+// read works out a pool's next providerIDList from its Machines and from the IDs that are listed now.
 func (n *nodeReader) read(ctx context.Context, infra metav1.Object, worker *furrowv1.Worker, machines []world.Machine, listed []string) (*poolNodes, error) {
 	earlier := n.recall(infra.GetUID())
 	nodes, err := n.fetch(ctx, worker, nodesToRead(machines, earlier, listed))
@@ -106,8 +106,8 @@ func (n *nodeReader) read(ctx context.Context, infra metav1.Object, worker *furr
 		}
 		if keep {
 			result.providerIDs = append(result.providerIDs, id)
-			// With no Machine to file it under, this only keeps the Node's name for the next reading.
-			seen[types.UID(id)] = sighting{node: node.name, providerID: id}
+			// The Node has no Machine, so it is remembered under its ID. The next reading can then ask for it by name.
+			seen[types.UID(id)] = lastSeen{node: node.name, providerID: id}
 			result.awaitWithin(slowPoll)
 		}
 	}
@@ -118,7 +118,7 @@ func (n *nodeReader) read(ctx context.Context, infra metav1.Object, worker *furr
 }
 
 // nodesToRead asks for the Nodes that are not yet final, and for those that would leave the list.
-func nodesToRead(machines []world.Machine, earlier map[types.UID]sighting, listed []string) nodeQuery {
+func nodesToRead(machines []world.Machine, earlier map[types.UID]lastSeen, listed []string) nodeQuery {
 	var query nodeQuery
 	var staying []string
 	for _, machine := range machines {
@@ -145,22 +145,22 @@ func nodesToRead(machines []world.Machine, earlier map[types.UID]sighting, liste
 }
 
 // matchNodes lists every Machine's Node, from before it is Ready until the Machine is gone.
-func matchNodes(machines []world.Machine, earlier map[types.UID]sighting, nodes map[string]nodeFacts, now time.Time) (*poolNodes, map[types.UID]sighting) {
-	result, sightings := &poolNodes{}, map[types.UID]sighting{}
+func matchNodes(machines []world.Machine, earlier map[types.UID]lastSeen, nodes map[string]nodeFacts, now time.Time) (*poolNodes, map[types.UID]lastSeen) {
+	result, seenNow := &poolNodes{}, map[types.UID]lastSeen{}
 	for _, machine := range machines {
 		running := machine.Running()
 		name := machine.Node()
 		seen := earlier[machine.UID]
 		if node, exists := nodes[name]; exists && !seen.final {
 			if node.providerID != "" {
-				seen = sighting{node: name, providerID: node.providerID, final: running && !node.uninitialized}
+				seen = lastSeen{node: name, providerID: node.providerID, final: running && !node.uninitialized}
 			}
 			if since := machine.PhaseSince(); running && node.uninitialized && now.Sub(since.Time) > taintGrace {
 				result.uninitialized = append(result.uninitialized, uninitializedBlocker(machine.Name, node, since))
 			}
 		}
 		if seen.providerID != "" {
-			sightings[machine.UID] = seen
+			seenNow[machine.UID] = seen
 			result.providerIDs = append(result.providerIDs, seen.providerID)
 		} else if running {
 			result.unlisted++
@@ -170,7 +170,7 @@ func matchNodes(machines []world.Machine, earlier map[types.UID]sighting, nodes 
 		}
 	}
 	slices.SortFunc(result.uninitialized, func(a, b furrowv1.Blocker) int { return strings.Compare(a.Machine, b.Machine) })
-	return result, sightings
+	return result, seenNow
 }
 
 func uninitializedBlocker(machine string, node nodeFacts, since metav1.Time) furrowv1.Blocker {

@@ -44,7 +44,7 @@ type poolPass struct {
 // Reconcile implements reconcile.ObjectReconciler.
 func (r *poolReconciler) Reconcile(ctx context.Context, infra *infrav1.FurrowMachinePool) (reconcile.Result, error) {
 	if deleting(infra) && annotated(infra, annotationDeleteForMove) {
-		return outcome(0, r.release(ctx, infra))
+		return outcome(0, r.dropFinalizer(ctx, infra))
 	}
 	pass, err := resolve(ctx, r.readerFor(infra), infra)
 	if err == nil {
@@ -61,7 +61,7 @@ func (r *poolReconciler) Reconcile(ctx context.Context, infra *infrav1.FurrowMac
 		err = r.rest(ctx, pass)
 	case deleting(infra):
 		if err = r.finalize(ctx, pass); err == nil {
-			return outcome(0, r.release(ctx, infra))
+			return outcome(0, r.dropFinalizer(ctx, infra))
 		}
 	default:
 		err = r.sync(ctx, pass)
@@ -129,20 +129,21 @@ func (p *poolPass) pauseCause() string {
 	}
 }
 
-// rest makes the one write of a paused pool: it stops a roll that MCM would carry on with.
+// rest makes the only write for a paused pool. It holds the pool's rolls, which MCM would otherwise carry on with.
 func (r *poolReconciler) rest(ctx context.Context, pass *poolPass) error {
 	if pass.cluster == nil || pass.pool == nil || pass.superseded() {
 		return nil
 	}
 	key := workerKey(pass.cluster)
 	worker, err := find[furrowv1.Worker](ctx, r.client, key.Namespace, key.Name)
-	if err != nil || worker == nil || worker.Annotations[annotationHolderPrefix+pass.entry] != string(pass.infra.UID) {
+	if err != nil || worker == nil || worker.Annotations[annotationEntryOwnerPrefix+pass.entry] != string(pass.infra.UID) {
 		return err
 	}
 	return r.hold(ctx, worker, pass.entry, true)
 }
 
-// sync reports the Nodes even when the entry cannot be applied, since MCM carries on with the last one.
+// sync applies the pool's entry and reports its Nodes. It reports them even if the entry cannot be applied, since MCM
+// carries on with the previous entry.
 func (r *poolReconciler) sync(ctx context.Context, pass *poolPass) error {
 	if err := r.findWorker(ctx, pass); err != nil {
 		return err
@@ -167,7 +168,7 @@ func (r *poolReconciler) findWorker(ctx context.Context, pass *poolPass) error {
 		return err
 	}
 	key := workerKey(pass.cluster)
-	namespace, err := find[corev1.Namespace](ctx, r.live, "", key.Namespace)
+	namespace, err := find[corev1.Namespace](ctx, r.uncached, "", key.Namespace)
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,8 @@ import (
 func (r *poolReconciler) applyEntry(ctx context.Context, pass *poolPass) error {
 	var copyErr error
 	copied := false
-	// Before the translation, so that a mistake in the spec does not let the token expire.
+	// The copy comes before the translation, so that a mistake in the spec does not let the bootstrap token in the copy
+	// expire.
 	if source := bootstrapSource(pass.pool); source != "" {
 		copied, copyErr = r.copySecret(ctx, r.bootstrapCopy(pass, source))
 	}
@@ -37,7 +38,7 @@ func (r *poolReconciler) applyEntry(ctx context.Context, pass *poolPass) error {
 
 	p := partOf[poolsOnly[furrowv1.Pool]](pass.worker)
 	p.Spec.Pools = []furrowv1.Pool{entry}
-	annotate(&p.Metadata, annotationHolderPrefix+entry.Name, string(pass.infra.UID))
+	annotate(&p.Metadata, annotationEntryOwnerPrefix+entry.Name, string(pass.infra.UID))
 	if retry := pass.infra.Annotations[infrav1.AnnotationRetry]; retry != "" {
 		annotate(&p.Metadata, furrowv1.AnnotationRetryPrefix+entry.Name, retry)
 	}
@@ -47,7 +48,7 @@ func (r *poolReconciler) applyEntry(ctx context.Context, pass *poolPass) error {
 	}
 	// The hash notices a field that was removed, and the comparison one that somebody else changed.
 	if hash == pass.status.Applied.Hash && covers(live, entry) &&
-		pass.worker.Annotations[annotationHolderPrefix+entry.Name] == string(pass.infra.UID) {
+		pass.worker.Annotations[annotationEntryOwnerPrefix+entry.Name] == string(pass.infra.UID) {
 		return copyErr
 	}
 	if hash != pass.status.Applied.Hash {
@@ -63,17 +64,18 @@ func (r *poolReconciler) applyEntry(ctx context.Context, pass *poolPass) error {
 	return copyErr
 }
 
-// beginChange comes before a new entry, which may roll or remove machines.
+// beginChange makes sure that a changed entry may be applied, since it may roll or remove machines.
 func (r *poolReconciler) beginChange(ctx context.Context, pass *poolPass) error {
 	// The cache may show an edit, and not yet the pause or the other edit that came before it.
-	fresh, err := resolve(ctx, r.live, pass.infra)
+	uncached, err := resolve(ctx, r.uncached, pass.infra)
 	if err != nil {
 		return err
 	}
-	if !pass.agreesWith(fresh) {
+	if !pass.agreesWith(uncached) {
 		return apierrors.NewConflict(infrav1.GroupVersion.WithResource("furrowmachinepools").GroupResource(), pass.infra.Name, errors.New("the cache is behind"))
 	}
-	// Should the status after the apply be lost, the old hash would make a revert look applied.
+	// The stored hash is cleared first. If the status write after the apply were lost, the old hash would make a later
+	// revert look applied.
 	pass.status.Applied.Hash = ""
 	stored := pass.infra.Status.DeepCopy()
 	stored.Applied.Hash = ""
@@ -129,10 +131,10 @@ func (r *poolReconciler) tendOldCopies(ctx context.Context, pass *poolPass) erro
 	return nil
 }
 
-// heldBy names the entries of a Worker that a FurrowMachinePool holds.
-func heldBy(worker *furrowv1.Worker, infra *infrav1.FurrowMachinePool) (entries []string) {
-	for key, holder := range worker.Annotations {
-		if name, isHolder := strings.CutPrefix(key, annotationHolderPrefix); isHolder && holder == string(infra.UID) {
+// entriesOf names the entries of a Worker that a FurrowMachinePool owns.
+func entriesOf(worker *furrowv1.Worker, infra *infrav1.FurrowMachinePool) (entries []string) {
+	for key, owner := range worker.Annotations {
+		if name, isOwner := strings.CutPrefix(key, annotationEntryOwnerPrefix); isOwner && owner == string(infra.UID) {
 			entries = append(entries, name)
 		}
 	}
@@ -140,19 +142,18 @@ func heldBy(worker *furrowv1.Worker, infra *infrav1.FurrowMachinePool) (entries 
 	return entries
 }
 
-// finalize removes what a terminating FurrowMachinePool holds, and returns nil
-// when that is gone. It needs none of Cluster API's objects, which may have
-// been deleted first, and it reads uncached.
+// finalize removes the entries of a FurrowMachinePool that is being deleted, and returns nil once their machines are
+// gone. It needs none of Cluster API's objects, which may have been deleted first, and it reads uncached.
 func (r *poolReconciler) finalize(ctx context.Context, pass *poolPass) error {
 	var workers furrowv1.WorkerList
-	if err := r.live.List(ctx, &workers, client.MatchingLabels{infrav1.LabelNamespace: pass.infra.Namespace}); err != nil {
+	if err := r.uncached.List(ctx, &workers, client.MatchingLabels{infrav1.LabelNamespace: pass.infra.Namespace}); err != nil {
 		return fmt.Errorf("listing Workers: %w", err)
 	}
 	for i := range workers.Items {
 		worker := &workers.Items[i]
-		for _, entry := range heldBy(worker, pass.infra) {
+		for _, entry := range entriesOf(worker, pass.infra) {
 			// Anybody can put these labels on a Worker of their own, but not on its namespace.
-			namespace, err := find[corev1.Namespace](ctx, r.live, "", worker.Namespace)
+			namespace, err := find[corev1.Namespace](ctx, r.uncached, "", worker.Namespace)
 			if err != nil {
 				return err
 			}
@@ -185,7 +186,8 @@ func (r *poolReconciler) drainEntry(ctx context.Context, pass *poolPass) error {
 	if worker.Status.ObservedGeneration < worker.Generation || pass.poolStatus() != nil {
 		return draining
 	}
-	// The classes too: MCM releases them only while it can reach the control plane, which goes next.
+	// The wait includes the classes. MCM removes their finalizers only while it can reach the control plane, which Cluster
+	// API deletes next.
 	left, err := r.anyLeft(ctx, worker.Namespace, client.MatchingLabels{furrowv1.LabelPool: entry}, "MachineDeployment", "MachineClass")
 	if err != nil {
 		return err
@@ -204,7 +206,7 @@ func (r *poolReconciler) drainEntry(ctx context.Context, pass *poolPass) error {
 		}
 	}
 	return r.edit(ctx, worker, func() {
-		delete(worker.Annotations, annotationHolderPrefix+entry)
+		delete(worker.Annotations, annotationEntryOwnerPrefix+entry)
 		delete(worker.Annotations, furrowv1.AnnotationResumePrefix+entry)
 	})
 }

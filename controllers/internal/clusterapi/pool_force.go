@@ -10,9 +10,9 @@ import (
 	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
-// forceDrainsOfDoomedCluster lets a Cluster's deletion finish. Cluster API deletes the pools before the Worker goes,
-// and with every node leaving, a PodDisruptionBudget would never open. It skips the drains of its own Machines then too.
-// The annotation takes effect once the Worker has no pool left.
+// forceDrainsOfDoomedCluster lets a Cluster's deletion finish. Cluster API deletes the pools before the Worker, and with
+// every node leaving, a PodDisruptionBudget would never allow an eviction. Cluster API skips the drains of its own
+// Machines then too. The annotation takes effect once the Worker has no pool left.
 func (r *poolReconciler) forceDrainsOfDoomedCluster(ctx context.Context, pass *poolPass) error {
 	if pass.cluster == nil || !deleting(pass.cluster) || workerKey(pass.cluster) != client.ObjectKeyFromObject(pass.worker) ||
 		metav1.HasAnnotation(pass.worker.ObjectMeta, furrowv1.AnnotationForceDrain) {

@@ -20,7 +20,8 @@ func (r *poolReconciler) publishNodes(ctx context.Context, pass *poolPass) error
 	}
 	listed := pass.infra.Spec.ProviderIDList
 	if !pass.status.Ready {
-		// The MachinePool may have had another infrastructureRef, whose Nodes it would now delete.
+		// The MachinePool may have had another infrastructureRef. Cluster API would delete that provider's Nodes if the first
+		// list lacked them.
 		listed = slices.Concat(listed, pass.pool.Spec.ProviderIDList)
 	}
 	nodes, err := r.nodes.read(ctx, pass.infra, pass.worker, machines, listed)

@@ -222,7 +222,7 @@ var _ = Describe("A FurrowMachinePool", func() {
 		remove(group)
 		Eventually(gone(m.infra)).Should(BeTrue())
 		Expect(gone(m.bootstrapCopy("web-data"))()).To(BeTrue())
-		Expect(current(s.worker)()).NotTo(haveAnnotation(annotationHolderPrefix + "web"))
+		Expect(current(s.worker)()).NotTo(haveAnnotation(annotationEntryOwnerPrefix + "web"))
 	})
 
 	It("hands its machines to the one that takes its place", func() {

@@ -53,11 +53,11 @@ func bootstrapData(backend providers.Backend) func(*corev1.Secret) (secretData, 
 	}
 }
 
-// copySecret brings a copy up to date. A source that is missing or unusable is
-// a problem, and leaves the copy as it is: exists then says whether there is one.
+// copySecret brings a copy up to date, and reports whether the copy exists. If the source is missing or unusable, it
+// returns a problem and leaves the copy as it is.
 func (d door) copySecret(ctx context.Context, c secretCopy) (exists bool, err error) {
 	namespace := workerKey(c.cluster).Namespace
-	current, err := find[corev1.Secret](ctx, d.live, namespace, c.name)
+	current, err := find[corev1.Secret](ctx, d.uncached, namespace, c.name)
 	if err != nil {
 		return false, err
 	}
@@ -90,7 +90,7 @@ func (d door) readSource(ctx context.Context, c secretCopy) (secretData, error) 
 	if len(validation.IsDNS1123Subdomain(c.source)) > 0 {
 		return nil, problemf(furrowv1.ReasonInvalidSpec, "%q is not the name of a Secret in namespace %s", c.source, c.cluster.Namespace)
 	}
-	source, err := find[corev1.Secret](ctx, d.live, c.cluster.Namespace, c.source)
+	source, err := find[corev1.Secret](ctx, d.uncached, c.cluster.Namespace, c.source)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func (d door) readSource(ctx context.Context, c secretCopy) (secretData, error) 
 func (d door) bootstrapCopies(ctx context.Context, namespace, pool string) ([]metav1.PartialObjectMetadata, error) {
 	var list metav1.PartialObjectMetadataList
 	list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("SecretList"))
-	if err := d.live.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabels{labelPool: pool}); err != nil {
+	if err := d.uncached.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabels{labelPool: pool}); err != nil {
 		return nil, fmt.Errorf("listing the copies of bootstrap data: %w", err)
 	}
 	return list.Items, nil

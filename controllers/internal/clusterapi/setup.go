@@ -51,10 +51,10 @@ func Setup(mgr manager.Manager, options Options) error {
 	if options.targetConfig == nil {
 		options.targetConfig = actuator.TargetConfig
 	}
-	d := door{client: mgr.GetClient(), live: paged.Reader(mgr.GetAPIReader())}
+	d := door{client: mgr.GetClient(), uncached: paged.Reader(mgr.GetAPIReader())}
 	clusters := &clusterReconciler{door: d, inheritedLabels: options.InheritedLabels}
 	pools := &poolReconciler{door: d, backends: options.Backends, nodes: &nodeReader{
-		door: d, targetConfig: options.targetConfig, seen: map[types.UID]map[types.UID]sighting{},
+		door: d, targetConfig: options.targetConfig, seen: map[types.UID]map[types.UID]lastSeen{},
 	}}
 	enqueue := handler.EnqueueRequestsFromMapFunc
 

@@ -51,7 +51,7 @@ func mirror(to *[]metav1.Condition, from []metav1.Condition, types ...string) {
 	}
 }
 
-// stamp makes all conditions speak for a generation, and RollingUpdate present from the start.
+// stamp sets the observed generation of all conditions, and adds RollingUpdate if it is missing.
 func stamp(conditions *[]metav1.Condition, generation int64) {
 	if meta.FindStatusCondition(*conditions, furrowv1.ConditionRollingUpdate) == nil {
 		meta.SetStatusCondition(conditions, metav1.Condition{
@@ -73,8 +73,8 @@ func (p *clusterPass) report(err error) {
 	stamp(&p.status.Conditions, p.infra.Generation)
 }
 
-// ready leaves out the pools' rolls and scaling. Cluster API makes this
-// condition part of the whole Cluster's Available.
+// ready returns a FurrowCluster's Ready condition. That ignores the pools' rolls and scaling, since Cluster API makes it
+// part of the whole Cluster's Available.
 func (p *clusterPass) ready(err error) metav1.Condition {
 	if err != nil {
 		return notReadyFor(err)
@@ -104,8 +104,8 @@ func (p *poolPass) ownsGroup(group furrowv1.MachineDeploymentStatus) bool {
 	return group.Pool == p.entry
 }
 
-// observed says whether the Worker's status speaks about this pool's entry as it
-// was last applied. Later generations are other pools' business.
+// observed reports whether the Worker's status is about this pool's entry as it was last applied. The Worker may have a
+// later generation through the edits of other pools.
 func (p *poolPass) observed() bool {
 	return p.status.Applied.WorkerGeneration > 0 && p.worker.Status.ObservedGeneration >= p.status.Applied.WorkerGeneration
 }

@@ -45,7 +45,7 @@ func (n *nodeReader) fetch(ctx context.Context, worker *furrowv1.Worker, query n
 	if !query.all && len(query.names) == 0 {
 		return found, nil
 	}
-	config, err := n.targetConfig(ctx, n.live, worker)
+	config, err := n.targetConfig(ctx, n.uncached, worker)
 	if err != nil {
 		return nil, err
 	}

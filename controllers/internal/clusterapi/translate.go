@@ -138,7 +138,7 @@ func dropUnknownAfter(entry *furrowv1.Pool, worker *furrowv1.Worker) (unknown []
 	return unknown
 }
 
-// removeEntry takes a pool out of a Worker, with all that refers to it but its holder.
+// removeEntry takes a pool out of a Worker, with all that refers to it except the annotation that names its owner.
 func removeEntry(worker *furrowv1.Worker, name string) {
 	worker.Spec.Pools = slices.DeleteFunc(worker.Spec.Pools, func(p furrowv1.Pool) bool { return p.Name == name })
 	for i := range worker.Spec.Pools {
@@ -146,7 +146,7 @@ func removeEntry(worker *furrowv1.Worker, name string) {
 		rollout.After = slices.DeleteFunc(rollout.After, func(after string) bool { return after == name })
 	}
 	if annotated(worker, annotationHoldPrefix+name) {
-		// A removed pool keeps its last pause, and this one was the door's own.
+		// A removed pool keeps its last pause, and would never drain. This pause was the door's own hold, so the door lifts it.
 		worker.Annotations[furrowv1.AnnotationResumePrefix+name] = fmt.Sprint("removed after generation ", worker.Generation)
 	}
 	delete(worker.Annotations, annotationHoldPrefix+name)

@@ -62,7 +62,7 @@ func (d door) clustersOfCluster(ctx context.Context, cluster client.Object) []re
 	return d.clusters(ctx, cluster.GetNamespace(), func(c *infrav1.FurrowCluster) bool { return ownedBy(c, cluster) })
 }
 
-// clustersOfOrigin maps what the door has put into a control namespace.
+// clustersOfOrigin finds the FurrowCluster of an object that the door has put into a control namespace.
 func (d door) clustersOfOrigin(ctx context.Context, object client.Object) []reconcile.Request {
 	return d.clusters(ctx, object.GetLabels()[infrav1.LabelNamespace], func(c *infrav1.FurrowCluster) bool {
 		return controlNamespace(c) == object.GetNamespace()
@@ -102,7 +102,8 @@ func (d door) poolsOfOrigin(ctx context.Context, object client.Object) []reconci
 	})
 }
 
-// poolsOfSecret also follows the Cluster's label, which earlier bootstrap data still carries.
+// poolsOfSecret finds the pools that a Secret concerns. It also goes by the Cluster's label, since no MachinePool names
+// earlier bootstrap data any more.
 func (d door) poolsOfSecret(ctx context.Context, secret client.Object) []reconcile.Request {
 	var machinePools clusterv1.MachinePoolList
 	d.list(ctx, secret.GetNamespace(), &machinePools)
@@ -115,7 +116,8 @@ func (d door) poolsOfSecret(ctx context.Context, secret client.Object) []reconci
 	return requests
 }
 
-// poolsOfMachine picks the holder of the Machine's pool, or every pool if its MachineDeployment is not in the cache.
+// poolsOfMachine finds the FurrowMachinePool of a Machine. If the Machine's group is not in the cache, it returns all
+// pools of that Worker.
 func (d door) poolsOfMachine(ctx context.Context, machine client.Object) (requests []reconcile.Request) {
 	if !strings.HasPrefix(machine.GetNamespace(), controlNamespacePrefix) {
 		return nil
@@ -130,13 +132,13 @@ func (d door) poolsOfMachine(ctx context.Context, machine client.Object) (reques
 			if group == nil {
 				return p.Status.ControlNamespace == worker.Namespace
 			}
-			return string(p.UID) == worker.Annotations[annotationHolderPrefix+group.Labels[furrowv1.LabelPool]]
+			return string(p.UID) == worker.Annotations[annotationEntryOwnerPrefix+group.Labels[furrowv1.LabelPool]]
 		})...)
 	}
 	return requests
 }
 
-// nodeMayHaveChanged leaves out the heartbeats that MCM copies from a Node to its Machine.
+// nodeMayHaveChanged filters out the heartbeats that MCM copies from a Node to its Machine.
 func nodeMayHaveChanged(e event.UpdateEvent) bool {
 	before, after := e.ObjectOld.(*machinev1.Machine), e.ObjectNew.(*machinev1.Machine)
 	return before.Labels[machinev1.NodeLabelKey] != after.Labels[machinev1.NodeLabelKey] ||

@@ -44,7 +44,7 @@ var _ = Describe("An instance that the cache does not know", func() {
 
 	DescribeTable("may be a Machine's",
 		func(ctx SpecContext, machine metav1.ObjectMeta, cached bool, providerID string, want bool) {
-			c := census{cached: &machinev1.MachineList{}, live: &metav1.PartialObjectMetadataList{Items: []metav1.PartialObjectMetadata{{ObjectMeta: machine}}}}
+			c := machineSearch{cached: &machinev1.MachineList{}, stored: &metav1.PartialObjectMetadataList{Items: []metav1.PartialObjectMetadata{{ObjectMeta: machine}}}}
 			if cached {
 				c.cached.Items = []machinev1.Machine{{ObjectMeta: machine, Spec: machinev1.MachineSpec{ProviderID: providerID}}}
 			}

@@ -35,20 +35,21 @@ func (s scope) owns(ctx context.Context, machine *machinev1.Machine) (bool, erro
 	return deployment != nil && world.Owns(&v1alpha1.Worker{ObjectMeta: metav1.ObjectMeta{UID: s.uid}}, deployment), nil
 }
 
-// census answers, for one batch of messages, whether an instance that the cache
+// machineSearch answers, for one batch of messages, whether an instance that the cache
 // does not know may yet turn out to be a Machine's.
-type census struct {
+type machineSearch struct {
 	scope
-	// cached and live are read when first needed. Live has only metadata.
+	// cached and stored are read when first needed. Stored comes from the API server, and has only metadata.
 	cached *machinev1.MachineList
-	live   *metav1.PartialObjectMetadataList
+	stored *metav1.PartialObjectMetadataList
 }
 
 // clockSkew is how far the cloud's clock and the API server's may be apart.
 const clockSkew = 5 * time.Minute
 
-// mayAppear relies on a Machine being older than its VM, and so than any message about it.
-func (c *census) mayAppear(ctx context.Context, instance string, sent time.Time) (bool, error) {
+// mayAppear reports whether some Machine could still get that instance as its VM. A Machine is older than its VM, so one
+// that is younger than the message cannot.
+func (c *machineSearch) mayAppear(ctx context.Context, instance string, sent time.Time) (bool, error) {
 	if c.cached == nil {
 		cached := &machinev1.MachineList{}
 		if err := c.client.List(ctx, cached, client.InNamespace(c.worker.Namespace), client.UnsafeDisableDeepCopy); err != nil {
@@ -68,16 +69,16 @@ func (c *census) mayAppear(ctx context.Context, instance string, sent time.Time)
 		settled[string(machine.UID)] = true
 	}
 	// The cache may not have seen a Machine at all.
-	if c.live == nil {
-		live := &metav1.PartialObjectMetadataList{}
-		live.SetGroupVersionKind(machinev1.SchemeGroupVersion.WithKind("MachineList"))
-		if err := c.uncached.List(ctx, live, client.InNamespace(c.worker.Namespace)); err != nil {
+	if c.stored == nil {
+		stored := &metav1.PartialObjectMetadataList{}
+		stored.SetGroupVersionKind(machinev1.SchemeGroupVersion.WithKind("MachineList"))
+		if err := c.uncached.List(ctx, stored, client.InNamespace(c.worker.Namespace)); err != nil {
 			return false, fmt.Errorf("listing Machines: %w", err)
 		}
-		c.live = live
+		c.stored = stored
 	}
-	for i := range c.live.Items {
-		if machine := &c.live.Items[i]; !settled[string(machine.UID)] && oldEnough(machine) {
+	for i := range c.stored.Items {
+		if machine := &c.stored.Items[i]; !settled[string(machine.UID)] && oldEnough(machine) {
 			return true, nil
 		}
 	}

@@ -19,7 +19,8 @@ var (
 	}, []string{"reason"})
 )
 
-// A series that starts at 1 is invisible to increase().
+// startSeries exports each series at zero, since Prometheus's increase() misses the first count of a series that starts
+// at one.
 func startSeries() {
 	for kind := range annotations {
 		noticesTotal.WithLabelValues(strings.ToLower(string(kind)))

@@ -31,7 +31,8 @@ import (
 
 const (
 	workers = 4
-	// lookAgainAfter covers a failed read of a copy. A copy that appears or changes wakes the controller at once.
+	// lookAgainAfter is the wait after a failed read of a Secret's copy. A copy that appears or changes wakes the controller
+	// at once.
 	lookAgainAfter = 15 * time.Second
 )
 
@@ -64,7 +65,8 @@ func Setup(ctx context.Context, mgr manager.Manager, backends providers.Registry
 	)
 }
 
-// matters passes a new spec, and the condition's coming and going, which a stale cache may have hidden.
+// matters lets through a new spec, and the appearance or removal of NoticesHealthy. The last pass may have missed either
+// in a stale cache.
 func matters(update event.UpdateEvent) bool {
 	before, after := update.ObjectOld.(*v1alpha1.Worker), update.ObjectNew.(*v1alpha1.Worker)
 	reported := func(worker *v1alpha1.Worker) bool {
@@ -93,7 +95,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	s := scope{r.client, r.uncached, request.NamespacedName, worker.UID}
 	if err := errors.Join(r.poll(ctx, s, &worker), r.watch(ctx, s, &worker)); err != nil {
-		// Most often the actuator has not yet made its copies, and says why itself.
+		// Most often the actuator has not yet copied the Worker's Secrets, and its own conditions say why.
 		log.FromContext(ctx).V(1).Info("Not every source of notices is read yet", "cause", err.Error())
 		return reconcile.Result{RequeueAfter: lookAgainAfter}, nil
 	}

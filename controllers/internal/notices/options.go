@@ -13,7 +13,7 @@ import (
 	"github.com/furrow-dev/furrow/providers"
 )
 
-// defaultWarning is EC2's.
+// defaultWarning is the time that EC2 leaves between a warning and the interruption.
 const defaultWarning = 2 * time.Minute
 
 // Options are the part of the manager's configuration that is about notices. The zero value is the default.

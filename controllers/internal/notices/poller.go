@@ -20,15 +20,15 @@ const (
 	// claimWithin is how long a notice about somebody else's Machine stays in the
 	// queue: an adoption may be under way, or two Workers may share the queue.
 	claimWithin = 10 * time.Minute
-	// faultLingers keeps a fault that shows only with a message in hand from
-	// flapping with the empty polls between that message's deliveries.
+	// faultLingers is how long NoticesHealthy keeps showing a failure to handle a message. Without it, the condition would
+	// flap with the empty polls between that message's deliveries.
 	faultLingers = time.Minute
-	// These keep an API server that hangs from holding the queue.
+	// These timeouts keep an API server that hangs from blocking the queue.
 	batchTimeout  = time.Minute
 	reportTimeout = 10 * time.Second
 )
 
-// pauses are those after failed polls. The longest is short beside a warning of two minutes.
+// pauses are the waits after failed polls. The longest is short beside a warning of two minutes.
 var pauses = wait.Backoff{Duration: time.Second, Factor: 2, Jitter: 0.2, Steps: math.MaxInt, Cap: 15 * time.Second}
 
 // outcome is what became of a message.
@@ -61,7 +61,7 @@ func (p *poller) run(ctx context.Context) {
 			pause(ctx, backoff.Step())
 			continue
 		}
-		// No pause after a message that fails: those behind it may be fine.
+		// A message that fails causes no pause, since the messages behind it may be fine.
 		backoff, err = pauses, p.handle(ctx, messages)
 		logFailure(ctx, err, "Cannot finish with a message")
 		p.show(ctx, p.lingering(err))
@@ -92,13 +92,14 @@ func (p *poller) lingering(err error) error {
 	return p.fault
 }
 
-// handle records a batch, and only then acknowledges what is done with. The rest comes again.
+// handle records a batch, and only then acknowledges the messages that it has finished with. The queue delivers the
+// others again.
 func (p *poller) handle(ctx context.Context, messages []providers.NoticeMessage) error {
 	ctx, cancel := context.WithTimeout(ctx, batchTimeout)
 	defer cancel()
 	var done []providers.NoticeMessage
 	var errs []error
-	outcomes, machines := map[outcome]int{}, &census{scope: p.scope}
+	outcomes, machines := map[outcome]int{}, &machineSearch{scope: p.scope}
 	for _, message := range messages {
 		result, err := p.deliver(ctx, message, machines)
 		if err == nil && result != waiting {
@@ -126,7 +127,7 @@ func (p *poller) handle(ctx context.Context, messages []providers.NoticeMessage)
 }
 
 // deliver tries every notice of a message, also after one of them has failed or has to wait.
-func (p *poller) deliver(ctx context.Context, message providers.NoticeMessage, machines *census) (outcome, error) {
+func (p *poller) deliver(ctx context.Context, message providers.NoticeMessage, machines *machineSearch) (outcome, error) {
 	if message.Unreadable {
 		return unreadable, nil
 	}
@@ -144,9 +145,9 @@ func (p *poller) deliver(ctx context.Context, message providers.NoticeMessage, m
 	return foreign, errors.Join(errs...)
 }
 
-func (p *poller) deliverOne(ctx context.Context, notice providers.Notice, sent time.Time, machines *census) (outcome, error) {
+func (p *poller) deliverOne(ctx context.Context, notice providers.Notice, sent time.Time, machines *machineSearch) (outcome, error) {
 	if notice.Instance == "" {
-		return foreign, nil // It would match every Machine that has no VM.
+		return foreign, nil // An empty instance would match every Machine that has no VM.
 	}
 	var matches machinev1.MachineList
 	if err := p.client.List(ctx, &matches, client.MatchingFields{instanceIndex: notice.Instance}); err != nil {

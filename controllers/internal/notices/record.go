@@ -47,7 +47,8 @@ func moreUrgent(kind providers.NoticeKind, notice, recorded time.Time) bool {
 	return notice.Before(recorded)
 }
 
-// never is for notices whose time is only a guess, which each restart would make anew.
+// never keeps the recorded time. It serves notices whose time is only a guess, which each restart of the manager would
+// make anew.
 func never(providers.NoticeKind, time.Time, time.Time) bool { return false }
 
 // record returns nil once the Machine holds the notice or a better one, or is gone.
@@ -91,7 +92,7 @@ func (s scope) served(ctx context.Context, reader client.Reader) (*v1alpha1.Work
 	return &worker, nil
 }
 
-// report shows how the queue does: fault is nil for one that works.
+// report sets NoticesHealthy. Fault is nil for a queue that works.
 func (s scope) report(ctx context.Context, fault error) error {
 	condition := metav1.Condition{
 		Type: v1alpha1.ConditionNoticesHealthy, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonReceiving, Message: "the queue is being read",
@@ -116,7 +117,7 @@ func (s scope) withdrawReport(ctx context.Context) error {
 	})
 }
 
-// editConditions writes only on change, and under a lock, since a patch replaces the others' conditions too.
+// editConditions writes only on a change. The patch is locked, since it replaces the actuator's conditions too.
 func (s scope) editConditions(ctx context.Context, edit func(*v1alpha1.Worker) (changed bool)) error {
 	var reader client.Reader = s.client
 	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {

@@ -97,7 +97,8 @@ func (w *taintWatcher) trim(object any) (any, error) {
 	return trimmed, nil
 }
 
-// deliver returns false if it has to be tried again: a Machine may learn its Node's name late.
+// deliver records a Node's taints on its Machine. It returns false if it must be tried again, for example because the
+// Machine does not name its Node yet.
 func (w *taintWatcher) deliver(ctx context.Context, node *corev1.Node) bool {
 	if len(node.Spec.Taints) == 0 {
 		return true
@@ -114,7 +115,8 @@ func (w *taintWatcher) deliver(ctx context.Context, node *corev1.Node) bool {
 	return machine != nil && err == nil
 }
 
-// noticeOf reads a taint that trim has kept. It cannot have been added later than now.
+// noticeOf turns a taint that trim has kept into a notice. A time in the future comes from a wrong clock, and counts as
+// now.
 func (w *taintWatcher) noticeOf(taint corev1.Taint, now time.Time) providers.Notice {
 	meaning, added := w.meanings[taint.Key], now
 	if !taint.TimeAdded.IsZero() && taint.TimeAdded.Time.Before(now) {
@@ -129,7 +131,8 @@ func (w *taintWatcher) machineOf(ctx context.Context, node string) (*machinev1.M
 	if err := w.client.List(ctx, &machines, client.InNamespace(w.worker.Namespace), client.MatchingLabels{machinev1.NodeLabelKey: node}); err != nil || len(machines.Items) == 0 {
 		return nil, err
 	}
-	// A new VM may get the address, and so the name, of one whose Node is still there.
+	// A new VM may get the address, and so the node name, of an old VM whose Node is still there. The Node is then the older
+	// Machine's.
 	oldest := slices.MinFunc(machines.Items, func(a, b machinev1.Machine) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 	if ours, err := w.owns(ctx, &oldest); !ours {
 		return nil, err

@@ -14,7 +14,7 @@ import (
 type task struct {
 	// purpose is what the task reads, and for whom.
 	purpose string
-	// access is a hash of the credentials that it does that with.
+	// access is a hash of the task's credentials.
 	access [sha256.Size]byte
 	cancel context.CancelFunc
 	done   chan struct{}
@@ -52,8 +52,8 @@ func (t *tasks) of(worker client.ObjectKey) task {
 	return t.running[worker]
 }
 
-// keep is for when the credentials cannot be read: a task with this purpose goes
-// on with those that it has, and any other is stopped. It tells whether one runs.
+// keep is called when the credentials cannot be read. A task with this purpose goes on with the credentials that it has,
+// and any other is stopped. It reports whether a task still runs.
 func (t *tasks) keep(worker client.ObjectKey, purpose string) bool {
 	if t.of(worker).purpose == purpose {
 		return true
