@@ -870,6 +870,11 @@ spec:
                     message:
                       description: Message says what is waited for.
                       type: string
+                    permissionDenied:
+                      description: |-
+                        PermissionDenied is true, with the reason CredentialsRefused, if the cloud
+                        knows the credentials and they lack a permission.
+                      type: boolean
                     reason:
                       description: Reason is the kind of wait.
                       type: string
