@@ -224,7 +224,8 @@ func (m *member) newGroup() *machinev1.MachineDeployment {
 	group := &machinev1.MachineDeployment{ObjectMeta: named(m.control, m.pool.Name)}
 	group.Labels = map[string]string{furrowv1.LabelPool: m.pool.Name}
 	group.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"name": m.pool.Name}}
-	create(group)
+	create(group, &machinev1.MachineSet{ObjectMeta: metav1.ObjectMeta{Namespace: m.control, Name: m.pool.Name, Labels: group.Spec.Selector.MatchLabels},
+		Spec: machinev1.MachineSetSpec{Selector: group.Spec.Selector}})
 	return group
 }
 

@@ -123,7 +123,8 @@ func newInstance() string {
 	return fmt.Sprintf("i-%017x", instances)
 }
 
-// addMachine creates one in the Worker's MachineDeployment. Its finalizer keeps it when the actuator deletes it.
+// addMachine creates a Machine whose set is gone, and which the Worker's MachineDeployment selects.
+// Its finalizer keeps it when the actuator deletes it.
 func (f *fixture) addMachine(ctx context.Context, edits ...func(*machinev1.Machine)) machine {
 	if f.deployment == "" {
 		var deployments machinev1.MachineDeploymentList
@@ -136,6 +137,7 @@ func (f *fixture) addMachine(ctx context.Context, edits ...func(*machinev1.Machi
 	instance := newInstance()
 	m := machine{&machinev1.Machine{ObjectMeta: f.meta("machine-" + instance)}, instance}
 	m.Labels, m.Finalizers = map[string]string{"name": f.deployment, "node": m.nodeName()}, []string{"example.com/mcm"}
+	m.OwnerReferences = controlledBy("MachineSet", &metav1.ObjectMeta{Name: "gone", UID: "gone"})
 	m.Spec.ProviderID = m.providerID()
 	for _, edit := range edits {
 		edit(m.Machine)
