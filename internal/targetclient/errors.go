@@ -19,9 +19,9 @@ func Forbidden(err error) bool {
 	return apierrors.IsForbidden(err) && !apierrors.IsUnexpectedServerError(err)
 }
 
-// Describe returns an error's text for status. It leaves out the address, which comes from a Secret,
+// Message returns an error's text for status. It leaves out the address, which comes from a Secret,
 // and the parts that differ with each try, which would make status change for ever.
-func Describe(err error) string {
+func Message(err error) string {
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
 		return "looking up its address: " + dns.Err
 	}

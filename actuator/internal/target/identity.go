@@ -24,7 +24,7 @@ func Identify(ctx context.Context, config *rest.Config) (types.UID, error) {
 	case targetclient.Forbidden(err):
 		return "", nil
 	case err != nil:
-		return "", errors.New(targetclient.Describe(err))
+		return "", errors.New(targetclient.Message(err))
 	default:
 		return namespace.UID, nil
 	}

@@ -122,7 +122,7 @@ func (o *Observer) run(ctx context.Context, worker types.NamespacedName, s *sess
 	client, err := was.connect(ctx, connection)
 	var view View
 	if err != nil {
-		view = View{At: began, Error: targetclient.Describe(err)}
+		view = View{At: began, Error: targetclient.Message(err)}
 	} else {
 		view = Read(ctx, client, was.asked, was.view, began, connection.MayChange)
 	}

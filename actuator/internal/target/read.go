@@ -55,14 +55,14 @@ func Read(ctx context.Context, client kubernetes.Interface, query Query, before 
 	if query.Version {
 		info, err := client.Discovery().ServerVersionWithContext(ctx)
 		if err != nil {
-			return View{At: now, Error: targetclient.Describe(err)}
+			return View{At: now, Error: targetclient.Message(err)}
 		}
 		view.Version = info.GitVersion
 	}
 	view.Unready, view.WorkloadErrors = r.unreadyPods(ctx)
 	view.Nodes = r.nodes(ctx)
 	if r.outage != nil {
-		return View{At: now, Error: targetclient.Describe(r.outage)}
+		return View{At: now, Error: targetclient.Message(r.outage)}
 	}
 	return view
 }
@@ -70,7 +70,7 @@ func Read(ctx context.Context, client kubernetes.Interface, query Query, before 
 // failed describes an error, and has the cluster checked for an outage.
 func (r *reading) failed(doing string, err error) string {
 	r.probe()
-	return fmt.Sprintf("%s: %s", doing, targetclient.Describe(err))
+	return fmt.Sprintf("%s: %s", doing, targetclient.Message(err))
 }
 
 // nodes reads the nodes of the query. It leaves out those for which time ran out, and the next reading takes them first.

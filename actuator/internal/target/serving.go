@@ -49,7 +49,7 @@ func (c *Census) Take(ctx context.Context, occasion string, workers []string, co
 		go func() {
 			nodes, err := servingNodes(context.WithoutCancel(ctx), config, workers)
 			if err != nil {
-				err = errors.New(targetclient.Describe(err))
+				err = errors.New(targetclient.Message(err))
 			}
 			c.mu.Lock()
 			if c.busy = false; c.occasion == occasion {

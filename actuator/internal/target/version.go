@@ -52,7 +52,7 @@ func (s *session) sampleVersions(ctx context.Context, connection Connection, vie
 			s.oldest, err = oldestVersion(ctx, config, view.Version)
 		}
 		if err != nil {
-			return View{At: view.At, Error: targetclient.Describe(err)}
+			return View{At: view.At, Error: targetclient.Message(err)}
 		}
 		s.sampled = view.At
 		// API servers that agree are not in mid-upgrade, so until the next sample any one of them may be believed.

@@ -83,7 +83,7 @@ func (n *nodeReader) read(ctx context.Context, infra metav1.Object, worker *furr
 	earlier := n.recall(infra.GetUID())
 	nodes, err := n.fetch(ctx, worker, nodesToRead(machines, earlier, listed))
 	if err != nil {
-		return nil, problemf(infrav1.ReasonNodesUnreadable, "providerIDList stays as it is, because the cluster's Nodes cannot be read: %s", targetclient.Describe(err)).polled()
+		return nil, problemf(infrav1.ReasonNodesUnreadable, "providerIDList stays as it is, because the cluster's Nodes cannot be read: %s", targetclient.Message(err)).polled()
 	}
 	result, seen := matchNodes(machines, earlier, nodes, time.Now())
 
