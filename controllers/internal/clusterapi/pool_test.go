@@ -69,6 +69,7 @@ var _ = Describe("A FurrowMachinePool", func() {
 		s.actuate(func(status *furrowv1.WorkerStatus) {
 			status.Conditions = []metav1.Condition{condition("Stalled", "True", "InvalidSpec")}
 			status.Pools[1].Conditions = []metav1.Condition{condition("Ready", "False", "InvalidSpec"), condition("Stalled", "True", "InvalidSpec")}
+			status.BlockingPool = status.Pools[1].Name
 		})
 		Eventually(current(m.infra)).Should(beReady())
 		Eventually(current(s.infra)).Should(beReady())
