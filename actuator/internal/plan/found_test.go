@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -218,5 +219,24 @@ var _ = Describe("a rare overlap", func() {
 		c.run(time.Minute)
 		c.pool().MachineImage.Version = "2"
 		c.finish()
+	})
+
+	It("replaces two machines of one group in turn, though the budget has room for the second as the first goes", func() {
+		c := settled(withBudget(newPool("general", 2, "a"), 2, 0))
+		old := c.names()
+		c.annotate(old[0], v1alpha1.AnnotationReplace, "true")
+		for c.react(); len(c.names(running)) < 3; {
+			c.StepMachine(c.names()[2])
+		}
+		c.annotate(old[1], v1alpha1.AnnotationReplace, "true")
+		c.pool().MaxSurge = new(intstr.FromInt32(1))
+		c.pass()
+		c.pass()
+		c.pool().MaxSurge = new(intstr.FromInt32(2))
+		c.pass()
+		c.syncOnce()
+		Expect(c.machine(old[0]).DeletionTimestamp).NotTo(BeNil())
+		c.finish()
+		Expect(c.names()).NotTo(ContainElement(BeElementOf(old)))
 	})
 })

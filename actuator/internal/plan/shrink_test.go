@@ -15,7 +15,7 @@ import (
 	"github.com/furrow-dev/furrow/internal/world"
 )
 
-// runsPods gives every node that many pods of a Deployment, and then lets special change one node.
+// runsPods gives every node three pods of a Deployment, and then lets special change one node.
 func (c *cluster) runsPods(name string, special func(*target.Node)) {
 	c.node = func(asked string, node *target.Node) {
 		if !node.PodsRead {

@@ -97,11 +97,7 @@ func mayWithdraw(p *draft.Pool, m *draft.Move) bool {
 
 // step makes whichever of a move's two steps is due. Another group is raised only once the source's record is stored.
 func step(p *draft.Pool, m *draft.Move) {
-	raiseIsDue := !m.IsRaised && (!m.DeleteFirst || m.IsLowered || m.Urgent())
-	// MCM may be acting on the lower size right now. It would then delete the machine and create another at once.
-	if m.IsLowered && m.To == m.From && m.Alive() && !m.Urgent() && !m.From.CaughtUp() {
-		raiseIsDue = false
-	}
+	raiseIsDue := !m.IsRaised && (m.Urgent() || (!m.DeleteFirst || m.IsLowered) && !isGivingOneUp(m.To))
 	if raiseIsDue && (m.IsStored || m.To == m.From) && m.To.Resizable() && !m.To.IsNew {
 		budget.Of(p).Raise(m, func() bool { return surgeWillReturn(p, m) })
 	}
@@ -117,6 +113,14 @@ func step(p *draft.Pool, m *draft.Move) {
 	if mayLower(p, m) && (!m.Alive() || p.Machines.Choose(*m.Victim, m.Cause)) {
 		budget.Of(p).Lower(m)
 	}
+}
+
+// isGivingOneUp reports whether a group has been lowered for a machine that MCM has yet to delete. A raise now
+// would either cancel the lowering, so that the machine stays, or make MCM delete it and create another at once.
+func isGivingOneUp(g *draft.Group) bool {
+	return slices.ContainsFunc(g.Moves, func(m *draft.Move) bool {
+		return m.From == g && m.IsLowered && m.Alive() && (!m.LoweringStored || !g.CaughtUp())
+	})
 }
 
 // surgeWillReturn reports whether a machine is departing, or soon will for another move.
