@@ -65,10 +65,15 @@ func (o *Observer) View(worker types.NamespacedName) View {
 	return View{}
 }
 
-// Ask starts a reading if one is due, and returns when to ask again, or zero for an empty query.
+// Ask starts a reading if one is due, and returns when to ask again, or zero if nothing is left to learn.
 func (o *Observer) Ask(ctx context.Context, worker types.NamespacedName, connection Connection, query Query) time.Duration {
 	if query.Empty() {
+		shownError := o.View(worker).Error != ""
 		o.Forget(worker)
+		// This pass has reported an outage that nobody asks about any more, and only another pass takes that back.
+		if shownError {
+			return time.Millisecond
+		}
 		return 0
 	}
 	s, due, wait := o.schedule(worker, connection, query)
