@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/mcmmodel"
@@ -238,5 +239,45 @@ var _ = Describe("a rare overlap", func() {
 		Expect(c.machine(old[0]).DeletionTimestamp).NotTo(BeNil())
 		c.finish()
 		Expect(c.names()).NotTo(ContainElement(BeElementOf(old)))
+	})
+
+	It("keeps a probe parked whose node is unread when someone annotates the template", func() {
+		c := settled(withBudget(newPool("general", 2), 1, 0))
+		c.barTaintedNodes()
+		c.pool().MachineImage.Version = taintedImage
+		for c.react(); len(c.names(running)) < 3; {
+			c.StepMachine(c.names()[2])
+		}
+		c.editMD(0, func(md *machinev1.MachineDeployment) {
+			md.Spec.Template.Annotations = map[string]string{"restarted": "today"}
+		})
+		c.pool().MaxSurge = new(intstr.FromInt32(2))
+		c.view = target.View{}
+		c.pass()
+		Expect(c.Deployments[0].Spec.Paused).To(BeTrue())
+		Expect(c.status().States).To(HaveEach(draft.Parked))
+	})
+
+	It("gives an emptied zone its machine back only once MCM's overshoot in another zone has gone", func() {
+		c := settled(withBudget(newPool("general", 3, "a", "b"), 0, 2))
+		c.Overshoot, c.pool().MachineImage.Version = true, badImage
+		seen := c.track()
+		c.react()
+		for _, zone := range []string{"a", "b"} {
+			for range 5 {
+				for _, machine := range c.Machines {
+					if machine.DeletionTimestamp != nil && c.inZone(zone)(machine) {
+						c.StepMachine(machine.Name)
+					}
+				}
+				c.Sync()
+				c.react()
+			}
+		}
+		Expect(c.Overshot).To(BeNumerically(">", 0))
+		Expect(c.names(c.inZone("b"))).To(BeEmpty())
+		c.pool().MachineImage.Version = "2"
+		c.finish()
+		Expect(seen.most).To(BeNumerically("<=", 3+c.Overshot))
 	})
 })

@@ -115,7 +115,8 @@ func changingSize(g *draft.Group) bool {
 
 // mayHaveBarred reports whether a parked group has an outdated machine whose Node has yet to be read.
 func mayHaveBarred(g *draft.Group) bool {
-	return g.WasParked() && slices.ContainsFunc(g.Unconfirmed, func(machine world.Machine) bool { return machine.Class() != g.WantedClass })
+	// A set on the wanted class is outdated too once someone has annotated the template.
+	return g.WasParked() && seq.Len(g.Unconfirmed) > seq.Count(g.WantedSet.Members(), func(machine world.Machine) bool { return machine.Phase() == world.Unconfirmed })
 }
 
 // keepsUnready reports whether MCM preserves an unready machine of an outdated set that also has ready ones, and

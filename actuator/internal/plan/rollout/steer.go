@@ -56,7 +56,7 @@ func (s steering) steer(g *draft.Group, unserved int32) {
 	case draft.Retiring:
 		s.retire(g)
 	case draft.Refilling:
-		g.Refill(g.Desired())
+		s.refill(g)
 	case draft.Steady:
 		if g.Old() == 0 && g.WantedSet.Size() > 0 {
 			s.advance(g)
