@@ -38,7 +38,7 @@ func (Backend) DriverContainer() corev1.Container { return cloud.DriverContainer
 // DriverArchitectures implements providers.DriverArchitectures. The release's arm64 image holds the amd64 program too.
 func (Backend) DriverArchitectures() []string { return []string{"amd64"} }
 
-// The names of the two keys, in the order in which the driver tries them.
+// These are the names of the two keys, in the order in which the driver tries them.
 var (
 	accessKeyNames = []string{"providerAccessKeyId", "accessKeyID"}
 	secretKeyNames = []string{"providerSecretAccessKey", "secretAccessKey"}

@@ -40,8 +40,8 @@ type healthDetail struct {
 	} `json:"affectedEntities"`
 }
 
-// readEvent returns the notices in a message's body, and whether it could be
-// read. Sent stands in for a time that cannot be, so that no notice is lost for it.
+// readEvent returns the notices in a message's body, and whether it could be read. If the event's own time cannot be
+// read, the time at which the message was sent stands in, so that the notice is not lost.
 func readEvent(body string, sent time.Time) (notices []providers.Notice, readable bool) {
 	var e event
 	if json.Unmarshal([]byte(body), &e) != nil {

@@ -139,7 +139,8 @@ func gardenerSettings(from extensionsv1alpha1.WorkerPool, config gardenerPoolCon
 			settings.Tags[key] = value
 		}
 	}
-	// provider-aws leaves an option that these omit to EC2. Here it stays as it is without any.
+	// provider-aws leaves an omitted metadata option to EC2. Here it keeps the value that it has in a pool without any of
+	// these options.
 	if options := config.InstanceMetadataOptions; options != nil {
 		settings.InstanceMetadataOptions.HTTPTokens = cmp.Or(options.HTTPTokens, "required")
 		settings.InstanceMetadataOptions.HTTPPutResponseHopLimit = cmp.Or(options.HTTPPutResponseHopLimit, new(int32(2)))

@@ -22,7 +22,8 @@ const (
 	// longestWait and largestBatch are the most that SQS allows.
 	longestWait  = 20
 	largestBatch = 10
-	// hiddenFor is how many seconds a warning loses when a manager dies with it in hand.
+	// hiddenFor is how many seconds SQS hides a message that it has delivered. A warning is that much late if the manager
+	// dies while it handles the message.
 	hiddenFor = 10
 	// callTimeout ends a call, retries included, that a dead connection would hold for ever.
 	callTimeout = (longestWait + 15) * time.Second
@@ -77,7 +78,7 @@ func (q *queue) Receive(ctx context.Context) ([]providers.NoticeMessage, error) 
 		if err != nil {
 			return nil, q.failure("GetQueueUrl", err)
 		}
-		q.url, wait = found.QueueUrl, 1 // So that the Worker soon shows that the queue works.
+		q.url, wait = found.QueueUrl, 1 // The first poll is short, so that the Worker soon shows that the queue works.
 	}
 	answer, err := q.client.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{
 		QueueUrl:                    q.url,

@@ -23,7 +23,7 @@ var tagging = cloud.Tagging{
 	RolePrefix:    "kubernetes.io/role/",
 	Key:           cloud.NewForm(`.{1,128}`, "a key of 1 to 128 characters"),
 	Value:         cloud.NewForm(`.{0,256}`, "a line of at most 256 characters"),
-	Most:          47, // EC2's 50, less MCM's two and Name.
+	Most:          47, // EC2 allows 50 tags, of which MCM takes two and Name one.
 }
 
 var (

@@ -65,7 +65,7 @@ func zoneNumber(region, zone string) int {
 	return 0
 }
 
-// subnetOf prefers the pool's word to the Worker's, and then a zone's own subnet to the common one.
+// subnetOf prefers the pool's setting to the Worker's, and then a zone's own subnet to the common one.
 func subnetOf(pool configuredPool, zone int) string {
 	pick := func(settings sharedConfig) string {
 		if zone == 0 {

@@ -17,7 +17,7 @@ var _ providers.Locator = Backend{}
 func (Backend) LocateWorker(worker *v1alpha1.Worker) providers.Scope {
 	var config workerConfig
 	if raw := worker.Spec.ProviderConfig; raw != nil && json.Unmarshal(raw.Raw, &config) != nil {
-		return cloud.ScopeOf(worker) // Validate reports it, and the place is unknown meanwhile.
+		return cloud.ScopeOf(worker) // Validate reports a providerConfig that cannot be read. Until it is mended, the place is unknown.
 	}
 	return located(cloud.ScopeOf(worker), config.ResourceGroup, config.Cloud)
 }

@@ -20,7 +20,7 @@ var tagging = cloud.Tagging{
 	RolePrefix:    "kubernetes.io-role-",
 	Key:           cloud.NewForm(`[^<>%&\\?/\n]{1,512}`, `a key of 1 to 512 characters without < > % & \ ? /`),
 	Value:         cloud.NewForm(`.{0,256}`, "a line of at most 256 characters"),
-	Most:          48, // Azure's 50, less MCM's two.
+	Most:          48, // Azure allows 50 tags, of which MCM takes two.
 }
 
 var (
@@ -65,7 +65,7 @@ func checkSettings(settings sharedConfig, region string, path *field.Path) field
 		userForm.IfSet(settings.AdminUsername, path.Child("adminUsername")),
 		tagging.Check(settings.Tags, path.Child("tags")),
 	)
-	// What stands here by mistake may be the private key, so it is not quoted.
+	// A person may have pasted the private key here by mistake, so the error does not quote the value.
 	for _, err := range keyForm.IfSet(settings.SSHPublicKey, path.Child("sshPublicKey")) {
 		err.BadValue = field.OmitValueType{}
 		errs = append(errs, err)

@@ -37,7 +37,7 @@ var networkTagging = cloud.Tagging{
 	ClusterPrefix: "kubernetes-io-cluster-",
 	RolePrefix:    "kubernetes-io-role-",
 	Key:           nameForm,
-	Most:          62, // Google's 64, less MCM's two.
+	Most:          62, // Google allows 64 network tags, of which MCM takes two.
 }
 
 const mostLabels = 64

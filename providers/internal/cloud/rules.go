@@ -74,7 +74,7 @@ func (r Rules[W, P]) Validate(worker *v1alpha1.Worker) field.ErrorList {
 		pool, poolErrs := readPool[W, P](entry, worker.Spec.Region, config, spec.Child("pools").Index(i))
 		errs = append(errs, poolErrs...)
 		if len(unreadable)+len(poolErrs) > 0 {
-			continue // Half a configuration would be blamed for what it only seems to lack.
+			continue // A configuration that was decoded only in part is not checked further, since it would be blamed for fields that it does have.
 		}
 		errs = append(errs, r.Pool(pool)...)
 		if r.WholePool != nil {
