@@ -168,7 +168,9 @@ var _ = Describe("Bad input", func() {
 		Expect(b.writes).To(HaveEach(HavePrefix("status")))
 	},
 		Entry("leads to another cluster", http.StatusOK, `{"apiVersion":"v1","kind":"Namespace","metadata":{"uid":"other"}}`, "another cluster"),
-		Entry("leads to a cluster that hides its identity", http.StatusForbidden, `{}`, "another cluster"),
+		Entry("leads to a cluster that hides its identity", http.StatusForbidden,
+			`{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"Forbidden","code":403}`, "another cluster"),
+		Entry("leads to a proxy that refuses", http.StatusForbidden, `{}`, "does not answer"),
 		Entry("is not accepted", http.StatusUnauthorized, `{}`, "does not answer"),
 	)
 })
