@@ -74,6 +74,7 @@ linters:
             - github.com/furrow-dev/furrow/internal/paged
             - github.com/furrow-dev/furrow/internal/record
             - github.com/furrow-dev/furrow/internal/targetclient
+            - github.com/furrow-dev/furrow/internal/size
             - github.com/furrow-dev/furrow/internal/world
             - github.com/furrow-dev/furrow/providers$
           deny:
@@ -92,6 +93,7 @@ linters:
             - github.com/furrow-dev/furrow/internal/paged
             - github.com/furrow-dev/furrow/internal/record
             - github.com/furrow-dev/furrow/internal/targetclient
+            - github.com/furrow-dev/furrow/internal/size
             - github.com/furrow-dev/furrow/internal/world
             - github.com/furrow-dev/furrow/providers
           deny:

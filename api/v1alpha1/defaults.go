@@ -32,6 +32,9 @@ func (w *Worker) Default() {
 	if mcm.BootstrapTokenGroups == nil {
 		mcm.BootstrapTokenGroups = []string{"system:bootstrappers:kubeadm:default-node-token"}
 	}
+	if autoscaler := spec.Autoscaler; autoscaler != nil {
+		autoscaler.Mode = cmp.Or(autoscaler.Mode, AutoscalerExternal)
+	}
 	for i := range spec.Pools {
 		spec.Pools[i].setDefaults()
 	}

@@ -33,6 +33,11 @@ const (
 	AnnotationForceDrain = "furrow.dev/force-drain"
 	// AnnotationReplace on a Machine replaces it, new one first. Any value but "false" counts.
 	AnnotationReplace = "furrow.dev/replace"
+	// AnnotationRemove on a Machine drains it and makes its zone one smaller. Any value but "false" counts.
+	AnnotationRemove = "furrow.dev/remove"
+	// AnnotationSize on the MachineDeployment of a zone's first choice asks for that many machines
+	// in the zone. Furrow removes it once the replicas agree.
+	AnnotationSize = "furrow.dev/size"
 	// AnnotationRebalance, "true" on a pod, makes the Auto policy act on a hint for its node.
 	AnnotationRebalance = "furrow.dev/rebalance"
 	// AnnotationIgnoreNodes on a Worker lets MCM start although serving Nodes have no
@@ -42,6 +47,9 @@ const (
 	// objects, lets it be deleted although serving machines depend on it.
 	AnnotationAllowDeletion = "furrow.dev/allow-deletion"
 )
+
+// RemoveDrained is the value of AnnotationRemove for a node that an autoscaler has emptied. It goes at once, whatever the budget.
+const RemoveDrained = "drained"
 
 // The annotations that record a cloud's notice on a Machine. Each holds an RFC 3339 time.
 const (
@@ -73,6 +81,10 @@ const (
 	AnnotationProgress = "furrow.dev/progress"
 	// AnnotationLeaving marks a Machine that Furrow has chosen to remove, with the cause.
 	AnnotationLeaving = "furrow.dev/leaving"
+	// AnnotationNeeded marks a Machine and its Node while Furrow keeps autoscalers from removing them.
+	AnnotationNeeded = "furrow.dev/needed"
+	// AnnotationStepping, on a MachineDeployment's template, names the Machine that is being removed from among several sets.
+	AnnotationStepping = "furrow.dev/stepping"
 	// AnnotationNodeChecked marks a Machine whose Node was seen in service, and says which edit in place it had.
 	AnnotationNodeChecked = "furrow.dev/node-checked"
 	// AnnotationGate says whether a Machine's node was Held by the startup gate or Missed it.

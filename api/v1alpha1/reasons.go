@@ -14,6 +14,8 @@ const (
 	ConditionStalled = "Stalled"
 	// ConditionNoticesHealthy is true while the Worker's sources of interruption notices can be read.
 	ConditionNoticesHealthy = "NoticesHealthy"
+	// ConditionAutoscalerHealthy is true while a Managed autoscaler makes its loops.
+	ConditionAutoscalerHealthy = "AutoscalerHealthy"
 )
 
 // The conditions that a pool has only while they are true. They delay nothing, and each is its own reason.
@@ -22,7 +24,16 @@ const (
 	ConditionOriginUnknown = "OriginUnknown"
 	// ConditionVersionUnsupported says that the pool's kubelets are further behind the API server than Kubernetes allows.
 	ConditionVersionUnsupported = "VersionUnsupported"
+	// ConditionPodsWaiting says that pods would run in the pool, and that it is at its maximum or sold out.
+	ConditionPodsWaiting = "PodsWaiting"
+	// ConditionNodeTemplateMissing says that no autoscaler can grow one of the pool's zones from zero.
+	ConditionNodeTemplateMissing = "NodeTemplateMissing"
 )
+
+// Remarks returns the types of those conditions.
+func Remarks() []string {
+	return []string{ConditionOriginUnknown, ConditionVersionUnsupported, ConditionPodsWaiting, ConditionNodeTemplateMissing}
+}
 
 // The reasons of a true Ready condition.
 const (
@@ -46,6 +57,13 @@ const (
 	ReasonRestartLimitReached = "RestartLimitReached"
 	ReasonNotRunning          = "NotRunning"
 	ReasonScaledToZero        = "ScaledToZero"
+)
+
+// The reasons of the AutoscalerHealthy condition, beside ReasonResponsive, ReasonNotRunning, ReasonScaledToZero and ReasonNameTaken.
+const (
+	ReasonStarting = "Starting"
+	ReasonCrashing = "Crashing"
+	ReasonSilent   = "Silent"
 )
 
 // The reasons of the NoticesHealthy condition, beside ReasonSecretMissing and ReasonWriteFailed.

@@ -89,8 +89,12 @@ type MachineDeploymentStatus struct {
 	Fallback bool `json:"fallback,omitempty"`
 	// Minimum is the fewest replicas that an autoscaler should set.
 	Minimum int32 `json:"minimum"`
-	// Maximum is the most replicas that an autoscaler should set.
+	// Maximum is the most replicas that an autoscaler should set. It is 0 for a
+	// fallback, which only Furrow grows.
 	Maximum int32 `json:"maximum"`
+	// OnOthers is how much of Maximum the zone's other groups take up.
+	// +optional
+	OnOthers int32 `json:"onOthers,omitempty"`
 	// Priority is the pool's priority, less one for each step down its fallbacks.
 	Priority int32 `json:"priority"`
 	// AvoidedUntil is set while Furrow launches nothing here, after a notice or a lack of capacity.

@@ -49,6 +49,7 @@ type WorkerList struct {
 // +kubebuilder:validation:XValidation:rule="(has(self.ownerTag) ? self.ownerTag : \"\") == (has(oldSelf.ownerTag) ? oldSelf.ownerTag : \"\")",message="ownerTag is immutable",fieldPath=".ownerTag"
 // +kubebuilder:validation:XValidation:rule="has(self.kubeconfigSecretRef) || self.machineController.mode == 'External'",message="kubeconfigSecretRef is required when machineController.mode is Managed",fieldPath=".kubeconfigSecretRef",reason=FieldValueRequired
 // +kubebuilder:validation:XValidation:rule="has(self.kubeconfigSecretRef) || !has(self.pools) || self.pools.all(p, !has(p.rollout.canary) && !has(p.startupGate) && p.interruption.rebalance != 'Auto')",message="kubeconfigSecretRef is required for rollout.canary, startupGate and interruption.rebalance Auto",fieldPath=".kubeconfigSecretRef",reason=FieldValueRequired
+// +kubebuilder:validation:XValidation:rule="has(self.kubeconfigSecretRef) || !has(self.autoscaler) || self.autoscaler.mode == 'External'",message="kubeconfigSecretRef is required when autoscaler.mode is Managed",fieldPath=".kubeconfigSecretRef",reason=FieldValueRequired
 type WorkerSpec struct {
 	// Type names the backend: sim, aws, gcp, azure or openstack. Immutable.
 	// +kubebuilder:validation:MinLength=1
@@ -97,6 +98,10 @@ type WorkerSpec struct {
 	// +optional
 	// +kubebuilder:default={}
 	MachineController MachineController `json:"machineController,omitzero"`
+
+	// Autoscaler says who sizes the pools between their minimum and maximum.
+	// +optional
+	Autoscaler *Autoscaler `json:"autoscaler,omitempty"`
 
 	// Hibernated removes every machine, without regard to PodDisruptionBudgets,
 	// and then stops a Managed MCM. Waking restores each pool's minimum.

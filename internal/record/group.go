@@ -8,6 +8,7 @@ import (
 	"time"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -78,6 +79,12 @@ type Group struct {
 	Moves []Move `json:"moves,omitempty"`
 	// Arrivals name the machines for whose replacement this group's replicas were raised.
 	Arrivals []string `json:"arrivals,omitempty"`
+	// Replicas is what Furrow last gave the MD, while it has arrivals. Fewer than that are someone else's doing.
+	Replicas int32 `json:"replicas,omitempty"`
+	// Removals are the group's machines that are marked to go without a replacement.
+	Removals []Removal `json:"removals,omitempty"`
+	// Resources are those of one of the group's Nodes, which may be long gone.
+	Resources *Resources `json:"resources,omitempty"`
 
 	// unknown holds the fields that a later release has added, which must survive a downgrade.
 	unknown map[string]json.RawMessage
@@ -187,6 +194,20 @@ type Move struct {
 	IsLowered   bool `json:"released,omitempty"`
 }
 
+// Removal is one machine that goes without a replacement.
+type Removal struct {
+	Machine string `json:"machine"`
+	// IsMade is true once the size has been lowered for it.
+	IsMade bool `json:"made,omitempty"`
+}
+
+// Resources are what a Node of one machine type has.
+type Resources struct {
+	MachineType string              `json:"machineType"`
+	Capacity    corev1.ResourceList `json:"capacity,omitempty"`
+	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
+}
+
 // Cause is why a machine leaves.
 type Cause string
 
@@ -194,6 +215,7 @@ type Cause string
 const (
 	CauseZones       Cause = "Zones"
 	CauseShrink      Cause = "Shrink"
+	CauseRemoval     Cause = "Removal"
 	CauseCanary      Cause = "Canary"
 	CauseHibernation Cause = "Hibernation"
 )

@@ -34,7 +34,8 @@ func KeyOfSet(set *machinev1.MachineSet) (Key, bool) {
 func RestoreDeployment(md *metav1.ObjectMeta, key Key, current *machinev1.MachineSet) {
 	if _, ours := KeyOfSet(current); ours {
 		for name, value := range current.Annotations {
-			if isFurrows(name) {
+			// MCM never takes an annotation off a set, so a request there may have been served long ago.
+			if isFurrows(name) && name != v1alpha1.AnnotationSize {
 				metav1.SetMetaDataAnnotation(md, name, value)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/record"
 )
 
@@ -136,10 +137,16 @@ func (g *Group) Empty() bool { return !g.AnyMachine(func(Machine) bool { return 
 // SetFor returns the set that MCM takes as current for a template, or nil.
 // Like MCM, it ignores the hash label, the node template and the timeouts.
 func (g *Group) SetFor(template *machinev1.MachineTemplateSpec, class string) *Set {
+	annotations := template.Annotations
+	// Stepping hides the current set from MCM for a moment. To Furrow it stays the current one.
+	if _, stepping := annotations[v1alpha1.AnnotationStepping]; stepping {
+		annotations = maps.Clone(annotations)
+		delete(annotations, v1alpha1.AnnotationStepping)
+	}
 	for _, set := range g.Sets {
 		have := &set.Spec.Template
 		if set.Class() == class && have.Spec.Class.APIGroup == template.Spec.Class.APIGroup &&
-			maps.Equal(have.Annotations, template.Annotations) && within(have.Labels, template.Labels) && within(template.Labels, have.Labels) {
+			maps.Equal(have.Annotations, annotations) && within(have.Labels, template.Labels) && within(template.Labels, have.Labels) {
 			return set
 		}
 	}

@@ -19,6 +19,9 @@ const (
 	AnnotationPreservedByNode = "node.machine.sapcloud.io/last-applied-node-preserve-value"
 )
 
+// TaintToBeDeleted is on a Node from when a cluster autoscaler begins to drain it.
+const TaintToBeDeleted = "ToBeDeletedByClusterAutoscaler"
+
 // Priority returns the machine's place in its set's order of removal, lowest first.
 func (m Machine) Priority() int {
 	if value, set := m.Annotations[AnnotationPriority]; set {

@@ -75,7 +75,8 @@ func gather(in Input) *draft.Pass {
 func survey(in Input) *draft.Pass {
 	w := gather(in)
 	for _, p := range w.Pools {
-		if moves.Recall(p); p.Spec == nil {
+		moves.Recall(p)
+		if sizing.RecallRequests(p); p.Spec == nil {
 			continue
 		}
 		for _, g := range p.Groups {
@@ -97,11 +98,14 @@ func decide(p *draft.Pool) {
 		rollout.Steer(p)
 	case draft.ModeHibernated:
 		p.ForgetMoves()
+		sizing.DropRequests(p)
 		if rollout.Steer(p); p.Spec != nil {
 			holds.Find(p)
 			rollout.SwitchEmpty(p)
 		}
 	case draft.ModeRemoved:
+		sizing.DropRequests(p)
+		sizing.KeepRemovalMarks(p)
 		sizing.EmptyRemoved(p)
 		rollout.Steer(p)
 		sizing.RemoveEmpty(p)
@@ -113,6 +117,7 @@ func decide(p *draft.Pool) {
 		moves.Advance(p)
 		moves.ReplaceInterrupted(p)
 		sizing.Resize(p)
+		sizing.RemoveNamed(p)
 		moves.GrantWishes(p)
 		rollout.Steer(p)
 		rollout.End(p)
@@ -124,6 +129,8 @@ func decide(p *draft.Pool) {
 func tendMachines(p *draft.Pool) {
 	for _, g := range p.Groups {
 		nodes.TrackGate(p, g)
+		nodes.Shield(p, g)
+		nodes.LearnResources(p, g)
 		p.Block(g.FrozenSets()...)
 		for machine := range g.Machines() {
 			nodes.TendRefusal(p, machine)

@@ -52,6 +52,10 @@ func render(p *draft.Pool) (userData []effect.UserData, _ []effect.Write) {
 func renderGroup(p *draft.Pool, g *draft.Group) []effect.Write {
 	g.Describe(p.Worker, p.OwnerTag, p.Codec)
 	moves.Record(p, g)
+	g.Record.Removals = nil
+	for _, r := range g.Removals {
+		g.Record.Removals = append(g.Record.Removals, record.Removal{Machine: r.Machine, IsMade: r.State == draft.RemovalMade})
+	}
 	g.Record.Policy, g.Record.Unproven = p.Policy, g.Record.Unproven && g.Ready == 0
 	if g.Record.Leaving = cmp.Or(g.Record.Leaving, &record.Leaving{}); !g.Retiring {
 		g.Record.Leaving = nil
@@ -63,8 +67,9 @@ func renderGroup(p *draft.Pool, g *draft.Group) []effect.Write {
 				g.Record.Zones = append(g.Record.Zones, z.Name)
 			}
 		}
+		autoscaledRoll := p.InRoll && p.Spec.Maximum > p.Spec.Minimum && !p.Worker.Spec.ManagesAutoscaler()
 		// An outdated node may depend on its labels, so they change only with the class.
-		if g.Configure(p.Spec, p.HasTarget()); g.OnWantedClass() {
+		if g.Configure(p.Spec, p.HasTarget(), autoscaledRoll); g.OnWantedClass() {
 			g.SetNodeTemplate(classes.NodeTemplate(p, g))
 		}
 	}

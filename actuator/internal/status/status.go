@@ -71,7 +71,7 @@ func (o outcome) poolStatus(pool *plan.Pool) v1alpha1.PoolStatus {
 	} else {
 		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionStalled)
 	}
-	for _, kind := range []string{v1alpha1.ConditionOriginUnknown, v1alpha1.ConditionVersionUnsupported} {
+	for _, kind := range v1alpha1.Remarks() {
 		if i := slices.IndexFunc(pool.Standing.Remarks, func(remark effect.Problem) bool { return remark.Reason == kind }); i >= 0 {
 			conditions.set(kind, true, pool.Standing.Remarks[i])
 		} else {

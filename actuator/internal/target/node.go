@@ -43,6 +43,7 @@ func (r *reading) node(ctx context.Context, name string) Node {
 		}
 	}
 
+	node.ShieldDropped = change.Shield == DropShield && node.Annotations[v1alpha1.AnnotationNeeded] == ""
 	wantsGate := len(query.DaemonSets) > 0 && node.Gated
 	if !wantsGate && !query.Pods && change.Drain == nil {
 		return node
@@ -83,7 +84,7 @@ func nothingNew(known Node, query NodeQuery, change Change) bool {
 }
 
 func (c Change) isZero() bool {
-	return !c.LiftGate && c.Deadline.IsZero() && c.Remove.IsZero() && c.Drain == nil
+	return !c.LiftGate && c.Deadline.IsZero() && c.Remove.IsZero() && c.Shield == LeaveShield && c.Drain == nil
 }
 
 // changeNode writes a change to the Node itself. It returns the Node as it was last seen, also with an error.
@@ -124,6 +125,7 @@ func (r *reading) changeNode(ctx context.Context, node *corev1.Node, change Chan
 
 func (c Change) applyTo(node *corev1.Node) {
 	c.Remove.RemoveFrom(node)
+	c.Shield.applyTo(node)
 	if c.LiftGate {
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isGate)
 	}
@@ -142,6 +144,7 @@ func describeNode(object *corev1.Node) Node {
 		State: NodeNotReady, Since: object.CreationTimestamp.Time, KubeletVersion: object.Status.NodeInfo.KubeletVersion,
 		Gated: slices.ContainsFunc(object.Spec.Taints, isGate), Cordoned: object.Spec.Unschedulable,
 		Labels: object.Labels, Annotations: object.Annotations, Taints: object.Spec.Taints,
+		Capacity: object.Status.Capacity, Allocatable: object.Status.Allocatable,
 	}
 	node.Deadline, _ = time.Parse(time.RFC3339, object.Annotations[v1alpha1.AnnotationDeadline]) // A deadline that cannot be read counts as none, and is written again.
 	for _, condition := range object.Status.Conditions {

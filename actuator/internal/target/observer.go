@@ -17,6 +17,8 @@ import (
 const (
 	eagerInterval = time.Second
 	interval      = 5 * time.Second
+	// leisurelyInterval paces the question of a settled pool at its maximum, which may be asked for months.
+	leisurelyInterval = 25 * time.Second
 	// shelfLife is how long an answer may be acted on.
 	shelfLife   = 30 * time.Second
 	readTimeout = 25 * time.Second
@@ -99,6 +101,8 @@ func (o *Observer) schedule(worker types.NamespacedName, connection Connection, 
 	pause := interval
 	if query.Eager && s.view.Error == "" {
 		pause = eagerInterval
+	} else if query.leisurely() {
+		pause = leisurelyInterval
 	}
 	wait := pause - o.Clock.Since(s.rested)
 	isNew := s.view.Error == "" && !reflect.DeepEqual(query, s.asked)

@@ -19,6 +19,8 @@ type Query struct {
 	Changes map[string]Change
 	// Workloads are checked for pods that are newer than Since and not Ready.
 	Workloads []record.Workload
+	// Unscheduled asks for the pods that have no node.
+	Unscheduled bool
 	// Eager asks for answers in quick succession, since a machine is held until one comes.
 	Eager bool
 }
@@ -41,12 +43,16 @@ type Change struct {
 	Deadline time.Time
 	// Remove takes labels and taints off the node.
 	Remove record.Leftovers
+	Shield Shield
 	// Drain cordons the node and moves its pods.
 	Drain *Drain
 }
 
 // Empty reports whether there is nothing to ask.
-func (q *Query) Empty() bool { return !q.Version && len(q.Nodes) == 0 && len(q.Workloads) == 0 }
+func (q *Query) Empty() bool { return q.leisurely() && !q.Unscheduled }
+
+// leisurely reports whether nothing waits for the answer.
+func (q *Query) leisurely() bool { return !q.Version && len(q.Nodes) == 0 && len(q.Workloads) == 0 }
 
 // OnlyRead drops what the query would change.
 func (q *Query) OnlyRead() { q.Changes = nil }

@@ -61,6 +61,9 @@ func Read(ctx context.Context, client kubernetes.Interface, query Query, before 
 	}
 	view.Unready, view.WorkloadErrors = r.unreadyPods(ctx)
 	view.Nodes = r.nodes(ctx)
+	if query.Unscheduled {
+		view.Unscheduled, view.UnscheduledRead = r.unscheduled(ctx)
+	}
 	if r.outage != nil {
 		return View{At: now, Error: targetclient.Message(r.outage)}
 	}

@@ -25,6 +25,9 @@ type View struct {
 	Unready map[types.UID][]string
 	// WorkloadErrors says why a workload is missing from Unready.
 	WorkloadErrors map[types.UID]string
+	// UnscheduledRead tells no such pods from pods that were not read.
+	UnscheduledRead bool
+	Unscheduled     []UnscheduledPod
 }
 
 // NodeState is what a reading found of a Node. The zero value says that nothing is known.
@@ -55,9 +58,12 @@ type Node struct {
 	Gated          bool
 	Cordoned       bool
 	// Ailment is a true condition that keeps ordinary pods off the Node, or empty.
-	Ailment             corev1.NodeConditionType
-	Labels, Annotations map[string]string
-	Taints              []corev1.Taint
+	Ailment               corev1.NodeConditionType
+	Labels, Annotations   map[string]string
+	Taints                []corev1.Taint
+	Capacity, Allocatable corev1.ResourceList
+	// ShieldDropped is true if this reading was asked for that, and has done it.
+	ShieldDropped bool
 	// Deadline is the time that the drain guard has been told, or zero.
 	Deadline time.Time
 	// ReadOnlySince is when the Node began to report a read-only filesystem, or zero.

@@ -37,6 +37,8 @@ const (
 	Vacating State = "Vacating"
 	// Refilling gets its size back as the machines that it dropped go.
 	Refilling State = "Refilling"
+	// Stepping removes one named machine from among several sets, and does nothing else meanwhile.
+	Stepping State = "Stepping"
 	// Halted goes back to its last good class.
 	Halted State = "Halted"
 	// Retiring is no longer in the spec, and its MD is deleted once it is empty.
@@ -55,6 +57,9 @@ type Group struct {
 	Choice *Choice
 	// Moves are those of the pool's that begin or end here.
 	Moves []*Move
+	// Removals are those of its machines. RemovalDue is true while one waits only for the group to stand still.
+	Removals   []*Removal
+	RemovalDue bool
 	// Unconfirmed are the machines in that phase.
 	Unconfirmed []world.Machine
 	// SeenClasses names the classes of the MD, its sets and its machines, as observed.
@@ -151,7 +156,10 @@ type Zone struct {
 	// Groups are by rank.
 	Groups           []*Group
 	Minimum, Maximum int32
-	// Has counts moves as made, and Size is what the bounds ask of the zone.
+	// Request is the size that has been asked for, or nil. KeepsRequest is true while a removal relies on its being stored.
+	Request      *int32
+	KeepsRequest bool
+	// Has counts moves and removals as made, and Size is what the request and the bounds ask of the zone.
 	Has, Size int32
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
 	"github.com/furrow-dev/furrow/actuator/internal/revision"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/record"
 	"github.com/furrow-dev/furrow/internal/world"
 )
@@ -44,6 +45,8 @@ type Group struct {
 	peakBefore, floorBefore int32
 	// seed is the number of machines with which Furrow itself starts the wanted set.
 	seed int32
+	// stepping names the machine that StepDown has begun to remove.
+	stepping string
 	// setEdit changes one of the other sets. It may be nil.
 	setEdit *effect.Write
 	events  []effect.Event
@@ -52,6 +55,8 @@ type Group struct {
 // Observe returns the group of an MD that exists.
 func Observe(seen *world.Group) *Group {
 	g := &Group{Group: seen, md: seen.MD.DeepCopy(), Record: seen.Stored.Draft(), Retiring: true, Classes: map[string]revision.Inputs{}}
+	g.stepping = seen.MD.Spec.Template.Annotations[v1alpha1.AnnotationStepping]
+	delete(g.md.Spec.Template.Annotations, v1alpha1.AnnotationStepping) // Seal puts it back.
 	for _, set := range seen.Sets {
 		g.Live = append(g.Live, set.Live...)
 		g.SetReplicas += set.Size()

@@ -71,6 +71,11 @@ func (ms *Machines) Annotate(machine world.Machine, key, value string, events ..
 	ms.edit(machine, true, func(m *machinev1.Machine) { metav1.SetMetaDataAnnotation(&m.ObjectMeta, key, value) }, events...)
 }
 
+// Unannotate undoes Annotate.
+func (ms *Machines) Unannotate(machine world.Machine, key string) {
+	ms.edit(machine, true, func(m *machinev1.Machine) { delete(m.Annotations, key) })
+}
+
 // AnnotateConfirmed sets an annotation only on uncached reads, and only if the Machine has not changed since.
 func (ms *Machines) AnnotateConfirmed(machine world.Machine, key, value string, events ...effect.Event) {
 	ms.edit(machine, false, func(m *machinev1.Machine) { metav1.SetMetaDataAnnotation(&m.ObjectMeta, key, value) }, events...)

@@ -120,7 +120,7 @@ func (g *Group) CaughtUp() bool {
 
 // Resizable reports whether a change of replicas adds or removes just that many machines.
 func (g *Group) Resizable() bool {
-	return !g.Deleting() && g.Record.Padding == 0 && (g.OneSet() || g.md.Spec.Paused && g.MD.Spec.Paused)
+	return !g.Deleting() && !g.Stepping() && g.Record.Padding == 0 && (g.OneSet() || g.md.Spec.Paused && g.MD.Spec.Paused)
 }
 
 // Growing reports whether MCM is about to add machines beside terminating ones. Starting a roll then would fill its whole surge too.

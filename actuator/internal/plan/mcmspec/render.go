@@ -19,6 +19,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator/internal/plan/text"
 	"github.com/furrow-dev/furrow/actuator/internal/revision"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/size"
 	"github.com/furrow-dev/furrow/internal/world"
 )
 
@@ -53,9 +54,15 @@ func (g *Group) Describe(worker *v1alpha1.Worker, ownerTag string, codec revisio
 }
 
 // Configure gives the MD a pool's settings. With furrowDrains, Furrow ends a drain itself and MCM never does.
-func (g *Group) Configure(pool *v1alpha1.Pool, furrowDrains bool) {
+// With autoscaledRoll, Gardener's autoscaler is told to leave a slow machine to Furrow: it would give up first, and cost a replica in place of a halt.
+func (g *Group) Configure(pool *v1alpha1.Pool, furrowDrains, autoscaledRoll bool) {
+	annotations := map[string]string{}
+	if autoscaledRoll {
+		annotations[world.AnnotationProvisionTime] = size.ProvisionTime(pool).String()
+	}
+	maps.Copy(annotations, pool.MachineDeployment.Annotations)
 	g.Record.Labels = replaceKeys(g.md.Labels, g.Record.Labels, pool.MachineDeployment.Labels.Strings())
-	g.Record.Annotations = replaceKeys(g.md.Annotations, g.Record.Annotations, pool.MachineDeployment.Annotations)
+	g.Record.Annotations = replaceKeys(g.md.Annotations, g.Record.Annotations, annotations)
 
 	config := cmp.Or(g.md.Spec.Template.Spec.MachineConfiguration, &machinev1.MachineConfiguration{})
 	g.md.Spec.Template.Spec.MachineConfiguration = config
@@ -89,7 +96,12 @@ func replaceKeys(into map[string]string, ours []string, wanted map[string]string
 }
 
 // Seal ends the changes to the MD's spec, and sets SpecChanges.
-func (g *Group) Seal() { g.SpecChanges = !Same(&g.MD.Spec, &g.md.Spec) }
+func (g *Group) Seal() {
+	if g.Stepping() {
+		metav1.SetMetaDataAnnotation(&g.md.Spec.Template.ObjectMeta, v1alpha1.AnnotationStepping, g.stepping)
+	}
+	g.SpecChanges = !Same(&g.MD.Spec, &g.md.Spec)
+}
 
 // Writes returns what takes the MD to what was planned, and then the set that a probe needs.
 func (g *Group) Writes() (writes []effect.Write) {

@@ -72,7 +72,7 @@ func (g *Group) RestEmpty(resting Share) {
 
 // Clear removes every machine at once.
 func (g *Group) Clear(resting Share) {
-	g.md.Spec.Replicas, g.Record.Padding = 0, 0
+	g.md.Spec.Replicas, g.Record.Padding, g.stepping = 0, 0, ""
 	g.give(resting, false)
 }
 

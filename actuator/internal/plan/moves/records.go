@@ -33,6 +33,9 @@ func Recall(p *draft.Pool) {
 			return machine.Ready() && (p.MoveOf(machine) == nil || !p.MoveOf(machine).IsLowered)
 		}))
 	}
+	for _, g := range p.Groups {
+		noticeAutoscaler(g)
+	}
 }
 
 // Record puts a group's part in the moves into its record. An arrival outlives its move by one write, in case the write that drops the move fails.
@@ -49,6 +52,9 @@ func Record(p *draft.Pool, g *draft.Group) {
 		}
 	}
 	slices.Sort(g.Record.Arrivals)
+	// A move that format 1 stored goes on without the count, so that an upgrade has nothing to write.
+	stored := len(g.Stored.Arrivals) > 0 && g.Stored.Replicas == 0
+	g.Record.Replicas = g.Replicas() * seq.OneIf(len(g.Record.Arrivals) > 0 && !stored)
 }
 
 // Start begins to replace a machine if the budget has room, new one first where it can.

@@ -143,6 +143,6 @@ func mayLower(p *draft.Pool, m *draft.Move) bool {
 	case !m.IsRaised:
 		return m.DeleteFirst
 	default:
-		return !p.Checking && m.To.Ready > m.To.Desired() && budget.Of(p).CoversMove()
+		return !p.Checking && m.To.Ready > m.To.Desired() && budget.Of(p).CoversMove() && arrivalsServe(p, m)
 	}
 }

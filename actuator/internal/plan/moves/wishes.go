@@ -56,7 +56,8 @@ func wishes(p *draft.Pool) (found []wish) {
 	for _, g := range seq.Where(p.Groups, (*draft.Group).Open) {
 		intoFallback := RollsIntoFallback(p, g) && p.Halt == nil && len(p.Holds) == 0
 		for set, machine := range g.All() {
-			if machine.Terminating() || machine.Interrupted() || p.MoveOf(machine) != nil || p.Machines.Chosen(machine) {
+			if machine.Terminating() || machine.Interrupted() || p.MoveOf(machine) != nil || p.Machines.Chosen(machine) ||
+				g.RemovalIs(machine, draft.RemovalPending) || g.LoweredFor(machine) {
 				continue
 			}
 			if name := causeOf(p, g, machine, g.Outdated(set, machine), intoFallback); name != "" {
@@ -86,7 +87,8 @@ func ReplaceInterrupted(p *draft.Pool) {
 		for _, machine := range seq.Where(g.Live, world.Machine.Interrupted) {
 			// A move removes a machine by lowering its group, which MCM must then answer with that very machine.
 			movable := p.Mode() == draft.ModeActive && g.Resizable() && !p.Preserved(machine)
-			if p.Machines.Deletes(machine) || movable && (p.MoveOf(machine) != nil || moveElsewhere(p, g, machine)) {
+			goesAnyway := p.Machines.Deletes(machine) || p.Machines.Chosen(machine) && g.RemovalIs(machine, draft.RemovalMade)
+			if goesAnyway || movable && (p.MoveOf(machine) != nil || moveElsewhere(p, g, machine)) {
 				continue
 			}
 			p.Machines.Delete(g.Group, machine, effect.Event{

@@ -70,7 +70,7 @@ func AnnounceEdits(p *draft.Pool, g *draft.Group) {
 	if g.Scaled != 0 {
 		what := fmt.Sprintf("Scaling MachineDeployment %s from %d to %d", g.Name(), g.MD.Spec.Replicas, g.MD.Spec.Replicas+g.Scaled)
 		// An autoscaler's last write may have been within the bounds of its time, so it is blamed only in the first pass.
-		if editor := editorOf("spec.replicas"); editor != "" && (g.ScaledAtOnce || strings.HasPrefix(editor, "kubectl")) {
+		if editor := editorOf("spec.replicas"); editor != "" && p.ZoneOf(g).Request == nil && (g.ScaledAtOnce || strings.HasPrefix(editor, "kubectl")) {
 			g.Warn("EditUndone", fmt.Sprintf("%s, which undoes an edit by %s: %s", what, editor, whyScaled(p, g)))
 		} else if g.State != draft.Hibernated {
 			g.Event("ScalingGroup", fmt.Sprintf("%s: %s", what, whyScaled(p, g)))
@@ -91,6 +91,8 @@ func whyScaled(p *draft.Pool, g *draft.Group) string {
 		return fmt.Sprintf("the Worker no longer has pool %s", p.Name)
 	case g.Retiring:
 		return fmt.Sprintf("pool %s no longer has this zone or fallback", p.Name)
+	case z.Request != nil && *z.Request == z.Size:
+		return fmt.Sprintf("a size of %d was asked for this zone of pool %s", z.Size, p.Name)
 	case g.Scaled > 0 && p.Inherited > p.Spec.Minimum:
 		return fmt.Sprintf("pool %s takes over the size of a removed pool", p.Name)
 	default:

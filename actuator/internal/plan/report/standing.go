@@ -31,7 +31,7 @@ type Standing struct {
 
 // Stand returns a rendered pool's standing, and names the waits that no decider has. Pending says that the pool has writes.
 func Stand(p *draft.Pool, pending bool) Standing {
-	s := Standing{Stall: cmp.Or(p.Broken, p.Stall), Remarks: slices.Concat(originRemark(p), holds.OldKubelet(p))}
+	s := Standing{Stall: cmp.Or(p.Broken, p.Stall), Remarks: slices.Concat(originRemark(p), holds.OldKubelet(p), waitingPodsRemark(p), templateRemark(p))}
 	if p.Broken != nil {
 		p.Block(brokenBlocker(p.Broken))
 	}

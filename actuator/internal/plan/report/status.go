@@ -97,13 +97,16 @@ func revisionsOf(p *draft.Pool, g *draft.Group, set *world.Set) (from, to revisi
 	return from, to
 }
 
-// Groups gives an autoscaler the groups that it may scale. Any group may fill its zone.
+// Groups gives an autoscaler the groups that it may scale. Only Furrow chooses among fallbacks, so those may shrink and not grow.
 func Groups(p *draft.Pool) (statuses []v1alpha1.MachineDeploymentStatus) {
 	for _, z := range p.Zones {
 		for _, g := range seq.Where(z.Groups, func(g *draft.Group) bool { return !g.Withheld && (!g.IsNew || p.Broken == nil) }) {
 			status := v1alpha1.MachineDeploymentStatus{
 				Name: g.Name(), Pool: p.Name, Zone: z.Name, MachineType: g.Market().MachineType, CapacityType: g.Market().Capacity,
-				Fallback: g.Choice.Rank > 0, Minimum: z.Minimum * seq.OneIf(g.Choice.Rank == 0), Maximum: z.Maximum, Priority: p.Spec.Priority - g.Choice.Rank,
+				Fallback: g.Choice.Rank > 0, Priority: p.Spec.Priority - g.Choice.Rank,
+			}
+			if !status.Fallback {
+				status.Minimum, status.Maximum, status.OnOthers = z.Minimum, z.Maximum, z.AfterMoves()-g.AfterMoves()
 			}
 			if p.Cooling(g) {
 				status.AvoidedUntil = new(p.Cooldown(g).Until)

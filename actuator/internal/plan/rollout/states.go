@@ -61,10 +61,12 @@ func stateOf(p *draft.Pool, g *draft.Group) draft.State {
 		return draft.Frozen
 	case draft.ModeHibernated:
 		return draft.Hibernated
-	case draft.ModeRemoved:
-		return draft.Retiring
 	}
 	switch {
+	case g.Stepping() && !g.Deleting():
+		return draft.Stepping
+	case p.Mode() == draft.ModeRemoved:
+		return draft.Retiring
 	case g.Deleting() || g.Withheld:
 		return draft.Frozen
 	case g.Vacated():
@@ -92,7 +94,7 @@ func stateOf(p *draft.Pool, g *draft.Group) draft.State {
 func competes(g *draft.Group) bool { return turns[g.State] > 0 }
 
 // turns orders the states. Those that only give budget back or keep theirs go before those that ask for it.
-var turns = map[draft.State]int{draft.Vacating: 1, draft.Parked: 1, draft.Clearing: 1, draft.Pinned: 1, draft.Yielding: 2, draft.Rolling: 3, draft.Probing: 3, draft.Canary: 3}
+var turns = map[draft.State]int{draft.Vacating: 1, draft.Parked: 1, draft.Stepping: 1, draft.Clearing: 1, draft.Pinned: 1, draft.Yielding: 2, draft.Rolling: 3, draft.Probing: 3, draft.Canary: 3}
 
 // turnOf finishes a zone before it starts another, since the first holds surge, and leaves the sold-out ones for last.
 func turnOf(p *draft.Pool, g *draft.Group) int {
@@ -110,7 +112,7 @@ func turnOf(p *draft.Pool, g *draft.Group) int {
 
 // changingSize reports whether a group has to reach its size before it begins to roll.
 func changingSize(g *draft.Group) bool {
-	return g.OneSet() && (g.Surplus > 0 || g.SetReplicas > g.Replicas() || g.Growing()) || g.GrowsInMidRoll()
+	return g.OneSet() && (g.Surplus > 0 || g.SetReplicas > g.Replicas() || g.Growing()) || g.GrowsInMidRoll() || g.RemovalDue
 }
 
 // mayHaveBarred reports whether a parked group has an outdated machine whose Node has yet to be read.

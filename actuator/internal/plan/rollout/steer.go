@@ -55,6 +55,8 @@ func (s steering) steer(g *draft.Group, unserved int32) {
 		s.hibernate(g)
 	case draft.Retiring:
 		s.retire(g)
+	case draft.Stepping:
+		g.Step()
 	case draft.Refilling:
 		s.refill(g)
 	case draft.Steady:

@@ -22,7 +22,7 @@ func SplitBounds(p *draft.Pool) {
 	split := func(total int32, claim func(*draft.Zone) int32, set func(*draft.Zone, int32)) {
 		even, remainder, atStake := total/count, total%count, map[*draft.Zone]loss{}
 		for _, z := range p.Zones {
-			if above := z.AfterMoves() - even; contested && remainder > 0 && above > 0 {
+			if above := z.Staying() - even; contested && remainder > 0 && above > 0 {
 				atStake[z] = cheapestIn(p, z)[above-1]
 			}
 		}
@@ -36,19 +36,22 @@ func SplitBounds(p *draft.Pool) {
 	}
 	above := func(value, total int32) int32 { return seq.OneIf(value > total/count) }
 	low, high := p.Spec.Minimum, p.Spec.Maximum
-	split(low, func(z *draft.Zone) int32 { return above(z.AfterMoves(), low) }, func(z *draft.Zone, n int32) { z.Minimum = n })
-	split(high, func(z *draft.Zone) int32 { return 2*above(z.Minimum, high) + above(z.AfterMoves(), high) }, func(z *draft.Zone, n int32) { z.Maximum = n })
+	split(low, func(z *draft.Zone) int32 { return above(z.Aim(), low) }, func(z *draft.Zone, n int32) { z.Minimum = n })
+	split(high, func(z *draft.Zone) int32 { return 2*above(z.Minimum, high) + above(z.Aim(), high) }, func(z *draft.Zone, n int32) { z.Maximum = n })
 }
 
 // SetSizes works out each zone's size, and each group's surplus. Within its bounds, a zone's
-// size is what it has. While zones come or go, the pool as a whole keeps its size.
+// size is what was asked for, or else what it has. While zones come or go, the pool as a whole keeps its size.
 func SetSizes(p *draft.Pool) {
 	SplitBounds(p) // Moves may have begun or ended, and a remainder goes with them.
 	var total, sum int32
 	joining, dropping, staying := false, false, map[string]int32{}
 	for _, g := range p.Groups {
-		total, staying[g.Record.Zone] = total+g.AfterMoves(), staying[g.Record.Zone]+g.AfterMoves()
+		total, staying[g.Record.Zone] = total+g.Staying(), staying[g.Record.Zone]+g.Staying()
 		joining, dropping = joining || !g.Retiring && g.Record.Joining, dropping || g.Retiring && g.AfterMoves() > 0
+	}
+	for _, z := range seq.Where(p.Zones, func(z *draft.Zone) bool { return z.Request != nil }) {
+		total, staying[z.Name] = total+*z.Request-staying[z.Name], *z.Request
 	}
 	for _, z := range p.Zones {
 		minimum := z.Minimum
@@ -58,7 +61,7 @@ func SetSizes(p *draft.Pool) {
 		}
 		// Afterwards it takes its machines back from them, as a new zone would.
 		joining = joining || z.Displaced() && z.AfterMoves() < minimum
-		z.Has, z.Size = z.AfterMoves(), min(max(staying[z.Name], minimum), z.Maximum)
+		z.Has, z.Size = z.Staying(), min(max(staying[z.Name], minimum), z.Maximum)
 		sum += z.Size
 	}
 	if total = min(max(total, p.Inherited, p.Spec.Minimum), p.Spec.Maximum); !joining && !dropping && p.Inherited == 0 {
@@ -77,7 +80,7 @@ func SetSizes(p *draft.Pool) {
 // setSurplus takes all of a retiring group, and a zone's surplus from the groups whose machines cost least to lose.
 func setSurplus(p *draft.Pool) {
 	for _, g := range p.Groups {
-		g.Surplus = g.AfterMoves() * seq.OneIf(g.Retiring)
+		g.Surplus = g.Staying() * seq.OneIf(g.Retiring)
 	}
 	for _, z := range seq.Where(p.Zones, func(z *draft.Zone) bool { return z.Has > z.Size }) {
 		for _, l := range cheapestIn(p, z)[:z.Has-z.Size] {

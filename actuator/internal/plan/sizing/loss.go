@@ -53,18 +53,18 @@ func compareLosses(a, b loss) int {
 		cmp.Compare(a.unowned, b.unowned), seq.FalseFirst(a.schedulable, b.schedulable), cmp.Compare(a.pods, b.pods))
 }
 
-// lossesOf returns one loss for each replica that a group has once its moves are made. The cheapest comes first, and of equal ones the oldest.
+// lossesOf returns one loss for each replica that a group has once its moves and removals are made. The cheapest comes first, and of equal ones the oldest.
 func lossesOf(p *draft.Pool, g *draft.Group) (losses []loss) {
 	for _, set := range g.Sets {
 		for _, machine := range set.Live {
-			if p.MoveOf(machine) == nil && !p.Machines.Chosen(machine) && !p.Machines.Deletes(machine) {
+			if p.MoveOf(machine) == nil && !p.Machines.Chosen(machine) && !p.Machines.Deletes(machine) && !g.RemovalIs(machine, draft.RemovalPending) {
 				losses = append(losses, lossOf(p, g, set, machine))
 			}
 		}
 	}
 	slices.SortStableFunc(losses, compareLosses)
 	// Machines above the group's size are surge, or about to be removed.
-	above := len(losses) - int(g.AfterMoves())
+	above := len(losses) - int(g.Staying())
 	if above < 0 {
 		return append(slices.Repeat([]loss{{g: g, standing: missing}}, -above), losses...)
 	}

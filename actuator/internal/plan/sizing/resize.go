@@ -17,15 +17,22 @@ import (
 
 // Resize brings the zones to their sizes. What one zone gives and another takes is moved within the budget. The rest is grown at once, or shrunk in steps.
 func Resize(p *draft.Pool) {
+	requestOwedSteps(p)
 	SetSizes(p)
+	DropRequests(p)
 	var need, surplus int32
 	for _, z := range p.Zones {
+		// Pods wait for what was asked for, so it is not traded against another zone's surplus.
+		for z.Request != nil && z.Has+retiringIn(p, z) < min(z.Size, *z.Request) {
+			p.Resizing = true
+			growZone(p, z)
+		}
 		need += max(z.Size-z.Has, 0)
 	}
 	for _, g := range p.Groups {
 		surplus += g.Surplus
 	}
-	p.Resizing = need+surplus > 0
+	p.Resizing = p.Resizing || need+surplus > 0 || slices.ContainsFunc(p.Zones, func(z *draft.Zone) bool { return z.KeepsRequest })
 	moved, byEdit := min(need, surplus), p.BrandNew() || p.Desired() < max(p.Spec.Minimum, p.Inherited)
 	if grow(p, need-moved); byEdit {
 		recordEnlargement(p)
@@ -46,14 +53,18 @@ func byNeed(a, b *draft.Zone) int { return cmp.Compare(b.Size-b.Has, a.Size-a.Ha
 
 func grow(p *draft.Pool, count int32) {
 	for range count {
-		z := slices.MinFunc(p.Zones, byNeed)
-		z.Has++
-		g := z.Groups[max(slices.IndexFunc(z.Groups, func(g *draft.Group) bool { return g.Open() && !p.Cooling(g) }), 0)]
-		// An empty group that is about to learn its class must not start machines on the old one.
-		if g.Open() && (!p.Checking || g.SetReplicas > 0 || g.OnWantedClass()) {
-			g.Resize(1)
-			g.Scaled, g.ScaledAtOnce = g.Scaled+1, true
-		}
+		growZone(p, slices.MinFunc(p.Zones, byNeed))
+	}
+}
+
+func growZone(p *draft.Pool, z *draft.Zone) {
+	z.Has++
+	g := z.Groups[max(slices.IndexFunc(z.Groups, func(g *draft.Group) bool { return g.Open() && !p.Cooling(g) }), 0)]
+	// An empty group that is about to learn its class must not start machines on the old one.
+	knowsClass := !p.Checking || g.SetReplicas > 0 || g.OnWantedClass()
+	if g.Open() && knowsClass && !g.Stepping() {
+		g.Resize(1)
+		g.Scaled, g.ScaledAtOnce = g.Scaled+1, true
 	}
 }
 

@@ -116,6 +116,7 @@ func remove(p *draft.Pool, victims []loss) (lowered int32) {
 
 // KeepMarks leaves their marks on the machines that a group was lowered for, until MCM has deleted them.
 func KeepMarks(p *draft.Pool) {
+	KeepRemovalMarks(p)
 	for _, g := range p.Groups {
 		due := seq.Len(g.Live) - g.Kept()
 		for _, machine := range g.Chosen {

@@ -130,6 +130,11 @@ func judgeCanary(p *draft.Pool) {
 	if !canary.SoakStart.IsZero() && canaryFault(g) != "" && (p.Now.Before(since.Add(nodeRecovery)) || g.Record.Blind.Lasts()) {
 		canary.Machine, canary.SoakStart = "", metav1.Time{}
 	}
+	// An autoscaler that took the machine before it was shielded has found no fault with it.
+	if machine := g.Find(canary.Machine); machine != nil && g.LoweredFor(*machine) {
+		restartCanary(g)
+		return
+	}
 	if !sighted && g.Record.Blind != nil || canary.SoakStart.IsZero() && !beginSoak(p, g) {
 		return
 	}
@@ -162,7 +167,7 @@ func beginSoak(p *draft.Pool, g *draft.Group) bool {
 	if g.SetReplicas == 0 && g.Desired() == 0 {
 		g.Record.Canary = nil // The group was scaled to nothing, so another one has to try.
 	}
-	i := slices.IndexFunc(g.WantedSet.Members(), func(machine world.Machine) bool { return machine.Phase() == world.InService })
+	i := slices.IndexFunc(g.WantedSet.Members(), func(machine world.Machine) bool { return machine.Phase() == world.InService && !g.LoweredFor(machine) })
 	if i < 0 || g.SetReplicas > g.Desired() || g.Terminating > 0 || !g.CaughtUp() {
 		return false
 	}

@@ -1,0 +1,87 @@
+package mcmspec
+
+import (
+	"slices"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/world"
+)
+
+// When a group with several sets is lowered, MCM picks the set that shrinks, so no mark can name the machine.
+// Stepping gets around that in three writes:
+//
+//  1. The paused MD gives up a replica and gets one more surge, so its sets keep their sum. Its template gets an
+//     annotation, and so matches no set. MCM makes no set for a paused MD, and grows only the one that matches.
+//  2. Furrow lowers the machine's own set, and MCM has no set with which to make up for that.
+//  3. Once the machine terminates, the annotation and the surge go again.
+
+// Stepping reports whether the group is removing one named machine from among several sets.
+func (g *Group) Stepping() bool { return g.stepping != "" }
+
+// TakesNamed reports whether a lower size now would remove just the chosen machines, as many as it is lowered by.
+func (g *Group) TakesNamed() bool {
+	lone := len(g.Active()) == 1 && g.Lowerable() && g.SetReplicas == g.Replicas()
+	return g.atRest() && (lone || g.Replicas() == 1 && g.Record.Padding == 0)
+}
+
+// MayStep reports whether StepDown can begin.
+func (g *Group) MayStep() bool {
+	return g.atRest() && g.WasParked() && len(g.Active()) > 1 && (g.SetReplicas == g.Kept() || g.Stranded())
+}
+
+// atRest reports whether each set has just the machines that it wants, and this plan has not resized the group.
+func (g *Group) atRest() bool {
+	return !g.Deleting() && !g.Stepping() && g.Observed() && g.Replicas() == g.MD.Spec.Replicas &&
+		!slices.ContainsFunc(g.Sets, func(set *world.Set) bool { return seq.Len(set.Live) != set.Size() || repairs(set) > 0 })
+}
+
+// StepDown makes the first write. The machine must have been chosen in an earlier pass.
+func (g *Group) StepDown(machine world.Machine) {
+	g.md.Spec.Replicas--
+	g.stepping = machine.Name
+	g.keepSets()
+}
+
+// Step makes whichever of the other two writes is due.
+func (g *Group) Step() {
+	if g.MD.Spec.Template.Annotations[v1alpha1.AnnotationStepping] == "" {
+		return // This plan makes the first write.
+	}
+	i := slices.IndexFunc(g.Sets, func(set *world.Set) bool {
+		return slices.ContainsFunc(set.Live, func(machine world.Machine) bool { return machine.Name == g.stepping && machine.Chosen() })
+	})
+	setLowered := g.SetReplicas < g.Kept() || g.SetReplicas <= g.Replicas()
+	switch {
+	case i < 0 || !g.WasParked():
+		g.endStepping()
+	case !g.Observed() || seq.Len(g.Sets[i].Live) > g.Sets[i].Size():
+	case setLowered:
+		g.endStepping() // MCM took another machine, as it does for one that it preserves.
+	default:
+		lowered := g.Sets[i].DeepCopy()
+		lowered.Spec.Replicas--
+		g.setEdit = &effect.Write{Before: g.Sets[i].MachineSet, After: lowered}
+	}
+}
+
+func (g *Group) endStepping() {
+	g.stepping = ""
+	g.keepSets()
+	g.Pad()
+}
+
+// keepSets pauses the MD with the surge that leaves each set as it is.
+func (g *Group) keepSets() { g.give(Share{Surge: max(g.SetReplicas-g.Replicas(), 0)}, true) }
+
+// RequestSize stores a size for the group's zone.
+func (g *Group) RequestSize(size int32) {
+	metav1.SetMetaDataAnnotation(&g.md.ObjectMeta, v1alpha1.AnnotationSize, strconv.Itoa(int(size)))
+}
+
+// DropSizeRequest removes the stored size. The write fails if a new request has come since the MD was read, so none is lost.
+func (g *Group) DropSizeRequest() { delete(g.md.Annotations, v1alpha1.AnnotationSize) }

@@ -1,0 +1,70 @@
+package moves
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
+	"github.com/furrow-dev/furrow/actuator/internal/target"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/world"
+)
+
+// An autoscaler that someone else runs knows nothing of moves. It takes the raised replica for part of
+// the size, and removes the new machine if that is idle or refused by the cloud.
+
+// noticeAutoscaler corrects the moves of a group whose replicas someone else has lowered since Furrow's last write.
+func noticeAutoscaler(g *draft.Group) {
+	loweredBy := g.Stored.Replicas - g.MD.Spec.Replicas
+	for _, m := range g.Moves {
+		// The autoscaler has removed the old machine itself. A second step down would take one that serves.
+		if m.From == g && m.Step() == draft.Raised && m.Victim != nil && g.LoweredFor(*m.Victim) {
+			m.IsLowered, loweredBy = true, loweredBy-1
+		}
+	}
+	for _, m := range g.Moves {
+		// Which machine a lower size takes is not known in time, so it counts as the new one. At worst, the pool keeps a machine for longer.
+		if m.To == g && m.Step() == draft.Raised && loweredBy > 0 {
+			m.IsRaised, loweredBy = false, loweredBy-1
+			g.Warn("EditUndone", fmt.Sprintf("MachineDeployment %s was lowered while it was making a replacement for machine %s, which is ordered again", g.Name(), m.Machine))
+		}
+	}
+}
+
+// arrivalsServe reports whether the machines that have come for a move's destination are still in service, and otherwise names the wait.
+func arrivalsServe(p *draft.Pool, m *draft.Move) bool {
+	if !p.HasTarget() {
+		return true
+	}
+	ready := seq.Where(m.To.Live, func(machine world.Machine) bool {
+		return machine.Ready() && p.MoveOf(machine) == nil && machine.Node() != ""
+	})
+	slices.SortStableFunc(ready, func(a, b world.Machine) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	newest := ready[:min(seq.Len(ready), m.To.Ready-m.To.Desired())]
+	return seq.Count(newest, func(machine world.Machine) bool { return serves(p, machine) }) == seq.Len(newest)
+}
+
+func serves(p *draft.Pool, machine world.Machine) bool {
+	node := p.AskNode(machine, target.NodeQuery{State: true})
+	// An agent may cordon a node for a hint. That node is replaced in its turn, with the surge that this move holds.
+	cordoned := node.Cordoned && !metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.AnnotationNoticeRebalance)
+	doomed := slices.ContainsFunc(node.Taints, func(taint corev1.Taint) bool { return taint.Key == world.TaintToBeDeleted })
+	switch {
+	case node.State == target.NodeUnread && node.Error != "":
+		p.Block(draft.NodeFailure(machine, node.Error))
+	case node.State == target.NodeUnread:
+		p.AwaitTarget(v1alpha1.Blocker{Reason: v1alpha1.BlockerMachineStarting, Machine: machine.Name, Message: "checking that its node is still in service"})
+	case node.State != target.NodeReady || cordoned || doomed:
+		p.Block(v1alpha1.Blocker{
+			Reason: v1alpha1.BlockerNodeNotInService, Machine: machine.Name, Remedy: "uncordon or repair it",
+			Message: fmt.Sprintf("node %s has come to replace another, and is now cordoned, not Ready or being removed by an autoscaler", machine.Node()),
+		})
+	default:
+		return true
+	}
+	return false
+}
