@@ -17,8 +17,8 @@ export GOFLAGS := $(filter-out -trimpath,$(shell $(GO) env GOFLAGS)) -trimpath
 export AWS_EC2_METADATA_DISABLED := true
 
 # Modules of their own with code of ours, which keep heavy peers out of go.mod.
-NESTED_MODULES := $(patsubst %/go.mod,%,$(wildcard test/*/go.mod)) hack/image
-QUICK_PACKAGES = $$($(GO) list ./... | grep -v -e '/test/e2e' -e '/test/faults' -e '/test/real')
+NESTED_MODULES := $(patsubst %/go.mod,%,$(wildcard test/*/go.mod)) hack/image hack/protogen
+QUICK_PACKAGES = $$($(GO) list ./... | grep -v -e '/test/e2e' -e '/test/faults' -e '/test/real' -e '/test/autoscaler')
 GENERATED := api config
 # A front door has a role of its own.
 MANAGER_ROLE_SOURCES := $(filter-out controllers/internal/clusterapi/,$(sort $(dir $(wildcard actuator/*.go controllers/*/*.go controllers/internal/*/*.go))))

@@ -22,9 +22,9 @@ func RBAC() []byte {
 	return append(stream("rbac/account.yaml"), stream("rbac/role.yaml")...)
 }
 
-// TargetRBAC returns the ServiceAccount and roles that MCM and Furrow need in
+// TargetRBAC returns the ServiceAccount and roles that MCM, Furrow and the autoscaler need in
 // the cluster that the nodes join, as one YAML stream.
-func TargetRBAC() []byte { return stream("target-rbac/rbac.yaml") }
+func TargetRBAC() []byte { return append(stream("target-rbac/rbac.yaml"), stream("target-rbac/autoscaler.yaml")...) }
 
 // Webhooks returns the manager's ValidatingWebhookConfiguration.
 func Webhooks() []byte { return stream("webhook/webhooks.yaml") }

@@ -16,6 +16,7 @@ import (
 	"github.com/furrow-dev/furrow/providers/gcp"
 	"github.com/furrow-dev/furrow/providers/openstack"
 	"github.com/furrow-dev/furrow/providers/sim"
+	"github.com/furrow-dev/furrow/controllers/autoscaler"
 )
 
 func main() { os.Exit(program().Main(signals.SetupSignalHandler(), os.Args)) }
@@ -24,6 +25,6 @@ func program() cli.Program {
 	backends := []providers.Backend{sim.Backend{}, aws.Backend{}, gcp.Backend{}, azure.Backend{}, openstack.Backend{}}
 	return cli.Program{
 		Backends: providers.NewRegistry(backends...),
-		Servers:  []*cobra.Command{manager.NewCommand(backends...), guard.NewCommand()},
+		Servers:  []*cobra.Command{manager.NewCommand(backends...), guard.NewCommand(), autoscaler.NewCommand()},
 	}
 }

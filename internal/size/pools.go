@@ -21,8 +21,8 @@ type Zone struct {
 	// First is the group of the pool's first choice, and nil until the manager has made it. Groups has the fallbacks too.
 	First  *world.Group
 	Groups []*world.Group
-	// Size counts the stored requests as carried out.
-	Size int32
+	// Has counts moves and removals as made. Size is the same, unless another size has been asked for.
+	Has, Size int32
 }
 
 // Pools returns the pools of a Worker's spec.
@@ -46,13 +46,14 @@ func Pools(worker *v1alpha1.Worker, seen *world.World) []*Pool {
 	for _, g := range seen.Groups {
 		if z := zones[place{g.Stored.Pool, g.Stored.Zone}]; z != nil && g.MD.DeletionTimestamp == nil {
 			z.Groups = append(z.Groups, g)
-			z.Size += max(g.MD.Spec.Replicas-g.Stored.Padding+changes[g.MD.Name]-pendingRemovals(g), 0)
+			z.Has += max(g.MD.Spec.Replicas-g.Stored.Padding+changes[g.MD.Name]-pendingRemovals(g), 0)
 			if g.Stored.Fallback == "" && z.First == nil {
 				z.First = g
 			}
 		}
 	}
 	for _, z := range zones {
+		z.Size = z.Has
 		if requested, found := z.request(); found {
 			z.Size = requested
 		}
@@ -96,9 +97,4 @@ func (p *Pool) Size() (size int32) {
 		size += z.Size
 	}
 	return size
-}
-
-// Has reports whether a machine is in one of the zone's groups.
-func (z *Zone) Has(machine string) bool {
-	return slices.ContainsFunc(z.Groups, func(g *world.Group) bool { return g.Find(machine) != nil })
 }
