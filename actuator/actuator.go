@@ -2,7 +2,6 @@ package actuator
 
 import (
 	"context"
-	"encoding/json"
 	"sync"
 	"time"
 
@@ -42,23 +41,14 @@ type Options struct {
 	RecoveredAt func() time.Time
 	// MachineController shapes the pods of Managed MCMs.
 	MachineController MachineControllerOptions
+	// Autoscaler shapes the pods of Managed autoscalers.
+	Autoscaler AutoscalerOptions
 	// Lifetime ends the watches by which an outage of a settled Worker's target is noticed. With nil, none is kept.
 	Lifetime context.Context
 	// Background runs a reading of a target. Nil gives each its own goroutine.
 	Background func(reading func())
 	// Clock keeps the deadlines. Nil stands for the real one.
 	Clock clock.PassiveClock
-}
-
-// MachineControllerOptions shape the pods of Managed MCMs.
-type MachineControllerOptions struct {
-	// Image replaces the pinned image of MCM.
-	Image string `json:"image,omitempty"`
-	// DriverImages replace the pinned images of the drivers, by backend type.
-	DriverImages map[string]string `json:"driverImages,omitempty"`
-	// PodTemplatePatch is a strategic merge patch for the pod template, whose
-	// containers are machine-controller-manager and driver.
-	PodTemplatePatch json.RawMessage `json:"podTemplatePatch,omitempty"`
 }
 
 // Actuator reconciles Workers. Different Workers may be reconciled at once.

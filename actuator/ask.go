@@ -22,8 +22,9 @@ func (p *pass) askTarget(ctx context.Context) {
 		query.Version = query.Version || p.decision.Health.Suspicious || p.lookout.Sight(p.key).Lost
 	}
 	connection := target.Connection{Digest: p.decision.Sources.KubeconfigDigest, Config: p.connector(p.seen.Worker)}
-	// A cluster whose machines are gone, as in hibernation, may rightly be switched off.
-	if slices.ContainsFunc(p.seen.World.Groups, func(g *world.Group) bool { return !g.Empty() }) {
+	// A cluster whose machines are gone, as in hibernation, may rightly be switched off. The autoscaler's image follows the version.
+	autoscaled := p.seen.Worker.Spec.ManagesAutoscaler() && !p.seen.Worker.Spec.Hibernated
+	if autoscaled || slices.ContainsFunc(p.seen.World.Groups, func(g *world.Group) bool { return !g.Empty() }) {
 		p.lookout.Keep(p.key, connection)
 	} else {
 		p.lookout.Keep(p.key, target.Connection{})

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"github.com/furrow-dev/furrow/actuator/internal/autoscaler"
 	"github.com/furrow-dev/furrow/actuator/internal/decide"
 	"github.com/furrow-dev/furrow/actuator/internal/mcm"
 	"github.com/furrow-dev/furrow/actuator/internal/observe"
@@ -59,10 +60,18 @@ func (a *Actuator) prepare(ctx context.Context, key types.NamespacedName, source
 	if seen.Installation, err = mcm.Observe(ctx, reader, worker); err != nil {
 		return nil, err
 	}
+	// Most Workers have no autoscaler. The cache is enough to find the objects of one that they once had.
+	if !worker.Spec.ManagesAutoscaler() && !seen.Deleting() {
+		reader = readers.Cache
+	}
+	if seen.Autoscaler, err = autoscaler.Observe(ctx, reader, worker); err != nil {
+		return nil, err
+	}
 
 	in := decide.Input{
 		Seen: seen, Target: a.targets.View(key), ServerVersion: a.lookout.Sight(key).Version, RecoveredAt: a.options.RecoveredAt(),
-		Settings: mcm.Settings(a.options.MachineController), Readers: readers, Keeper: p.keeper, Supervisor: &p.memory.supervisor,
+		Settings: mcm.Settings(a.options.MachineController), AutoscalerSettings: autoscaler.Settings(a.options.Autoscaler),
+		Readers: readers, Keeper: p.keeper, Supervisor: &p.memory.supervisor,
 		Orphans: orphans.Checker{Cache: readers.Cache, Census: &p.memory.census, Connect: a.connector(worker), Wake: wake},
 	}
 	if unknown, isUnknown := seen.Backend.(unknownBackend); isUnknown {

@@ -15,8 +15,8 @@ type WorkerStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
 	// Conditions are Ready, RollingUpdate and MachineControllerHealthy;
-	// Reconciling and Stalled while they are true; and NoticesHealthy for a
-	// Worker that receives interruption notices.
+	// Reconciling and Stalled while they are true; NoticesHealthy for a Worker
+	// that receives interruption notices; and AutoscalerHealthy for a Managed autoscaler.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -39,6 +39,7 @@ func upCommand() *cobra.Command {
 	flags.BoolVar(&opts.NoManager, "no-manager", false, "Do not run furrow manager")
 	flags.BoolVar(&opts.NoGuard, "no-guard", false, "Do not run furrow guard")
 	flags.StringArrayVar(&opts.ManagerArgs, "manager-arg", nil, "A further argument for furrow manager; repeatable")
+	flags.StringVar(&opts.Autoscaler, "autoscaler", "", "The program of the cluster autoscaler, which then runs for each Worker with autoscaler.mode Managed")
 	flags.StringVar(&opts.ControlPlaneDir, "control-plane-dir", "",
 		"Directory with etcd and the Kubernetes programs (default: KUBEBUILDER_ASSETS, this program's directory, PATH)")
 	return cmd

@@ -120,6 +120,15 @@ spec:
         summary: "Worker {{ $labels.worker_namespace }}/{{ $labels.worker }} receives no interruption notices."
         description: "Run: furrow why -n {{ $labels.worker_namespace }}"
         runbook_url: https://github.com/furrow-dev/furrow/blob/main/docs/monitoring.md#furrownoticesunhealthy
+    - alert: FurrowAutoscalerUnhealthy
+      expr: |-
+        max by (worker_namespace, worker) (furrow_worker_condition{type="AutoscalerHealthy", reason!="ScaledToZero"}) == 0
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: "The autoscaler of Worker {{ $labels.worker_namespace }}/{{ $labels.worker }} does not work."
+        description: "Run: furrow why -n {{ $labels.worker_namespace }}"
+        runbook_url: https://github.com/furrow-dev/furrow/blob/main/docs/monitoring.md#furrowautoscalerunhealthy
     - alert: FurrowManyInterruptions
       expr: |-
         sum(increase(furrow_notices_total{kind="interruption"}[1h])) > 20

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	strictjson "sigs.k8s.io/json"
 
+	"github.com/furrow-dev/furrow/actuator"
 	"github.com/furrow-dev/furrow/internal/input"
 	"github.com/furrow-dev/furrow/providers"
 )
@@ -21,6 +22,7 @@ func (o *options) loadConfig(backends providers.Registry) error {
 	if err == nil {
 		err = errors.Join(
 			o.config.MachineController.Validate(backends, field.NewPath("machineController")).ToAggregate(),
+			o.config.Autoscaler.Validate(field.NewPath("autoscaler")).ToAggregate(),
 			o.config.Notices.Validate(backends),
 		)
 	}
@@ -45,4 +47,10 @@ func (c *config) read(path string) error {
 	}
 	unknown, err := strictjson.UnmarshalStrict(documents[0], c)
 	return errors.Join(append(unknown, input.InWords(err))...)
+}
+
+func (c *config) autoscaler() actuator.AutoscalerOptions {
+	options := c.Autoscaler
+	options.NoticeTaints = c.Notices.TaintKeys()
+	return options
 }

@@ -98,7 +98,7 @@ func (o *options) run(ctx context.Context, backends providers.Registry) error {
 	}
 	err = errors.Join(
 		worker.Setup(mgr, actuator.Options{
-			Backends: backends, Recorder: recorder, RecoveredAt: seen.recoveredAt, MachineController: o.config.MachineController,
+			Backends: backends, Recorder: recorder, RecoveredAt: seen.recoveredAt, MachineController: o.config.MachineController, Autoscaler: o.config.autoscaler(),
 		}, o.concurrency),
 		o.clusterAPI.setup(mgr, backends),
 		notices.Setup(ctx, mgr, backends, o.config.Notices),

@@ -32,13 +32,15 @@ type options struct {
 type config struct {
 	// MachineController shapes the pods of Managed MCMs.
 	MachineController actuator.MachineControllerOptions `json:"machineController,omitzero"`
+	// Autoscaler shapes the pods of Managed autoscalers.
+	Autoscaler actuator.AutoscalerOptions `json:"autoscaler,omitzero"`
 	// Notices says which taints are notices, and where the clouds' queues are.
 	Notices notices.Options `json:"notices,omitzero"`
 }
 
 func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "Path to a kubeconfig (default: KUBECONFIG, ~/.kube/config, the pod's ServiceAccount)")
-	flags.StringVar(&o.configFile, "config", "", "Path to the configuration file, with images and a pod template patch for MCM")
+	flags.StringVar(&o.configFile, "config", "", "Path to the configuration file, with images and pod template patches for MCM and the autoscaler")
 	flags.StringVar(&o.namespace, "namespace", "", "Serve only the Workers of this namespace (default: all)")
 	flags.StringVar(&o.labelSelector, "watch-label-selector", "", "Serve only the Workers with these labels; each selector has a lease of its own")
 	flags.BoolVar(&o.leaderElect, "leader-elect", true, "Act only while holding the lease")

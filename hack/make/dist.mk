@@ -5,7 +5,7 @@ VERSION ?= $(shell sed -n 's/^appVersion: //p' config/charts/furrow/Chart.yaml)
 IMAGE ?= ghcr.io/furrow-dev/furrow
 HOST_PLATFORM = $(shell $(GO) env GOHOSTOS)/$(shell $(GO) env GOHOSTARCH)
 DIST_PLATFORMS ?= $(HOST_PLATFORM)
-DIST_LDFLAGS = -s -w $(DIST_VERSION_FLAG)
+DIST_LDFLAGS = -s -w $(DIST_VERSION_FLAG) -X github.com/furrow-dev/furrow/actuator/internal/autoscaler.defaultServerImage=$(IMAGE):$(VERSION)
 KUSTOMIZE = $(BIN)/kubectl kustomize
 
 # Another part of the release is a prerequisite of dist that depends on dist-dir.

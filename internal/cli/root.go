@@ -97,7 +97,7 @@ func (p Program) Command() *cobra.Command {
 	}
 	group("Look", newStatusCommand(), newWhyCommand(), newWaitCommand(), newPlanCommand(p.Backends), newRenderCommand(p.Backends))
 	group("Steer", newPauseCommand(), newResumeCommand(), newRetryCommand(), newRestartCommand(),
-		newReplaceCommand(), newForceDrainCommand(), newAdoptCommand())
+		newScaleCommand(), newRemoveCommand(), newReplaceCommand(), newForceDrainCommand(), newAdoptCommand())
 	group("Serve", p.Servers...)
 	root.AddCommand(newVersionCommand())
 	return root

@@ -56,6 +56,9 @@ func ailments(conditions []metav1.Condition) (found []metav1.Condition) {
 			found = append(found, c)
 		}
 	}
+	if c := condition(conditions, v1alpha1.ConditionAutoscalerHealthy); c.Status == metav1.ConditionFalse && c.Reason != v1alpha1.ReasonScaledToZero {
+		found = append(found, c)
+	}
 	return found
 }
 
@@ -64,7 +67,7 @@ func (o *statusOptions) drawPool(out *screen.Screen, indent string, pool poolTre
 	if rolling := condition(pool.Conditions, v1alpha1.ConditionRollingUpdate); isTrue(rolling) {
 		out.Linef("%s%s %s, for %s", note, bar(pool.Counts), describeRoll(pool.Counts), age(rolling.LastTransitionTime))
 	}
-	for _, kind := range []string{v1alpha1.ConditionOriginUnknown, v1alpha1.ConditionVersionUnsupported} {
+	for _, kind := range v1alpha1.Remarks() {
 		if remark := condition(pool.Conditions, kind); isTrue(remark) {
 			out.Linef("%s%s %s", note, screen.Yellow.Paint(kind+":"), remark.Message)
 		}

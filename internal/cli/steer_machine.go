@@ -68,8 +68,8 @@ func newForceDrainCommand() *cobra.Command {
 	})
 }
 
-// machineCommand checks every name before it annotates any object.
-func machineCommand(cmd *cobra.Command, annotation string, resolve func(context.Context, *cluster, reference) (request, error)) *cobra.Command {
+// takeMachines makes a command's arguments the names of nodes or machines.
+func takeMachines(cmd *cobra.Command) *clusterFlags {
 	t := newClusterFlags(cmd)
 	t.addAllNamespacesFlag(cmd)
 	cmd.ValidArgsFunction = t.completeMachines
@@ -79,6 +79,12 @@ func machineCommand(cmd *cobra.Command, annotation string, resolve func(context.
 		}
 		return nil
 	}
+	return t
+}
+
+// machineCommand checks every name before it annotates any object.
+func machineCommand(cmd *cobra.Command, annotation string, resolve func(context.Context, *cluster, reference) (request, error)) *cobra.Command {
+	t := takeMachines(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := t.connect(cmd)
 		if err != nil {

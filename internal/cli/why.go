@@ -118,6 +118,13 @@ func poolWaits(worker *v1alpha1.Worker, pool v1alpha1.PoolStatus) (waits []wait)
 	if ready.Status == metav1.ConditionFalse && (len(pool.Blockers) == 0 || ready.Reason == v1alpha1.ReasonProgressDeadlineExceeded) {
 		waits = append(waits, wait{Pool: pool.Name, Reason: ready.Reason, Since: ready.LastTransitionTime, Message: ready.Message})
 	}
+	if pods := condition(pool.Conditions, v1alpha1.ConditionPodsWaiting); isTrue(pods) {
+		waits = append(waits, wait{Pool: pool.Name, Reason: pods.Reason, Since: pods.LastTransitionTime, Message: pods.Message})
+	}
+	// Whoever runs another autoscaler, or none, may have no use for a template.
+	if missing := condition(pool.Conditions, v1alpha1.ConditionNodeTemplateMissing); isTrue(missing) && worker.Spec.ManagesAutoscaler() {
+		waits = append(waits, wait{Pool: pool.Name, Reason: missing.Reason, Since: missing.LastTransitionTime, Message: missing.Message})
+	}
 	for _, b := range pool.Blockers {
 		waits = append(waits, wait{pool.Name, string(b.Reason), b.Machine, b.Since, b.Until, b.Message, b.Remedy, blockerCommand(worker, b)})
 	}
@@ -125,6 +132,9 @@ func poolWaits(worker *v1alpha1.Worker, pool v1alpha1.PoolStatus) (waits []wait)
 }
 
 func conditionCommand(worker *v1alpha1.Worker, c metav1.Condition) string {
+	if c.Type == v1alpha1.ConditionAutoscalerHealthy {
+		return "kubectl describe pods -l role=cluster-autoscaler -n " + worker.Namespace
+	}
 	switch c.Reason {
 	case v1alpha1.ReasonAdoptionPending:
 		return fmt.Sprintf("furrow adopt %s -n %s", worker.Name, worker.Namespace)

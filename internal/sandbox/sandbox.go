@@ -4,8 +4,10 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -33,6 +35,8 @@ type Options struct {
 	NoManager, NoGuard bool
 	// ManagerArgs are added to the command line of `furrow manager`.
 	ManagerArgs []string
+	// Autoscaler is the program of the cluster autoscaler. Without it, the pod of a Managed one does not start.
+	Autoscaler string
 	// APIServerArgs are added to the command line of each API server.
 	APIServerArgs []string
 	// ControlPlaneDir holds etcd and the Kubernetes programs. By default they are looked for in
@@ -128,7 +132,15 @@ func (s *Sandbox) findPrograms() (programs controlplane.Programs, err error) {
 		}
 	}
 	nearby := []string{filepath.Dir(s.opts.Executable), ""}
-	if slices.ContainsFunc(components, func(c component) bool { return c.wanted(s.opts) }) {
+	if s.opts.Autoscaler != "" {
+		if s.opts.RealNodes {
+			return programs, errors.New("--autoscaler needs simulated nodes: real ones have no image of it")
+		}
+		if s.opts.Autoscaler, err = exec.LookPath(s.opts.Autoscaler); err != nil {
+			return programs, fmt.Errorf("--autoscaler: %w", err)
+		}
+	}
+	if s.opts.Autoscaler != "" || slices.ContainsFunc(components, func(c component) bool { return c.wanted(s.opts) }) {
 		if s.furrow, err = controlplane.Find("furrow", nearby...); err != nil {
 			return programs, fmt.Errorf("%w: run `make build`, or install it with `go install`", err)
 		}

@@ -54,7 +54,7 @@ func (s *Sandbox) startNodes(ctx context.Context) error {
 // addSimulatedNodes adds the kubelets of both clusters and the runtime for MCM pods.
 func (s *Sandbox) addSimulatedNodes(ctx context.Context, mgr manager.Manager) error {
 	pods := &mcmpod.Runtime{
-		Executable: s.opts.Executable, Control: s.Control, Target: s.Target,
+		Executable: s.opts.Executable, Furrow: s.furrow, Autoscaler: s.opts.Autoscaler, Control: s.Control, Target: s.Target,
 		StateDir: s.Path(stateDir, "pods"), LogDir: s.Path(LogDir),
 	}
 	s.onStop(pods.Stop)

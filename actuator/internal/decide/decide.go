@@ -1,5 +1,5 @@
 // Package decide names a Worker's state, and says what one pass should do about it. It may read, and writes
-// nothing. The pools are left to the planner; this package decides on MCM, the Secrets and the finalizer.
+// nothing. The pools are left to the planner; this package decides on MCM, the autoscaler, the Secrets and the finalizer.
 package decide
 
 import (
@@ -9,6 +9,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"github.com/furrow-dev/furrow/actuator/internal/autoscaler"
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/mcm"
 	"github.com/furrow-dev/furrow/actuator/internal/observe"
@@ -29,8 +30,9 @@ type Input struct {
 	Target        target.View
 	ServerVersion string
 	// RecoveredAt is when MCM can be expected to work again after the API server's last outage.
-	RecoveredAt time.Time
-	Settings    mcm.Settings
+	RecoveredAt        time.Time
+	Settings           mcm.Settings
+	AutoscalerSettings autoscaler.Settings
 
 	Readers    observe.Readers
 	Keeper     *secrets.Keeper
@@ -67,9 +69,14 @@ type Decision struct {
 	Pinned []string
 
 	Health mcm.Health
+	// Autoscaler is the health of a Managed one, and nil for any other.
+	Autoscaler *effect.Problem
 	// Stall needs a person. Wait keeps the Worker from being Ready, whatever its pools say.
 	Stall, Wait *effect.Problem
 	Recheck     effect.Timer
+
+	// standstill is true if the plan of a Worker that may act only reports.
+	standstill bool
 }
 
 // Pools returns the plan's pools, if there is a plan.
@@ -118,7 +125,10 @@ func Make(ctx context.Context, in Input) (*Decision, error) {
 	case Uninstalling:
 		err = in.uninstall(ctx, d)
 	}
-	return d, err
+	if err != nil {
+		return nil, err
+	}
+	return d, in.runAutoscaler(ctx, d)
 }
 
 // standBy reports on the pools of a Worker that may not act.

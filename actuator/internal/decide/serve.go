@@ -78,7 +78,7 @@ func (in Input) serve(ctx context.Context, d *Decision) (err error) {
 			return err
 		}
 	}
-	if standstill != nil {
+	if d.standstill = standstill != nil; d.standstill {
 		d.Health = in.reportHealth(d)
 	} else {
 		d.Health = in.judgeHealth(d)

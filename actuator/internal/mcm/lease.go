@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
+	"github.com/furrow-dev/furrow/actuator/internal/workload"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
@@ -49,7 +50,7 @@ func leaseRules() []rbacv1.PolicyRule {
 // MCM cannot make them again. The reader must be uncached, since leases are not watched.
 func RemoveLeases(ctx context.Context, reader client.Reader, worker *v1alpha1.Worker) (writes []effect.Write, _ error) {
 	for _, name := range leaseNames {
-		lease, err := get[coordinationv1.Lease](ctx, reader, worker, name)
+		lease, err := workload.Get[coordinationv1.Lease](ctx, reader, worker, name)
 		if err != nil {
 			return nil, err
 		}

@@ -10,6 +10,7 @@ import (
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/furrow-dev/furrow/actuator/internal/autoscaler"
 	"github.com/furrow-dev/furrow/actuator/internal/mcm"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/world"
@@ -46,6 +47,7 @@ type Seen struct {
 	Backend      providers.Backend
 	World        *world.World
 	Installation mcm.Installation
+	Autoscaler   autoscaler.Installation
 }
 
 // Deleting reports whether the Worker is being deleted.

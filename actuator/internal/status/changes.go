@@ -79,6 +79,10 @@ func Transitions(before, after []metav1.Condition) (events []effect.Event) {
 			if event.Warning = now.Reason == v1alpha1.ReasonStuck; !event.Warning {
 				continue
 			}
+		case v1alpha1.ConditionAutoscalerHealthy:
+			if event.Warning = !isTrue && now.Reason != v1alpha1.ReasonStarting && now.Reason != v1alpha1.ReasonScaledToZero; !event.Warning {
+				continue
+			}
 		default:
 			continue
 		}

@@ -46,6 +46,11 @@ func Of(seen *observe.Seen, decision *decide.Decision, err error) *v1alpha1.Work
 	conditions.setRollingUpdate(pools)
 	conditions.set(v1alpha1.ConditionMachineControllerHealthy, o.Health.Reason == v1alpha1.ReasonResponsive,
 		effect.Problem{Reason: o.Health.Reason, Message: o.Health.Message})
+	if health := decision.Autoscaler; health != nil {
+		conditions.set(v1alpha1.ConditionAutoscalerHealthy, health.Reason == v1alpha1.ReasonResponsive, *health)
+	} else {
+		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionAutoscalerHealthy)
+	}
 	conditions.setWhileTrue(v1alpha1.ConditionStalled, stall != nil, why.Problem)
 	conditions.setWhileTrue(v1alpha1.ConditionReconciling, !ready && stall == nil, why.Problem)
 	return status

@@ -90,6 +90,11 @@ type FurrowClusterSpec struct {
 	// +optional
 	MachineController MachineController `json:"machineController,omitzero"`
 
+	// Autoscaler, with the mode Managed, deploys the cluster autoscaler for the Cluster. It sizes
+	// each MachinePool that has the annotation cluster.x-k8s.io/replicas-managed-by.
+	// +optional
+	Autoscaler *furrowv1.Autoscaler `json:"autoscaler,omitempty"`
+
 	// Hibernated removes every machine, without regard to PodDisruptionBudgets, and then stops MCM.
 	// +optional
 	Hibernated bool `json:"hibernated,omitempty"`

@@ -104,6 +104,11 @@ func (in *FurrowClusterSpec) DeepCopyInto(out *FurrowClusterSpec) {
 		(*in).DeepCopyInto(*out)
 	}
 	in.MachineController.DeepCopyInto(&out.MachineController)
+	if in.Autoscaler != nil {
+		in, out := &in.Autoscaler, &out.Autoscaler
+		*out = new(apiv1alpha1.Autoscaler)
+		(*in).DeepCopyInto(*out)
+	}
 	out.ControlPlaneEndpoint = in.ControlPlaneEndpoint
 }
 

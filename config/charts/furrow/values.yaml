@@ -28,6 +28,8 @@ watch:
 #     image: registry.example.com/machine-controller-manager:v0.63.1
 #     driverImages: {aws: ...}
 #     podTemplatePatch: {spec: {imagePullSecrets: [{name: mirror}]}}
+#   autoscaler:
+#     extraArgs: [--scan-interval=20s]
 config: {}
 
 webhook:

@@ -44,9 +44,11 @@ func unobserved() metav1.Condition {
 
 // mirror copies the conditions of these types. One that the source lacks keeps its last value.
 func mirror(to *[]metav1.Condition, from []metav1.Condition, types ...string) {
-	for _, condition := range from {
-		if slices.Contains(types, condition.Type) {
-			meta.SetStatusCondition(to, condition)
+	for _, kind := range types {
+		if condition := meta.FindStatusCondition(from, kind); condition != nil {
+			meta.SetStatusCondition(to, *condition)
+		} else if kind == furrowv1.ConditionAutoscalerHealthy {
+			meta.RemoveStatusCondition(to, kind) // A Worker drops it with its autoscaler. The others are missing only before its first pass.
 		}
 	}
 }
@@ -66,7 +68,7 @@ func stamp(conditions *[]metav1.Condition, generation int64) {
 // report sets a FurrowCluster's conditions from the outcome of a pass.
 func (p *clusterPass) report(err error) {
 	if p.worker != nil {
-		mirror(&p.status.Conditions, p.worker.Status.Conditions, furrowv1.ConditionRollingUpdate, furrowv1.ConditionMachineControllerHealthy)
+		mirror(&p.status.Conditions, p.worker.Status.Conditions, furrowv1.ConditionRollingUpdate, furrowv1.ConditionMachineControllerHealthy, furrowv1.ConditionAutoscalerHealthy)
 	}
 	meta.SetStatusCondition(&p.status.Conditions, p.ready(err))
 	p.status.ObservedGeneration = p.infra.Generation

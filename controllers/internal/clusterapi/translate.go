@@ -23,6 +23,7 @@ func workerSpec(cluster *clusterv1.Cluster, infra *infrav1.FurrowCluster) furrow
 		Region:              infra.Spec.Region,
 		ProviderConfig:      infra.Spec.ProviderConfig,
 		KubeconfigSecretRef: &furrowv1.KubeconfigReference{Name: kubeconfigCopy, Key: valueKey},
+		Autoscaler:          infra.Spec.Autoscaler,
 		MachineController: furrowv1.MachineController{
 			Mode:                 furrowv1.MachineControllerManaged,
 			StuckAfter:           infra.Spec.MachineController.StuckAfter,

@@ -62,6 +62,9 @@ func (o Options) taintsByKey() map[string]Taint {
 	return byKey
 }
 
+// TaintKeys returns the keys of all taints that are notices, in order.
+func (o Options) TaintKeys() []string { return slices.Sorted(maps.Keys(o.taintsByKey())) }
+
 // Validate names each mistake in the options.
 func (o Options) Validate(backends providers.Registry) error {
 	var errs field.ErrorList

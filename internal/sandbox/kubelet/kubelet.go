@@ -75,6 +75,10 @@ type Container struct {
 	// Waiting says why the process is not running.
 	Waiting  *corev1.ContainerStateWaiting
 	Restarts int32
+	// Ended is how the process last ended, or nil.
+	Ended *corev1.ContainerStateTerminated
+	// Unready is true while the container fails its readiness probe.
+	Unready bool
 }
 
 // Kubelets are the kubelets of one cluster.

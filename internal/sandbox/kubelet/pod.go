@@ -172,8 +172,9 @@ func setContainers(pod *corev1.Pod, report Report, started bool) (ready bool) {
 		process := report.Containers[container.Name]
 		s := corev1.ContainerStatus{
 			Name: container.Name, Image: container.Image, RestartCount: process.Restarts,
-			Ready: started, Started: ptr.To(true), State: running,
+			Ready: started && !process.Unready, Started: ptr.To(true), State: running, LastTerminationState: corev1.ContainerState{Terminated: process.Ended},
 		}
+		ready = ready && s.Ready
 		if process.Waiting != nil {
 			s.Ready, s.Started, s.State = false, ptr.To(false), corev1.ContainerState{Waiting: process.Waiting}
 			ready, created = false, false

@@ -82,6 +82,9 @@ func (r *Runtime) targetKubeconfig(files filesystem, flag string) (string, error
 // containerOf returns the container that stands for a part. Without one for the driver, that is the manager's.
 func containerOf(pod *corev1.Pod, part Part) *corev1.Container {
 	containers := pod.Spec.Containers
+	if part == Autoscaler || part == Server {
+		return &containers[max(0, slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == string(part) }))]
+	}
 	manager := max(0, slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == RoleValue }))
 	if part == Driver {
 		for i, c := range containers {

@@ -21,7 +21,7 @@ import (
 	"github.com/furrow-dev/furrow/internal/sandbox/process"
 )
 
-// PinToSystemNode makes every new MCM pod select the system node. Otherwise one Worker's MCM would land
+// PinToSystemNode makes every new pod of MCM or an autoscaler select the system node. Otherwise one Worker's MCM would land
 // on another Worker's nodes, and be restarted by that Worker's rolls.
 func PinToSystemNode(ctx context.Context, mgr manager.Manager, control *controlplane.Cluster) error {
 	pair, err := control.CA.Serving()
@@ -45,9 +45,11 @@ func PinToSystemNode(ctx context.Context, mgr manager.Manager, control *controlp
 	return control.Client.Create(ctx, &admissionv1.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: "furrow-sandbox"},
 		Webhooks: []admissionv1.MutatingWebhook{{
-			Name:           "mcm-placement.sim.furrow.dev",
-			ClientConfig:   admissionv1.WebhookClientConfig{URL: ptr.To("https://" + listener.Addr().String()), CABundle: control.CA.Cert},
-			ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{RoleLabel: RoleValue}},
+			Name:         "mcm-placement.sim.furrow.dev",
+			ClientConfig: admissionv1.WebhookClientConfig{URL: ptr.To("https://" + listener.Addr().String()), CABundle: control.CA.Cert},
+			ObjectSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+				{Key: RoleLabel, Operator: metav1.LabelSelectorOpIn, Values: []string{RoleValue, AutoscalerRole}},
+			}},
 			Rules: []admissionv1.RuleWithOperations{{
 				Operations: []admissionv1.OperationType{admissionv1.Create},
 				Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},

@@ -1,8 +1,9 @@
 // Package mcmpod runs the real MCM for every MCM pod: its manager and its machine controller, as two
-// child processes that live as long as the pod.
+// child processes that live as long as the pod. It does the same for the pod of a Managed autoscaler.
 package mcmpod
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -39,7 +40,7 @@ const (
 	firstBackoff, maxBackoff = time.Second, time.Minute
 )
 
-// Part is one of MCM's two processes.
+// Part is one of a pod's two processes.
 type Part string
 
 // The parts of MCM.
@@ -48,11 +49,21 @@ const (
 	Driver  Part = "driver"
 )
 
+// partsOf returns the processes that a pod has, which for most pods is none.
+func partsOf(pod *corev1.Pod) []Part {
+	return map[string][]Part{RoleValue: {Manager, Driver}, AutoscalerRole: {Autoscaler, Server}}[pod.Labels[RoleLabel]]
+}
+
 // Command is the hidden subcommand of furrow-sandbox that runs the part.
 func (p Part) Command() string { return "mcm-" + string(p) }
 
-// LogName is the file that the part logs to, for all MCM pods of a namespace.
-func (p Part) LogName(namespace string) string { return fmt.Sprintf("mcm_%s_%s.log", namespace, p) }
+// LogName is the file that the part logs to, for all pods of a namespace.
+func (p Part) LogName(namespace string) string {
+	if p == Autoscaler || p == Server {
+		return fmt.Sprintf("autoscaler_%s_%s.log", namespace, p)
+	}
+	return fmt.Sprintf("mcm_%s_%s.log", namespace, p)
+}
 
 // IsFrozen reports whether a pod's annotation asks to suspend the part.
 func (p Part) IsFrozen(pod *corev1.Pod) bool {
@@ -74,6 +85,8 @@ func PartOf(pod *corev1.Pod, container string) (Part, bool) {
 type Runtime struct {
 	// Executable is furrow-sandbox.
 	Executable string
+	// Furrow and Autoscaler are the programs of an autoscaler's pod. The second may be empty.
+	Furrow, Autoscaler string
 	// Control has the pods and the simulated cloud. Target is for pods that name no target cluster.
 	Control, Target *controlplane.Cluster
 	// StateDir receives the pods' volumes. LogDir receives their logs.
@@ -89,6 +102,10 @@ type instance struct {
 	uid      types.UID
 	dir      string
 	children map[Part]*child
+	// ports stand for those of the pod's own network, by the number that its spec gives.
+	ports map[string]int
+	// grace is the time between SIGTERM and SIGKILL. MCM gets none, since it has nothing to finish.
+	grace time.Duration
 }
 
 type child struct {
@@ -98,6 +115,7 @@ type child struct {
 	started   time.Time
 	backoff   time.Duration
 	notBefore time.Time
+	ended     *corev1.ContainerStateTerminated
 }
 
 // Exits implements kubelet.Runtime.
@@ -110,23 +128,24 @@ func (r *Runtime) Exits() source.Source {
 
 // Sync implements kubelet.Runtime.
 func (r *Runtime) Sync(ctx context.Context, pod *corev1.Pod) kubelet.Report {
-	if pod.Labels[RoleLabel] != RoleValue {
+	if len(partsOf(pod)) == 0 {
 		r.Remove(client.ObjectKeyFromObject(pod))
 		return kubelet.Report{}
 	}
 	inst := r.instance(pod)
 	report := kubelet.Report{Containers: map[string]kubelet.Container{}}
-	for _, part := range []Part{Manager, Driver} {
+	for _, part := range partsOf(pod) {
 		waiting, retry := r.syncChild(ctx, pod, inst, part)
 		// Both parts share a container in a pod that has none for the driver.
 		name := containerOf(pod, part).Name
 		state := report.Containers[name]
 		state.Restarts += max(0, inst.children[part].starts-1)
-		if waiting != nil {
-			state.Waiting = waiting
-			if report.SyncAfter == 0 || retry < report.SyncAfter {
-				report.SyncAfter = retry
-			}
+		state.Ended, state.Waiting = inst.children[part].ended, cmp.Or(waiting, state.Waiting)
+		if waiting == nil && part == Server {
+			state.Unready, retry = !inst.passesProbe(ctx, containerOf(pod, part).ReadinessProbe), retryAfter
+		}
+		if retry > 0 && (report.SyncAfter == 0 || retry < report.SyncAfter) {
+			report.SyncAfter = retry
 		}
 		report.Containers[name] = state
 	}
@@ -145,10 +164,15 @@ func (r *Runtime) instance(pod *corev1.Pod) *instance {
 	if r.pods == nil {
 		r.pods = map[types.NamespacedName]*instance{}
 	}
-	r.pods[key] = &instance{
-		uid: pod.UID, dir: filepath.Join(r.StateDir, string(pod.UID)), children: map[Part]*child{Manager: {}, Driver: {}},
+	inst := &instance{uid: pod.UID, dir: filepath.Join(r.StateDir, string(pod.UID)), children: map[Part]*child{}, ports: map[string]int{}}
+	for _, part := range partsOf(pod) {
+		inst.children[part] = &child{}
 	}
-	return r.pods[key]
+	if pod.Labels[RoleLabel] == AutoscalerRole {
+		inst.grace = time.Duration(*pod.Spec.TerminationGracePeriodSeconds) * time.Second
+	}
+	r.pods[key] = inst
+	return inst
 }
 
 // syncChild returns nil if the part is running, else why not and when to try again.
@@ -156,18 +180,19 @@ func (r *Runtime) syncChild(ctx context.Context, pod *corev1.Pod, inst *instance
 	c := inst.children[part]
 	logFile := filepath.Join(r.LogDir, part.LogName(pod.Namespace))
 	if c.process != nil && c.process.Exited() {
-		log.FromContext(ctx).Info("MCM process ended", "part", part, "status", c.process.Wait(), "log", logFile)
+		log.FromContext(ctx).Info("A pod's process ended", "part", part, "status", c.process.Wait(), "log", logFile)
 		if time.Since(c.started) > maxBackoff {
 			c.backoff = 0
 		}
 		c.backoff = min(max(2*c.backoff, firstBackoff), maxBackoff)
+		c.ended = inst.endOf(part, c.process)
 		c.process, c.notBefore = nil, time.Now().Add(c.backoff)
 	}
 	if c.process == nil {
 		if wait := time.Until(c.notBefore); wait > 0 {
 			return &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff", Message: "See " + logFile}, wait
 		}
-		p, err := r.start(ctx, pod, part, filepath.Join(inst.dir, string(part)), logFile)
+		p, err := r.start(ctx, pod, inst, part, logFile)
 		if err != nil {
 			return &corev1.ContainerStateWaiting{Reason: "ContainerCreating", Message: err.Error()}, retryAfter
 		}
@@ -177,12 +202,17 @@ func (r *Runtime) syncChild(ctx context.Context, pod *corev1.Pod, inst *instance
 	return nil, 0
 }
 
-func (r *Runtime) start(ctx context.Context, pod *corev1.Pod, part Part, dir, logFile string) (*process.Process, error) {
-	args, err := r.prepare(ctx, pod, part, dir)
+func (r *Runtime) start(ctx context.Context, pod *corev1.Pod, inst *instance, part Part, logFile string) (_ *process.Process, err error) {
+	spec := process.Spec{Path: r.Executable, Env: []string{"GOGC=200"}, Log: logFile}
+	if pod.Labels[RoleLabel] == AutoscalerRole {
+		spec.Path, spec.Args, err = r.prepareAutoscaler(ctx, pod, inst, part)
+	} else {
+		spec.Args, err = r.prepare(ctx, pod, part, filepath.Join(inst.dir, string(part)))
+	}
 	if err != nil {
 		return nil, err
 	}
-	p, err := process.Start(process.Spec{Path: r.Executable, Args: args, Env: []string{"GOGC=200"}, Log: logFile})
+	p, err := process.Start(spec)
 	if err != nil {
 		return nil, err
 	}
@@ -212,7 +242,7 @@ func (r *Runtime) Remove(pod types.NamespacedName) {
 	delete(r.pods, pod)
 	r.mu.Unlock()
 	if inst != nil {
-		inst.kill()
+		inst.terminate()
 	}
 }
 
@@ -224,6 +254,26 @@ func (r *Runtime) Stop() {
 		inst.kill()
 	}
 	r.pods = nil
+}
+
+// terminate signals all processes at once, as a kubelet does, and gives them the pod's grace period.
+func (inst *instance) terminate() {
+	deadline, cancel := context.WithTimeout(context.Background(), inst.grace)
+	defer cancel()
+	for _, c := range inst.children {
+		if c.process != nil && inst.grace > 0 {
+			c.process.Signal(syscall.SIGTERM)
+		}
+	}
+	for _, c := range inst.children {
+		if c.process != nil {
+			select {
+			case <-c.process.Done():
+			case <-deadline.Done():
+			}
+		}
+	}
+	inst.kill()
 }
 
 func (inst *instance) kill() {

@@ -15,6 +15,7 @@
 - name: a hibernated Worker
   series:
     furrow_worker_condition{worker_namespace="shop",worker="eu",type="MachineControllerHealthy",reason="ScaledToZero"}: 0+0x60
+    furrow_worker_condition{worker_namespace="shop",worker="eu",type="AutoscalerHealthy",reason="ScaledToZero"}: 0+0x60
   firing: {60: []}
 - name: the manager goes away
   series:
@@ -95,6 +96,12 @@
   firing:
     9: []
     11: ["FurrowNoticesUnhealthy: Worker shop/eu receives no interruption notices."]
+- name: the autoscaler crashes
+  series:
+    furrow_worker_condition{worker_namespace="shop",worker="eu",type="AutoscalerHealthy",reason="Crashing"}: 0+0x20
+  firing:
+    9: []
+    11: ["FurrowAutoscalerUnhealthy: The autoscaler of Worker shop/eu does not work."]
 - name: a wave of interruptions
   series:
     furrow_notices_total{kind="interruption"}: 0+0x60 0+1x30

@@ -69,7 +69,7 @@ func ForceDeleteNamespace(ctx context.Context, c client.Client, name string) err
 // stopMCM relies on the namespace terminating: nothing can be created in it any more.
 func (s *Sandbox) stopMCM(ctx context.Context, namespace string) error {
 	control, here := s.Control.Client, client.InNamespace(namespace)
-	isMCM := client.MatchingLabels{mcmpod.RoleLabel: mcmpod.RoleValue}
+	isMCM := client.HasLabels{mcmpod.RoleLabel} // That includes an autoscaler.
 	if err := control.DeleteAllOf(ctx, &appsv1.Deployment{}, here); err != nil {
 		return err
 	}

@@ -97,3 +97,9 @@ subjects:
 {{- end -}}
 {{- toYaml $affinity -}}
 {{- end -}}
+
+{{/* The manager runs from this image, and so does the server beside each Managed autoscaler. */}}
+{{- define "furrow.image" -}}
+{{- $tagged := printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) -}}
+{{- list $tagged .Values.image.digest | compact | join "@" -}}
+{{- end }}

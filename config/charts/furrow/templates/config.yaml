@@ -3,4 +3,4 @@ kind: ConfigMap
 {{ include "furrow.metadata" (list . "manager") }}
 data:
   config.yaml: |
-    {{- toYaml .Values.config | nindent 4 }}
+    {{- mergeOverwrite (dict "autoscaler" (dict "serverImage" (include "furrow.image" .))) (deepCopy .Values.config) | toYaml | nindent 4 }}

@@ -1,5 +1,4 @@
 {{- $name := include "furrow.name" . }}
-{{- $image := printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) }}
 apiVersion: apps/v1
 kind: Deployment
 {{ include "furrow.metadata" (list . "manager") }}
@@ -53,7 +52,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: manager
-          image: {{ list $image .Values.image.digest | compact | join "@" | quote }}
+          image: {{ include "furrow.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - manager

@@ -71,6 +71,44 @@ spec:
           spec:
             description: Spec is what the pools should be.
             properties:
+              autoscaler:
+                description: Autoscaler says who sizes the pools between their minimum
+                  and maximum.
+                properties:
+                  mode:
+                    default: External
+                    description: |-
+                      Mode is Managed when Furrow deploys Kubernetes' cluster autoscaler. With
+                      External, anyone may write the MachineDeployments' replicas.
+                    enum:
+                    - Managed
+                    - External
+                    type: string
+                  scaleDown:
+                    description: ScaleDown says when a Managed autoscaler removes
+                      a node.
+                    properties:
+                      unneededTime:
+                        description: UnneededTime is how long a node must be unneeded.
+                          The autoscaler's default is 10m.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a length of time such as 90s, 1h30m or
+                            30d, and below 10000d
+                          rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                      utilizationThreshold:
+                        description: |-
+                          UtilizationThreshold is the part of a node that its pods may request while
+                          it still counts as unneeded. The autoscaler's default is 50%.
+                        maxLength: 16
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a whole percentage from 0% to 100%, such
+                            as 50%
+                          rule: self.matches('^(100|[1-9]?[0-9])%$')
+                    type: object
+                type: object
               clusterID:
                 description: ClusterID is the cluster tag of the VMs. Immutable.
                 maxLength: 63
@@ -1072,6 +1110,11 @@ spec:
               rule: has(self.kubeconfigSecretRef) || !has(self.pools) || self.pools.all(p,
                 !has(p.rollout.canary) && !has(p.startupGate) && p.interruption.rebalance
                 != 'Auto')
+            - fieldPath: .kubeconfigSecretRef
+              message: kubeconfigSecretRef is required when autoscaler.mode is Managed
+              reason: FieldValueRequired
+              rule: has(self.kubeconfigSecretRef) || !has(self.autoscaler) || self.autoscaler.mode
+                == 'External'
           status:
             default:
               observedGeneration: -1
@@ -1085,8 +1128,8 @@ spec:
               conditions:
                 description: |-
                   Conditions are Ready, RollingUpdate and MachineControllerHealthy;
-                  Reconciling and Stalled while they are true; and NoticesHealthy for a
-                  Worker that receives interruption notices.
+                  Reconciling and Stalled while they are true; NoticesHealthy for a Worker
+                  that receives interruption notices; and AutoscalerHealthy for a Managed autoscaler.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1176,8 +1219,9 @@ spec:
                       description: MachineType is the wanted instance type.
                       type: string
                     maximum:
-                      description: Maximum is the most replicas that an autoscaler
-                        should set.
+                      description: |-
+                        Maximum is the most replicas that an autoscaler should set. It is 0 for a
+                        fallback, which only Furrow grows.
                       format: int32
                       type: integer
                     minimum:
@@ -1188,6 +1232,11 @@ spec:
                     name:
                       description: Name is the MachineDeployment's name.
                       type: string
+                    onOthers:
+                      description: OnOthers is how much of Maximum the zone's other
+                        groups take up.
+                      format: int32
+                      type: integer
                     pool:
                       description: Pool is the pool that it belongs to.
                       type: string

@@ -73,6 +73,45 @@ spec:
                   spec:
                     description: Spec is its spec.
                     properties:
+                      autoscaler:
+                        description: |-
+                          Autoscaler, with the mode Managed, deploys the cluster autoscaler for the Cluster. It sizes
+                          each MachinePool that has the annotation cluster.x-k8s.io/replicas-managed-by.
+                        properties:
+                          mode:
+                            default: External
+                            description: |-
+                              Mode is Managed when Furrow deploys Kubernetes' cluster autoscaler. With
+                              External, anyone may write the MachineDeployments' replicas.
+                            enum:
+                            - Managed
+                            - External
+                            type: string
+                          scaleDown:
+                            description: ScaleDown says when a Managed autoscaler
+                              removes a node.
+                            properties:
+                              unneededTime:
+                                description: UnneededTime is how long a node must
+                                  be unneeded. The autoscaler's default is 10m.
+                                maxLength: 32
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be a length of time such as 90s, 1h30m
+                                    or 30d, and below 10000d
+                                  rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                              utilizationThreshold:
+                                description: |-
+                                  UtilizationThreshold is the part of a node that its pods may request while
+                                  it still counts as unneeded. The autoscaler's default is 50%.
+                                maxLength: 16
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be a whole percentage from 0% to 100%,
+                                    such as 50%
+                                  rule: self.matches('^(100|[1-9]?[0-9])%$')
+                            type: object
+                        type: object
                       clusterID:
                         description: ClusterID is the cluster tag of the VMs. The
                           default is the Cluster's name. Immutable.

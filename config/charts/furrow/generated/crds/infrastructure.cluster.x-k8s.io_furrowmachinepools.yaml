@@ -1022,8 +1022,9 @@ spec:
                       description: MachineType is the wanted instance type.
                       type: string
                     maximum:
-                      description: Maximum is the most replicas that an autoscaler
-                        should set.
+                      description: |-
+                        Maximum is the most replicas that an autoscaler should set. It is 0 for a
+                        fallback, which only Furrow grows.
                       format: int32
                       type: integer
                     minimum:
@@ -1034,6 +1035,11 @@ spec:
                     name:
                       description: Name is the MachineDeployment's name.
                       type: string
+                    onOthers:
+                      description: OnOthers is how much of Maximum the zone's other
+                        groups take up.
+                      format: int32
+                      type: integer
                     pool:
                       description: Pool is the pool that it belongs to.
                       type: string

@@ -63,3 +63,45 @@ spec:
   paramRef:
     selector: {}
     parameterNotFoundAction: Allow
+---
+# Gardener's autoscaler knows a zone's maximum only as that of one MachineDeployment, so it does not count the machines on the fallbacks.
+# Furrow would take each extra machine back, and the autoscaler would order it again. A refusal makes it back off instead.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: furrow-zone-maximum
+spec:
+  failurePolicy: Ignore
+  paramKind: {apiVersion: furrow.dev/v1alpha1, kind: Worker}
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: furrow.dev/worker, operator: Exists}]
+    resourceRules:
+    - {apiGroups: [machine.sapcloud.io], apiVersions: [v1alpha1], resources: [machinedeployments], operations: [UPDATE]}
+  matchConditions:
+  - name: grows
+    expression: object.spec.?replicas.orValue(0) > oldObject.spec.?replicas.orValue(0)
+  # Furrow grows a full zone only for a step that it records, or after a request or an edit of the Worker.
+  - name: not-furrows
+    expression: >-
+      params.?status.?observedGeneration.orValue(0) == params.metadata.generation &&
+      !oldObject.metadata.?annotations[?'furrow.dev/size'].hasValue() &&
+      object.metadata.?annotations[?'furrow.dev/progress'].orValue('') == oldObject.metadata.?annotations[?'furrow.dev/progress'].orValue('')
+  validations:
+  - expression: >-
+      !params.?status.?machineDeployments.orValue([]).exists(g,
+      g.name == request.name && g.?onOthers.orValue(0) > 0 && object.spec.replicas > g.maximum - g.onOthers)
+    reason: Forbidden
+    messageExpression: >-
+      'with the machines on its fallbacks, the zone of MachineDeployment ' + request.name + ' is at its share of the pool\'s maximum: raise that in Worker ' + params.metadata.name
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: furrow-zone-maximum
+spec:
+  policyName: furrow-zone-maximum
+  validationActions: [Deny]
+  paramRef:
+    selector: {}
+    parameterNotFoundAction: Allow

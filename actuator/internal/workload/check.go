@@ -1,4 +1,4 @@
-package mcm
+package workload
 
 import (
 	"encoding/json"
@@ -13,16 +13,10 @@ import (
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/providers"
 )
 
-// trialNamespace is no valid name, so no patch holds it.
-const trialNamespace = "<trial>"
-
-var ownContainers = []string{"machine-controller-manager", "driver"}
-
-// CheckPatch tries a pod template patch on MCM's pod. No error quotes the patch, which may hold a proxy's password.
-func CheckPatch(patch json.RawMessage, driver providers.Driver, path *field.Path) field.ErrorList {
+// CheckPatch tries a pod template patch on the pod that render makes. No error quotes the patch, which may hold a proxy's password.
+func CheckPatch(patch json.RawMessage, path *field.Path, render func(*v1alpha1.Worker, json.RawMessage) (corev1.PodTemplateSpec, error)) field.ErrorList {
 	if len(patch) == 0 {
 		return nil
 	}
@@ -30,17 +24,17 @@ func CheckPatch(patch json.RawMessage, driver providers.Driver, path *field.Path
 		return faults
 	}
 	worker := &v1alpha1.Worker{}
-	worker.Namespace = trialNamespace
+	worker.Namespace = "<trial>" // This is no valid name, so no patch can repeat the arguments that hold it.
 	worker.Default()
-	template, err := podTemplate(worker, driver, Settings{PodTemplatePatch: patch}, "")
+	template, err := render(worker, patch)
 	if err != nil {
 		return field.ErrorList{field.Invalid(path, field.OmitValueType{}, "cannot be merged: give each entry of a list its key, "+
 			"such as a container's name or a volume mount's mountPath, and $patch one of merge, replace and delete")}
 	}
-	own, _ := podTemplate(worker, driver, Settings{}, "") // Only a patch can fail it.
+	own, _ := render(worker, nil) // Only a patch can fail it.
 	faults := checkValues(patch, &own, path)
 	faults = append(faults, metav1validation.ValidateLabels(template.Labels, path.Child("metadata", "labels"))...)
-	return append(faults, checkContainers(&template.Spec, path.Child("spec"))...)
+	return append(faults, checkContainers(&template.Spec, own.Spec.Containers, path.Child("spec"))...)
 }
 
 // checkValues finds the keys that were left without a value. A merge takes one as the order to remove
@@ -105,8 +99,12 @@ func locate(value any, path *field.Path, within func(any) any) *field.Path {
 	return path
 }
 
-func checkContainers(pod *corev1.PodSpec, path *field.Path) (faults field.ErrorList) {
-	for _, name := range ownContainers {
+func checkContainers(pod *corev1.PodSpec, own []corev1.Container, path *field.Path) (faults field.ErrorList) {
+	var ownNames []string
+	for _, c := range own {
+		ownNames = append(ownNames, c.Name)
+	}
+	for _, name := range ownNames {
 		if !slices.ContainsFunc(pod.Containers, func(c corev1.Container) bool { return c.Name == name }) {
 			faults = append(faults, field.Required(path.Child("containers").Key(name), "the patch removes this container"))
 		}
@@ -115,14 +113,14 @@ func checkContainers(pod *corev1.PodSpec, path *field.Path) (faults field.ErrorL
 		for _, c := range containers {
 			at := path.Key(c.Name)
 			if c.Image == "" {
-				faults = append(faults, field.Required(at.Child("image"), "a new container needs one; MCM's own are machine-controller-manager and driver"))
+				faults = append(faults, field.Required(at.Child("image"), "a new container needs one; the pod's own are "+strings.Join(ownNames, " and ")))
 			}
 			for _, mount := range c.VolumeMounts {
 				if !slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name }) {
 					faults = append(faults, field.NotFound(at.Child("volumeMounts").Key(mount.MountPath).Child("name"), mount.Name))
 				}
 			}
-			if slices.Contains(ownContainers, c.Name) && !slices.Contains(c.Args, "--namespace="+trialNamespace) {
+			if i := slices.Index(ownNames, c.Name); i >= 0 && !slices.Equal(c.Args, own[i].Args) {
 				faults = append(faults, field.Forbidden(at.Child("args"), "a patch replaces the whole list, which differs from Worker to Worker"))
 			}
 		}
