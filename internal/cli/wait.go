@@ -15,6 +15,7 @@ import (
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/input"
+	"github.com/furrow-dev/furrow/internal/size"
 )
 
 const quietPeriod = 5 * time.Second
@@ -130,10 +131,10 @@ func (w *waiter) judge(ctx context.Context, c *cluster, worker *v1alpha1.Worker)
 	if ready := condition(conditions, v1alpha1.ConditionReady); !isTrue(ready) {
 		return progress{describeCounts(counts, conditions), w.describeDelay(worker, ready)}, false, nil
 	}
-	if machine, err := w.awaitedMachine(ctx, c, worker); err != nil {
+	if request, err := w.openRequest(ctx, c, worker); err != nil {
 		return progress{}, false, unread{err}
-	} else if machine != "" {
-		return progress{summary: "machine " + machine + " is yet to be replaced"}, false, nil
+	} else if request != "" {
+		return progress{summary: request}, false, nil
 	}
 	return progress{summary: fmt.Sprintf("%s is Ready at generation %d, with %s", subject, worker.Generation, counted(counts.Ready, "machine"))}, true, nil
 }
@@ -169,19 +170,30 @@ func (w *waiter) describeDelay(worker *v1alpha1.Worker, ready metav1.Condition) 
 	}
 }
 
-// awaitedMachine names a machine whose replacement was asked for, which raises no generation either.
-func (w *waiter) awaitedMachine(ctx context.Context, c *cluster, worker *v1alpha1.Worker) (string, error) {
+// openRequest describes a replacement, a removal or a size that was asked for and is not yet served. None of them raises the generation.
+func (w *waiter) openRequest(ctx context.Context, c *cluster, worker *v1alpha1.Worker) (string, error) {
 	seen, err := c.worldOf(ctx, worker)
 	if apierrors.IsForbidden(err) {
-		return "", nil // A person who may not see machines has not asked for one to be replaced.
+		return "", nil // A person who may not see machines has asked for none of these.
 	} else if err != nil {
 		return "", err
 	}
 	for _, g := range seen.Groups {
 		for machine := range g.Machines() {
-			if (w.pool == "" || w.pool == g.Stored.Pool) && machine.Asks(v1alpha1.AnnotationReplace) {
-				return machine.Name, nil
+			switch {
+			case w.pool != "" && w.pool != g.Stored.Pool:
+			case machine.Asks(v1alpha1.AnnotationRemove):
+				return "machine " + machine.Name + " is yet to be removed", nil
+			case machine.Asks(v1alpha1.AnnotationReplace):
+				return "machine " + machine.Name + " is yet to be replaced", nil
 			}
+		}
+	}
+	// The replicas may be written a moment before the status that tells of them.
+	for _, pool := range size.Pools(worker, seen) {
+		status := poolStatus(worker, pool.Spec.Name)
+		if (w.pool == "" || w.pool == pool.Spec.Name) && status != nil && pool.Awaits(status.Desired) {
+			return fmt.Sprintf("pool %s is yet to get the size of %d", pool.Spec.Name, pool.Size()), nil
 		}
 	}
 	return "", nil

@@ -98,3 +98,8 @@ func (p *Pool) Size() (size int32) {
 	}
 	return size
 }
+
+// Awaits reports whether the pool has a request that is not served, or another size than its status last showed.
+func (p *Pool) Awaits(shown int32) bool {
+	return p.Size() != shown || slices.ContainsFunc(p.Zones, func(z *Zone) bool { return z.Size != z.Has })
+}

@@ -27,7 +27,7 @@ type account struct {
 	created, lost int
 	// ordered and condemned add what MCM will create and delete as soon as it looks.
 	ordered, condemned int
-	// total is how many machines it had at the last look, and overshot whether MCM has overshot since it was last done.
+	// total is how many machines it had at the last look, and overshot whether MCM or an autoscaler has added machines unasked since it was last done.
 	total    int
 	overshot bool
 	// owed is how many machines may come at once, whatever the surge: for interrupted ones, and to reach a minimum.

@@ -54,6 +54,9 @@ var events = []lifeEvent{
 		e.tell("%d to %d", p.Minimum, p.Maximum)
 	}},
 	{"autoscale", (*episode).autoscale},
+	{"ask for a size", (*episode).askForSize},
+	{"remove", onMachine((*episode).remove)},
+	{"scale down as Gardener's autoscaler", onMachine((*episode).scaleDownByName)},
 	{"kill a node", onMachine(func(e *episode, name string) { e.SetPhase(name, machinev1.MachineUnknown) })},
 	{"interrupt", onMachine(func(e *episode, name string) {
 		a := e.accounts[poolOf(e.machine(name))]

@@ -120,10 +120,10 @@ func (e *episode) observe(by author) {
 	for _, name := range slices.Sorted(maps.Keys(e.accounts)) {
 		a, c := e.accounts[name], counts[name]
 		added, removed := a.created+c.toCreate-a.ordered, a.lost+c.toLose-a.condemned
-		// After an overshoot, MCM still refills the place of a machine that has gone. That makes nothing worse.
+		// After an overshoot or an autoscaler has gone past the budget, MCM still refills the place of a machine that has gone. That makes nothing worse.
 		refills := by == byMCM && a.overshot && c.live+c.terminating <= a.total
 		a.ordered, a.condemned, a.total = a.ordered+added, a.condemned+removed, c.live+c.terminating
-		a.overshot = a.overshot || by == byOvershoot && added > 0
+		a.overshot = a.overshot || (by == byOvershoot || by == byOthers) && added > 0
 		if by != byFurrow && !e.answered {
 			a.held = a.held && removed <= 0
 			continue
@@ -233,6 +233,7 @@ func (e *episode) checkDone(pool *plan.Pool, a *account, machines []*machinev1.M
 		e.require(e.inService(machine), "done with a machine out of service")
 		node, edited := e.target.nodes[machine.Name], len(a.spec.Labels) > 0
 		e.require(metav1.HasLabel(node.ObjectMeta, editedKey) == edited && node.hasTaint(editedKey) == edited, "done before a Node has an edit")
+		e.require(!e.marked[machine.Name], "done with a machine that was to be removed")
 		e.require(!node.Spec.Unschedulable && len(node.Spec.Taints) == len(a.spec.Taints), "done with a Node that repels pods")
 		e.require(len(a.spec.Zones) == 0 || slices.Contains(a.spec.Zones, zone), "done with a machine in a dropped zone")
 		a.zones[zone]++

@@ -38,6 +38,8 @@ type episode struct {
 	accounts map[string]*account
 	// serving has every machine that was ever seen, and whether it was in service at the last look.
 	serving map[string]bool
+	// marked names the machines that are to go without a replacement.
+	marked map[string]bool
 	// observed is the model's version at the last look, and ahead what MCM's manager makes of that state.
 	observed int
 	ahead    mcmmodel.Model
@@ -53,7 +55,7 @@ type past struct {
 }
 
 func newEpisode(t *rapid.T) *episode {
-	e := &episode{nodes: newNodes(), t: t, images: 1, accounts: map[string]*account{}, serving: map[string]bool{}}
+	e := &episode{nodes: newNodes(), t: t, images: 1, accounts: map[string]*account{}, serving: map[string]bool{}, marked: map[string]bool{}}
 	e.cluster = newCluster(NewGomega(func(message string, _ ...int) {
 		pools, _ := json.Marshal(e.worker.Spec.Pools)
 		t.Fatalf("%s\nThe pools: %s\nThe events: %q\nThe last changes:\n%s", message, pools, e.story, e.replay())

@@ -62,6 +62,7 @@ var _ = Describe("any life of a Worker", func() {
 			e.heal()
 			e.require(len(e.plan.Cleanup) == 0 && !slices.ContainsFunc(e.plan.Pools, func(pool plan.Pool) bool { return len(pool.Writes) > 0 }),
 				"a settled Worker is written to")
+			e.checkShields()
 		})
 	})
 

@@ -89,6 +89,11 @@ var everydayStories = map[string]func(c *cluster){
 	"a zone that is removed": func(c *cluster) {
 		c.pool().Zones = []string{"a"}
 	},
+	"a machine that is removed in mid-roll": func(c *cluster) {
+		c.pool().Minimum, c.pool().MachineImage.Version = 0, "2"
+		c.until(func() bool { return len(c.names(c.onImage("2"), running)) == 2 })
+		c.annotate(c.names(c.onImage("2"))[0], v1alpha1.AnnotationRemove, v1alpha1.RemoveDrained)
+	},
 	"hibernation": func(c *cluster) {
 		c.worker.Spec.Hibernated = true
 		c.finish()

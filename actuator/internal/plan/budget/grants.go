@@ -21,14 +21,14 @@ func (l Ledger) ForRoll(g *draft.Group, unserved int32) mcmspec.Share {
 	// In a group with machines above its size, a surge of one starts nothing, and lets MCM shed them.
 	shedding := min(excess, 1)
 
-	spare := l.readyToSpare(g.Group)
+	spare := l.spare(g.Group, trustRolling)
 	if spare < 0 || spare == 0 && !l.HasSurge() && g.UnreadyOld() > 0 {
 		return l.forUnready(g, max(surge, shedding))
 	}
 	unavailable := min(had.Unavailable, spare)
 	if max(surge, shedding) == 0 || unserved == 0 {
 		missing := size - g.Floor()
-		unavailable = max(unavailable, min(missing+fair(l.readyToSpare(nil)), spare, g.Old()+missing))
+		unavailable = max(unavailable, min(missing+fair(l.readyToSpare(nil)), l.readyToSpare(g.Group), g.Old()+missing))
 	}
 	if unavailable == 0 {
 		surge = max(surge, shedding)
@@ -109,7 +109,7 @@ func (l Ledger) Lower(m *draft.Move) {
 func (l Ledger) CoversMove() bool {
 	room := l.readyToSpare(nil)
 	for _, g := range l.pool.Groups {
-		room += max(readyAboveDesired(g), 0)
+		room += max(readyAboveDesired(g, trustNone), 0)
 	}
 	return room >= 1
 }

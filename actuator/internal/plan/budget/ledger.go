@@ -42,7 +42,7 @@ func (l Ledger) Resting() mcmspec.Share {
 func (l Ledger) OverSurge() bool { return l.surgeLeft(nil) < 0 }
 
 // OthersShort reports whether the pool lacks ready machines outside one group, or with nil anywhere.
-func (l Ledger) OthersShort(g *mcmspec.Group) bool { return l.readyToSpare(g) < 0 }
+func (l Ledger) OthersShort(g *mcmspec.Group) bool { return l.spare(g, trustRolling) < 0 }
 
 // surgeLeft returns how many machines may still be added, leaving out the share of one group, which may be nil.
 func (l Ledger) surgeLeft(except *mcmspec.Group) int32 {
@@ -65,22 +65,34 @@ func vacancies(g *draft.Group) int32 {
 	return max(owed-g.Departing(), 0)
 }
 
-// readyToSpare returns how many ready machines may still be removed. One group, which may be nil, counts as whole, since its share covers its own gaps.
-func (l Ledger) readyToSpare(except *mcmspec.Group) int32 {
+// trust says how the machines count whose Node has yet to be read.
+type trust int
+
+const (
+	// trustNone leaves them all out. Whatever is newly granted rests on this.
+	trustNone trust = iota
+	// trustRolling counts those of a group that MCM is rolling. It has acted on them already, and they are read
+	// before its next step. Taking back what was granted rests on this, or each new machine would stop the other groups.
+	trustRolling
+)
+
+// readyToSpare returns how many more ready machines may be removed. One group, which may be nil, counts as whole, since its share covers its own gaps.
+func (l Ledger) readyToSpare(except *mcmspec.Group) int32 { return l.spare(except, trustNone) }
+
+func (l Ledger) spare(except *mcmspec.Group, unread trust) int32 {
 	spare := l.Allowance().Unavailable
 	for _, g := range l.pool.Groups {
 		if g.Group != except {
-			spare += min(readyAboveDesired(g), 0)
+			spare += min(readyAboveDesired(g, unread), 0)
 		}
 	}
 	return spare - seq.Count(l.pool.Moves, func(m *draft.Move) bool { return m.Step() == draft.Recorded && m.DeleteFirst && m.CostsReady() })
 }
 
-// readyAboveDesired leaves out padding, whose machines are on trial and may be dropped at any time. It also leaves out
-// unconfirmed machines, unless MCM is rolling the group: it has then acted on them already, and they are read before its next step.
-func readyAboveDesired(g *draft.Group) int32 {
+// readyAboveDesired leaves out padding, whose machines are on trial and may be dropped at any time.
+func readyAboveDesired(g *draft.Group, unread trust) int32 {
 	reliable := g.Ready
-	if len(g.Unconfirmed) > 0 && !g.WasRolling() {
+	if len(g.Unconfirmed) > 0 && (unread == trustNone || !g.WasRolling()) {
 		reliable -= seq.Len(g.Unconfirmed)
 	}
 	return min(g.FewestReady(), g.Replicas()-max(g.Record.Padding, 0), reliable) - g.Desired()

@@ -88,10 +88,19 @@ func (g *Group) Vacated() bool { return g.Record.Padding < 0 }
 
 // Refill gives a vacated group its replicas back as its old machines go, up to a size.
 func (g *Group) Refill(size int32) {
-	if g.CaughtUp() && g.OneSet() {
-		back := min(-g.Record.Padding, max(size-g.Peak(), 0))
+	giveBack := func(replicas int32) {
+		back := min(max(replicas, 0), -g.Record.Padding)
 		g.md.Spec.Replicas += back
 		g.Record.Padding += back
+	}
+	switch {
+	case !g.OneSet() && g.Replicas() > 0:
+		// Someone has annotated the template, and MCM would roll the few machines that are back.
+		// It also ends a paused roll whose new set has all the replicas, so those cover both sets.
+		giveBack(max(size-g.Terminating, g.SetReplicas) - g.Replicas())
+		g.keepSets()
+	case g.OneSet() && g.CaughtUp():
+		giveBack(size - g.Peak())
 	}
 }
 

@@ -49,7 +49,7 @@ func (s steering) vacate(g *draft.Group) {
 // refill waits while MCM's overshoot in another group has taken the pool past its surge. It does
 // not wait in a pool that is short of ready machines, where that group could not give its excess up.
 func (s steering) refill(g *draft.Group) {
-	if s.ledger.OverSurge() && !s.ledger.OthersShort(nil) {
+	if g.OneSet() && s.ledger.OverSurge() && !s.ledger.OthersShort(nil) {
 		s.blockBudget(g)
 		return
 	}

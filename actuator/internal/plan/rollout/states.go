@@ -115,10 +115,10 @@ func changingSize(g *draft.Group) bool {
 	return g.OneSet() && (g.Surplus > 0 || g.SetReplicas > g.Replicas() || g.Growing()) || g.GrowsInMidRoll() || g.RemovalDue
 }
 
-// mayHaveBarred reports whether a parked group has an outdated machine whose Node has yet to be read.
+// mayHaveBarred reports whether a group has an outdated machine whose Node has yet to be read.
 func mayHaveBarred(g *draft.Group) bool {
 	// A set on the wanted class is outdated too once someone has annotated the template.
-	return g.WasParked() && seq.Len(g.Unconfirmed) > seq.Count(g.WantedSet.Members(), func(machine world.Machine) bool { return machine.Phase() == world.Unconfirmed })
+	return seq.Len(g.Unconfirmed) > seq.Count(g.WantedSet.Members(), func(machine world.Machine) bool { return machine.Phase() == world.Unconfirmed })
 }
 
 // keepsUnready reports whether MCM preserves an unready machine of an outdated set that also has ready ones, and

@@ -74,7 +74,7 @@ func (s steering) steer(g *draft.Group, unserved int32) {
 		s.vacate(g)
 	case draft.Parked:
 		// A person's hold must also keep a group whose new set has all the replicas.
-		if s.park(g, mcmspec.Stay); !g.Moving() && g.OnWantedClass() && len(holds.ByPerson(s.Pool)) > 0 {
+		if s.park(g, mcmspec.Stay); !g.Moving() && len(holds.ByPerson(s.Pool)) > 0 {
 			g.Pad()
 		}
 	case draft.Clearing:

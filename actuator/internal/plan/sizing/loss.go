@@ -2,6 +2,7 @@ package sizing
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
@@ -55,10 +56,15 @@ func compareLosses(a, b loss) int {
 
 // lossesOf returns one loss for each replica that a group has once its moves and removals are made. The cheapest comes first, and of equal ones the oldest.
 func lossesOf(p *draft.Pool, g *draft.Group) (losses []loss) {
+	// Other deciders read single Nodes. If that counted, it would move the choice, and with it what they read, without end.
+	var nodes map[string]target.Node
+	if podsAnswered(p) {
+		nodes = p.Target.Nodes
+	}
 	for _, set := range g.Sets {
 		for _, machine := range set.Live {
 			if p.MoveOf(machine) == nil && !p.Machines.Chosen(machine) && !p.Machines.Deletes(machine) && !g.RemovalIs(machine, draft.RemovalPending) {
-				losses = append(losses, lossOf(p, g, set, machine))
+				losses = append(losses, lossOf(p, g, set, machine, nodes[machine.Node()]))
 			}
 		}
 	}
@@ -77,7 +83,7 @@ func lossesOf(p *draft.Pool, g *draft.Group) (losses []loss) {
 	return losses[above:]
 }
 
-func lossOf(p *draft.Pool, g *draft.Group, set *world.Set, machine world.Machine) loss {
+func lossOf(p *draft.Pool, g *draft.Group, set *world.Set, machine world.Machine, node target.Node) loss {
 	l := loss{g: g, machine: machine, standing: serving, priority: machine.Priority()}
 	switch {
 	case p.Preserved(machine):
@@ -88,7 +94,6 @@ func lossOf(p *draft.Pool, g *draft.Group, set *world.Set, machine world.Machine
 	case !machine.Ready():
 		l.standing = unready
 	}
-	node := p.Target.Nodes[machine.Node()]
 	l.lasting, l.unread, l.schedulable = !g.Outdated(set, machine) && !moves.AskedToLeave(machine), !node.PodsRead, !node.Cordoned
 	for _, pod := range node.Pods {
 		if !pod.Stopped && pod.StopsBy.IsZero() {
@@ -120,19 +125,38 @@ func knowsPods(p *draft.Pool) bool {
 	if !p.HasTarget() || p.Spec.Maximum == 0 {
 		return true
 	}
-	known, groups := true, seq.Where(p.Groups, func(g *draft.Group) bool { return g.Open() && g.Ready > 0 })
-	for _, g := range groups {
-		machines := seq.Where(g.Live, func(machine world.Machine) bool { return machine.Ready() && machine.Node() != "" })
-		if p.Desired() > maxCompared {
-			machines = machines[:min(len(machines), max(maxCompared/len(groups), 1))]
-		}
-		for _, machine := range machines {
-			node := p.AskNode(machine, target.NodeQuery{Pods: true})
-			known = known && (node.PodsRead || node.Error != "")
-		}
+	for machine := range compared(p) {
+		p.AskNode(machine, target.NodeQuery{Pods: true})
 	}
+	known := podsAnswered(p)
 	if !known {
 		p.AwaitTarget(v1alpha1.Blocker{Reason: v1alpha1.BlockerNextStep, Message: "reading the pods of the pool's nodes, to remove the one whose loss hurts least"})
 	}
 	return known
+}
+
+func podsAnswered(p *draft.Pool) bool {
+	for machine := range compared(p) {
+		if node := p.Target.Nodes[machine.Node()]; !node.PodsRead && node.Error == "" {
+			return false
+		}
+	}
+	return true
+}
+
+// compared yields the serving machines whose pods are read for a choice.
+func compared(p *draft.Pool) iter.Seq[world.Machine] {
+	return func(yield func(world.Machine) bool) {
+		groups := seq.Where(p.Groups, func(g *draft.Group) bool { return g.Open() && g.Ready > 0 })
+		isLarge := p.Desired() > maxCompared
+		for _, g := range groups {
+			machines := seq.Where(g.Live, func(machine world.Machine) bool { return machine.Ready() && machine.Node() != "" })
+			if isLarge {
+				machines = machines[:min(len(machines), max(maxCompared/len(groups), 1))]
+			}
+			if slices.ContainsFunc(machines, func(machine world.Machine) bool { return !yield(machine) }) {
+				return
+			}
+		}
+	}
 }
