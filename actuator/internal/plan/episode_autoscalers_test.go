@@ -7,6 +7,7 @@ import (
 	"time"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -14,7 +15,10 @@ import (
 
 // The autoscalers of a life. A Managed one stores requests. Gardener's lowers an MD, and names the machine for MCM.
 
-const scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+const (
+	scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+	taintToBeDeleted  = "ToBeDeletedByClusterAutoscaler"
+)
 
 // firstChoiceOf returns the index of the MD that takes a zone's requests, or -1.
 func (c *cluster) firstChoiceOf(pool, zone string) int {
@@ -54,7 +58,12 @@ func (e *episode) remove(name string) {
 	if e.marked[name] || a.removed {
 		return
 	}
-	e.annotate(name, v1alpha1.AnnotationRemove, pick(e.t, "mark", []string{"true", v1alpha1.RemoveDrained}))
+	mark := "true"
+	// The autoscaler taints a Node before it empties it, and only then asks for its removal.
+	if node := e.target.nodes[name]; pick(e.t, "by the autoscaler", []bool{false, true}) && node != nil {
+		mark, node.Spec.Taints = v1alpha1.RemoveDrained, append(node.Spec.Taints, corev1.Taint{Key: taintToBeDeleted, Effect: corev1.TaintEffectNoSchedule})
+	}
+	e.annotate(name, v1alpha1.AnnotationRemove, mark)
 	if i := e.firstChoiceOf(a.spec.Name, zone); i >= 0 {
 		if waiting, err := strconv.Atoi(e.Deployments[i].Annotations[v1alpha1.AnnotationSize]); err == nil {
 			e.requestSize(a.spec.Name, zone, max(waiting-1, 0))

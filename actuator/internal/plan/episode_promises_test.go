@@ -44,7 +44,7 @@ func taken(machine *machinev1.Machine) bool {
 // inService reports whether the scheduler can use a machine's Node.
 func (e *episode) inService(machine *machinev1.Machine) bool {
 	return machine.DeletionTimestamp == nil && machine.Status.CurrentStatus.Phase == machinev1.MachineRunning &&
-		!e.target.nodes[machine.Name].hasTaint(taintUninitialized)
+		!e.target.nodes[machine.Name].hasTaint(taintUninitialized) && !e.target.nodes[machine.Name].hasTaint(taintToBeDeleted)
 }
 
 // census counts one pool's machines as they will be once MCM's manager is idle.

@@ -5,11 +5,14 @@
 package budget
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // Ledger is the budget of one pool, as planned so far.
@@ -40,6 +43,16 @@ func (l Ledger) Resting() mcmspec.Share {
 
 // OverSurge reports whether the pool may reach more machines than it is allowed.
 func (l Ledger) OverSurge() bool { return l.surgeLeft(nil) < 0 }
+
+// Excess returns by how many machines the pool may go past its surge.
+func (l Ledger) Excess() int32 { return max(-l.surgeLeft(nil), 0) }
+
+// ExcessWillGo is false in a pool that is short of ready machines with none on its way. There the group with the excess stands in for the others, and keeps it.
+func (l Ledger) ExcessWillGo() bool {
+	return !l.OthersShort(nil) || l.pool.Any(func(g *draft.Group) bool {
+		return g.Terminating > 0 || slices.ContainsFunc(g.Live, func(machine world.Machine) bool { return machine.Starting() && !machine.CloudFailed() })
+	})
+}
 
 // OthersShort reports whether the pool lacks ready machines outside one group, or with nil anywhere.
 func (l Ledger) OthersShort(g *mcmspec.Group) bool { return l.spare(g, trustRolling) < 0 }

@@ -123,9 +123,12 @@ func isGivingOneUp(g *draft.Group) bool {
 	})
 }
 
-// surgeWillReturn reports whether a machine is departing, or soon will for another move.
+// surgeWillReturn reports whether a machine is departing, or soon will for a roll or another move.
 func surgeWillReturn(p *draft.Pool, except *draft.Move) bool {
-	return p.Any(func(g *draft.Group) bool { return g.Departing() > 0 }) || slices.ContainsFunc(p.Moves, func(m *draft.Move) bool {
+	sheds := func(g *draft.Group) bool {
+		return g.WasRolling() && g.SetReplicas > g.Replicas() && budget.Of(p).ExcessWillGo()
+	}
+	return p.Any(func(g *draft.Group) bool { return g.Departing() > 0 || sheds(g) }) || slices.ContainsFunc(p.Moves, func(m *draft.Move) bool {
 		return m != except && m.Step() == draft.Raised && (mayLower(p, m) || slices.ContainsFunc(m.To.Live, world.Machine.Starting))
 	})
 }

@@ -46,12 +46,12 @@ func (s steering) vacate(g *draft.Group) {
 	s.switchEmpty(g)
 }
 
-// refill waits while MCM's overshoot in another group has taken the pool past its surge. It does
-// not wait in a pool that is short of ready machines, where that group could not give its excess up.
+// refill leaves out as many machines as MCM's overshoot in another group has taken past the pool's surge, while that excess can still go.
 func (s steering) refill(g *draft.Group) {
-	if g.OneSet() && s.ledger.OverSurge() && !s.ledger.OthersShort(nil) {
+	size := g.Desired()
+	if g.OneSet() && s.ledger.OverSurge() && s.ledger.ExcessWillGo() {
+		size -= s.ledger.Excess()
 		s.blockBudget(g)
-		return
 	}
-	g.Refill(g.Desired())
+	g.Refill(size)
 }

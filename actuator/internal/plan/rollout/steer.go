@@ -181,7 +181,8 @@ func (s steering) retire(g *draft.Group) {
 	}
 	switch {
 	case held && g.Padded(): // Without its padding, MCM would finish the roll.
-	case held:
+	// A shrink that has marked its machines lowers the group in the next pass, and needs the MD paused for that.
+	case held, g.WasParked() && !g.Padded() && slices.ContainsFunc(g.Live, s.Machines.Chosen):
 		s.park(g, mcmspec.Stay)
 	case g.Padded() && s.Spec == nil:
 		g.Unpad()
