@@ -80,7 +80,7 @@ linters:
           deny:
             - {pkg: github.com/furrow-dev/furrow, desc: "the actuator imports only api and the backend interface, and names no cloud"}
         controllers:
-          files: ["${base-path}/controllers/**", "!$test"]
+          files: ["${base-path}/controllers/**", "!$test", "!${base-path}/controllers/autoscaler/internal/record/**"]
           list-mode: lax
           allow:
             - github.com/furrow-dev/furrow/actuator

@@ -94,14 +94,14 @@ func (o *options) run(ctx context.Context) error {
 	group.Go(func() error { return server.Serve(listener) })
 	group.Go(probes.ListenAndServe)
 	group.Go(func() error {
-		sweeper.run(running, answers.Leaving)
+		sweeper.run(running, answers.Staying)
 		server.GracefulStop()
 		return probes.Close()
 	})
 	if err := ignoreAfter(ctx, group.Wait()); err != nil {
 		return err
 	}
-	return sweeper.sweepAtExit(lifetime, answers.Leaving)
+	return sweeper.sweepAtExit(lifetime, answers.Staying)
 }
 
 // ignoreAfter drops an error that only follows from the signal to stop.

@@ -28,8 +28,8 @@ const (
 	taintCandidate = "DeletionCandidateOfClusterAutoscaler"
 )
 
-// leavingNodes returns the names of the Nodes that Furrow is removing, which stay cordoned.
-type leavingNodes func(context.Context) (map[string]bool, error)
+// stayingNodes names the Nodes that may be swept. The others are being removed, or belong to a Worker of the same name in another namespace.
+type stayingNodes func(context.Context) (map[string]bool, error)
 
 // sweeper uncordons the Nodes whose removal an autoscaler began and did not end. A new autoscaler tries that too, but
 // only once, and not at all if the server is not up by then. One that is stopped for good has no successor.
@@ -78,7 +78,7 @@ func (s *sweeper) due() (time.Time, bool) {
 }
 
 // run sweeps whenever an autoscaler has started or fallen silent, until ctx ends.
-func (s *sweeper) run(ctx context.Context, leaving leavingNodes) {
+func (s *sweeper) run(ctx context.Context, staying stayingNodes) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -87,7 +87,7 @@ func (s *sweeper) run(ctx context.Context, leaving leavingNodes) {
 		}
 		if before, due := s.due(); !due {
 			continue
-		} else if err := s.sweep(ctx, before, leaving); err != nil {
+		} else if err := s.sweep(ctx, before, staying); err != nil {
 			log.FromContext(ctx).Error(err, "Uncordoning the nodes that an autoscaler has left")
 		} else {
 			s.swept = before
@@ -96,21 +96,21 @@ func (s *sweeper) run(ctx context.Context, leaving leavingNodes) {
 }
 
 // sweepAtExit sweeps every taint, since the pod is ending and may have no successor.
-func (s *sweeper) sweepAtExit(ctx context.Context, leaving leavingNodes) error {
+func (s *sweeper) sweepAtExit(ctx context.Context, staying stayingNodes) error {
 	time.Sleep(exitDelay)
-	return s.sweep(ctx, time.Now().Add(time.Second), leaving)
+	return s.sweep(ctx, time.Now().Add(time.Second), staying)
 }
 
-func (s *sweeper) sweep(ctx context.Context, before time.Time, leaving leavingNodes) error {
+func (s *sweeper) sweep(ctx context.Context, before time.Time, staying stayingNodes) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	spared, err := leaving(ctx)
+	ours, err := staying(ctx)
 	if err != nil {
 		return err
 	}
 	var tainted []string
 	errs := []error{targetclient.EachNode(ctx, s.target, ofWorker(s.worker), func(node *corev1.Node) {
-		if !spared[node.Name] && undoScaleDown(node, before) {
+		if ours[node.Name] && undoScaleDown(node, before) {
 			tainted = append(tainted, node.Name)
 		}
 	})}

@@ -83,6 +83,9 @@ var _ = Describe("The configuration file", func() {
 		Entry("a document after its end marker", "machineController: {}\n...\nnotices: {}", "line 2"),
 		Entry("a warning in words", "notices: {taints: [{key: a, kind: Maintenance, warning: 2 days}]}", "notices.taints[0].warning"),
 		Entry("a warning without a unit", "notices: {taints: [{key: a, kind: Maintenance, warning: 120}]}", "warning: must be text"),
+		Entry("an autoscaler's image for a patch version", `autoscaler: {images: {"1.34.5": mirror/ca:v1}}`, "autoscaler.images[1.34.5]"),
+		Entry("an autoscaler's argument that is no flag", "autoscaler: {extraArgs: [--v, '2']}", "autoscaler.extraArgs[1]"),
+		Entry("a typo in the autoscaler's patch", "autoscaler: {podTemplatePatch: {spec: {toleration: []}}}", "autoscaler.podTemplatePatch.spec.toleration"),
 		Entry("an unknown backend", "machineController: {driverImages: {awz: x}}", "machineController.driverImages[awz]"),
 	)
 

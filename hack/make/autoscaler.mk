@@ -23,5 +23,5 @@ record-autoscaler: autoscaler-program control-plane ## Record the conversation o
 	$(GO) run ./controllers/autoscaler/internal/record '$(abspath $(AUTOSCALER))' controllers/autoscaler/internal/provider/testdata/conversation.jsonl
 
 .PHONY: bench-autoscaler
-bench-autoscaler: ## Measure one loop of the autoscaler against the server, with 1,000 groups and 5,000 nodes.
-	$(GO) test -run '^$$' -bench Loop -benchtime 10x ./controllers/autoscaler/internal/provider
+bench-autoscaler: control-plane ## Measure one loop of the autoscaler against the server, with 1,000 groups and 5,000 nodes.
+	$(GO) test -run '^$$' -bench Loop -benchtime 10x -timeout 20m ./controllers/autoscaler

@@ -49,7 +49,7 @@ func (m *Model) SyncSet(name string) {
 		slices.SortStableFunc(live, m.removalOrder)
 	}
 	for i, machine := range live {
-		if i < len(live)-want || m.replaceable(machine) {
+		if i < len(live)-want || m.replaceable(machine) || machine.Annotations[AnnotationMarkedForDeletion] != "" {
 			remove(m, &m.Machines, machine.Name)
 			m.SetPhase(machine.Name, machinev1.MachineTerminating)
 		} else if !sameOnNodes(&machine.Spec.NodeTemplateSpec, &set.Spec.Template.Spec.NodeTemplateSpec) {
@@ -66,6 +66,9 @@ func (m *Model) SyncSet(name string) {
 		})
 	}
 }
+
+// AnnotationMarkedForDeletion is on a machine that Gardener's autoscaler has named. Its set deletes it, whatever the replicas say.
+const AnnotationMarkedForDeletion = "machine.sapcloud.io/marked-for-deletion-time"
 
 // machineName sorts by age. MCM takes a bootstrap token's name from the fifth to third last
 // characters, so two machines share one about as seldom as in the real thing.

@@ -79,7 +79,7 @@ type Group struct {
 	Moves []Move `json:"moves,omitempty"`
 	// Arrivals name the machines for whose replacement this group's replicas were raised.
 	Arrivals []string `json:"arrivals,omitempty"`
-	// Replicas is what Furrow last gave the MD, while it has arrivals. Fewer than that are someone else's doing.
+	// Replicas is what Furrow last gave the MD, while it has moves or arrivals. Fewer than that are someone else's doing.
 	Replicas int32 `json:"replicas,omitempty"`
 	// Removals are the group's machines that are marked to go without a replacement.
 	Removals []Removal `json:"removals,omitempty"`

@@ -50,5 +50,5 @@ func (g *Group) LoweredFor(machine Machine) bool {
 			return true
 		}
 	}
-	return machine.MarkedByAutoscaler()
+	return machine.MarkedByAutoscaler() && machine.Priority() == 1
 }

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/mcmmodel"
 )
 
 // The autoscalers of a life. A Managed one stores requests. Gardener's lowers an MD, and names the machine for MCM.
@@ -40,8 +41,11 @@ func (e *episode) askForSize(pool *v1alpha1.Pool) {
 		zone = pick(e.t, "zone", pool.Zones)
 	}
 	by := pick(e.t, "by", []int{1, -1, 2})
-	size := a.zones[zone] + by
-	if a.zones == nil || a.least != a.most || size < 0 || len(pool.Zones) == 0 && size != a.least+by || e.worker.Spec.Hibernated || e.firstChoiceOf(pool.Name, zone) < 0 {
+	size, sum := a.zones[zone]+by, 0
+	for _, count := range a.zones {
+		sum += count
+	}
+	if a.zones == nil || a.least != a.most || sum != a.least || size < 0 || len(pool.Zones) == 0 && size != a.least+by || e.worker.Spec.Hibernated || e.firstChoiceOf(pool.Name, zone) < 0 {
 		return
 	}
 	e.tell("%d in zone %q", size, zone)
@@ -70,9 +74,10 @@ func (e *episode) remove(name string) {
 		}
 	}
 	e.marked[name] = true
-	// Below the minimum, the machine is replaced.
-	a.owed++
+	// Below the minimum, the machine is replaced, and within the budget.
+	owed := a.owed
 	a.scaled(zone, -1)
+	a.owed = owed
 }
 
 // scaleDownByName heeds the annotation on the Node, and leaves a group alone that has two sets and is not paused.
@@ -88,6 +93,7 @@ func (e *episode) scaleDownByName(name string) {
 	}
 	pool, zone := poolOf(machine), e.vm(*machine).Zone
 	e.annotate(name, "machinepriority.machine.sapcloud.io", "1")
+	e.annotate(name, mcmmodel.AnnotationMarkedForDeletion, e.Now.Format(time.RFC3339))
 	e.editMD(i, func(md *machinev1.MachineDeployment) {
 		md.Spec.Replicas--
 		metav1.SetMetaDataAnnotation(&md.ObjectMeta, "node.machine.sapcloud.io/trigger-deletion-by-mcm", fmt.Sprint(name, "~", e.Now.Format(time.RFC3339)))

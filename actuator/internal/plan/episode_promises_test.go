@@ -44,7 +44,7 @@ func taken(machine *machinev1.Machine) bool {
 // inService reports whether the scheduler can use a machine's Node.
 func (e *episode) inService(machine *machinev1.Machine) bool {
 	return machine.DeletionTimestamp == nil && machine.Status.CurrentStatus.Phase == machinev1.MachineRunning &&
-		!e.target.nodes[machine.Name].hasTaint(taintUninitialized) && !e.target.nodes[machine.Name].hasTaint(taintToBeDeleted)
+		!e.target.nodes[machine.Name].hasTaint(taintUninitialized)
 }
 
 // census counts one pool's machines as they will be once MCM's manager is idle.
@@ -113,7 +113,8 @@ func (e *episode) observe(by author) {
 		if served && machine.DeletionTimestamp != nil && !taken(machine) {
 			a.lost++
 		}
-		e.serving[machine.Name] = e.inService(machine)
+		// A node that the autoscaler has emptied is its loss, whoever then deletes the machine.
+		e.serving[machine.Name] = e.inService(machine) && !e.target.nodes[machine.Name].hasTaint(taintToBeDeleted)
 		e.follow(machine)
 	}
 	counts := e.takeCensus()

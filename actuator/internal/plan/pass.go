@@ -41,6 +41,7 @@ func Make(in Input) *Plan {
 		out.Cleanup = nil
 		out.Query.OnlyRead()
 	}
+	out.raisesShield = out.Query.RaisesShield(in.Target)
 	return out
 }
 
@@ -131,6 +132,7 @@ func tendMachines(p *draft.Pool) {
 		nodes.TrackGate(p, g)
 		nodes.Shield(p, g)
 		nodes.LearnResources(p, g)
+		moves.AwaitAutoscaler(p, g)
 		p.Block(g.FrozenSets()...)
 		for machine := range g.Machines() {
 			nodes.TendRefusal(p, machine)

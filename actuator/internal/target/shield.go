@@ -36,3 +36,13 @@ func (s Shield) applyTo(node *corev1.Node) {
 		}
 	}
 }
+
+// RaisesShield reports whether the query would shield a Node that a view does not show as shielded.
+func (q *Query) RaisesShield(view View) bool {
+	for name, change := range q.Changes {
+		if change.Shield == RaiseShield && view.Nodes[name].Annotations[annotationScaleDownDisabled] != "true" {
+			return true
+		}
+	}
+	return false
+}

@@ -170,6 +170,15 @@ var _ = Describe("With no manager, the policies", func() {
 		Expect(merge(ctx, f.md, `{"spec":{"replicas":0}}`)).To(Succeed(), "Furrow's own steps go below it")
 	})
 
+	It("refuse an autoscaler that does not count a zone's machines on its fallbacks", func(ctx context.Context) {
+		f.worker.Status.ObservedGeneration = f.worker.Generation
+		f.worker.Status.MachineDeployments[0].Maximum, f.worker.Status.MachineDeployments[0].OnOthers = 6, 2
+		Expect(env.Client.Status().Update(ctx, f.worker)).To(Succeed())
+		Eventually(merge).WithArguments(ctx, f.md.DeepCopy(), `{"spec":{"replicas":5}}`, client.DryRunAll).Should(refused("on its fallbacks"))
+		Expect(merge(ctx, f.md, `{"spec":{"replicas":4}}`)).To(Succeed())
+		Expect(merge(ctx, f.md, `{"metadata":{"annotations":{"furrow.dev/progress":"{}"}},"spec":{"replicas":5}}`)).To(Succeed(), "Furrow's own steps go above it")
+	})
+
 	It("refuse to start by hand an MCM that is stopped, or a second one", func(ctx context.Context) {
 		Expect(f.kubectl(ctx, "scale deployment machine-controller-manager --replicas=2")).To(refused("more than one replica"))
 		Expect(f.kubectl(ctx, "scale deployment machine-controller-manager --replicas=1 --dry-run=server")).To(Succeed())

@@ -18,11 +18,11 @@ import (
 var _ = suite.Story("kubectl drain works through the guard", func(s *framework.Story) {
 	const linger = 15 * time.Second
 	old := bootWorkloadNode(s, "old")
-	lone := &servedApp{name: "lone", replicas: 1, startTime: 10 * time.Second, minAvailable: 1}
-	slow := &servedApp{name: "slow-balancer", replicas: 1, annotations: map[string]string{v1alpha1.AnnotationLinger: linger.String()}}
-	plain := &servedApp{name: "unguarded", replicas: 1, startTime: 10 * time.Second, annotations: unguardedApp}
-	serveApps(s, lone, slow, plain)
-	lingerer, err := slow.pods()
+	lone := &framework.App{Name: "lone", Replicas: 1, StartTime: 10 * time.Second, MinAvailable: 1}
+	slow := &framework.App{Name: "slow-balancer", Replicas: 1, Annotations: map[string]string{v1alpha1.AnnotationLinger: linger.String()}}
+	plain := &framework.App{Name: "unguarded", Replicas: 1, StartTime: 10 * time.Second, Annotations: unguardedApp}
+	s.Serve(lone, slow, plain)
+	lingerer, err := slow.Pods()
 	s.Expect(err).NotTo(HaveOccurred())
 
 	// With no other node yet, the first drain cannot end. It is interrupted, and run again without --force.
@@ -30,8 +30,8 @@ var _ = suite.Story("kubectl drain works through the guard", func(s *framework.S
 	defer interrupt()
 	first := drainCommand(interrupted, s, old)
 	s.Expect(first.Start()).To(Succeed())
-	lone.expectHeld()
-	slow.expectHeld()
+	lone.ExpectHeld()
+	slow.ExpectHeld()
 	interrupt()
 	s.Expect(first.Wait()).NotTo(Succeed())
 
@@ -40,22 +40,22 @@ var _ = suite.Story("kubectl drain works through the guard", func(s *framework.S
 	s.Expect(drainNode(s, old)).To(ContainSubstring("has left its Services and keeps running"))
 	s.Expect(time.Since(booted)).To(BeNumerically(">", linger))
 	s.Expect(s.Target.Get(s.Ctx, client.ObjectKeyFromObject(&lingerer[0]), &corev1.Pod{})).To(MatchError(ContainSubstring("not found")))
-	lone.expectNoOutage()
-	slow.expectNoOutage()
-	plain.expectOutage()
+	lone.ExpectNoOutage()
+	slow.ExpectNoOutage()
+	plain.ExpectOutage()
 	s.Expect(framework.Scrape(s.Ctx, s.Sandbox.GuardMetrics)).To(ContainSubstring(`furrow_guard_evictions_total{reason="Lingering",verdict="held"}`))
 })
 
 var _ = suite.StoryAlone("kubectl drain finishes with the guard down", func(s *framework.Story) {
 	old := bootWorkloadNode(s, "old")
-	lone := &servedApp{name: "lone", replicas: 1, startTime: 10 * time.Second}
-	serveApps(s, lone)
+	lone := &framework.App{Name: "lone", Replicas: 1, StartTime: 10 * time.Second}
+	s.Serve(lone)
 	bootWorkloadNode(s, "new")
 
 	s.Sandbox.Component(sandbox.GuardComponent).Stop(0)
 	defer restartGuard(s)
 	s.Expect(drainNode(s, old)).NotTo(ContainSubstring("guard.furrow.dev"))
-	lone.expectOutage()
+	lone.ExpectOutage()
 })
 
 // bootWorkloadNode adds a node that no MCM looks after.
@@ -63,8 +63,8 @@ func bootWorkloadNode(s *framework.Story, suffix string) string {
 	name := s.Namespace + "-" + suffix
 	stored, err := (&cloud.VM{
 		Name: name, Namespace: s.Namespace, ProviderID: "sim://" + name, Region: "north", Zone: "north-a", Type: "small",
-		NodeLabels: map[string]string{workloadNodeKey: s.Namespace},
-		NodeTaints: []corev1.Taint{{Key: workloadNodeKey, Value: s.Namespace, Effect: corev1.TaintEffectNoSchedule}},
+		NodeLabels: map[string]string{framework.NodeKey: s.Namespace},
+		NodeTaints: []corev1.Taint{{Key: framework.NodeKey, Value: s.Namespace, Effect: corev1.TaintEffectNoSchedule}},
 	}).ConfigMap()
 	s.Expect(err).NotTo(HaveOccurred())
 	s.Create(stored)

@@ -19,10 +19,15 @@ import (
 
 // noticeAutoscaler corrects the moves of a group whose replicas someone else has lowered since Furrow's last write.
 func noticeAutoscaler(g *draft.Group) {
+	// MCM deletes the machines that the autoscaler has named, whatever becomes of the replicas.
+	if slices.ContainsFunc(g.Live, g.LoweredFor) {
+		g.Ready = min(g.Ready, seq.Count(g.Live, func(machine world.Machine) bool { return machine.Ready() && !g.LoweredFor(machine) }))
+	}
 	loweredBy := g.Stored.Replicas - g.MD.Spec.Replicas
 	for _, m := range g.Moves {
 		// The autoscaler has removed the old machine itself. A second step down would take one that serves.
-		if m.From == g && m.Step() == draft.Raised && m.Victim != nil && g.LoweredFor(*m.Victim) {
+		// Its mark alone proves nothing, since that stays after Furrow has set a size below the minimum back.
+		if m.From == g && m.Step() == draft.Raised && m.Victim != nil && loweredBy > 0 && g.LoweredFor(*m.Victim) {
 			m.IsLowered, loweredBy = true, loweredBy-1
 		}
 	}
@@ -67,4 +72,14 @@ func serves(p *draft.Pool, machine world.Machine) bool {
 		return true
 	}
 	return false
+}
+
+// AwaitAutoscaler names the machines that an autoscaler has had marked for MCM to delete. A pool is not done before they have gone.
+func AwaitAutoscaler(p *draft.Pool, g *draft.Group) {
+	for _, machine := range seq.Where(g.Live, g.LoweredFor) {
+		p.Block(v1alpha1.Blocker{
+			Reason: v1alpha1.BlockerMachineTerminating, Machine: machine.Name, Message: "the autoscaler has emptied its node, and asked MCM to delete it",
+			Remedy: "wait, or run: kubectl delete machine -n " + machine.Namespace + " " + machine.Name,
+		})
+	}
 }

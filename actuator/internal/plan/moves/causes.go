@@ -21,6 +21,7 @@ const (
 	causeRebalance    record.Cause = "Rebalance"
 	causeRequested    record.Cause = "Requested"
 	causeLeftOver     record.Cause = "LeftOver"
+	causeAtMinimum    record.Cause = "AtMinimum"
 	causeMaintenance  record.Cause = "Maintenance"
 	causeRoll         record.Cause = "Roll"
 	causeOutdated     record.Cause = "Outdated"
@@ -43,6 +44,7 @@ var causes = []cause{
 	{causeRebalance, "the cloud hints that it is at risk", true},
 	{causeRequested, "it has the annotation " + v1alpha1.AnnotationReplace, true},
 	{causeLeftOver, "it has the annotation " + v1alpha1.AnnotationRemove + ", and another machine went in its place", true},
+	{causeAtMinimum, "it has the annotation " + v1alpha1.AnnotationRemove + ", and its zone is at its minimum", true},
 	{causeMaintenance, "the cloud has scheduled maintenance for it", true},
 	{causeRoll, "it is outdated, and its own type cannot be had", false},
 	{causeOutdated, "it was made before an edit that OnTrigger kept from rolling", false},
@@ -70,6 +72,8 @@ func causeOf(p *draft.Pool, g *draft.Group, machine world.Machine, outdated, int
 		return causeRequested
 	case machine.Asks(v1alpha1.AnnotationRemove) && g.RemovalIs(machine, draft.RemovalMade):
 		return causeLeftOver
+	case g.RemovalIs(machine, draft.RemovalRefused):
+		return causeAtMinimum
 	case AskedToLeave(machine):
 		return causeMaintenance
 	case heedsHint(p, machine):

@@ -53,8 +53,8 @@ func Record(p *draft.Pool, g *draft.Group) {
 	}
 	slices.Sort(g.Record.Arrivals)
 	// A move that format 1 stored goes on without the count, so that an upgrade has nothing to write.
-	stored := len(g.Stored.Arrivals) > 0 && g.Stored.Replicas == 0
-	g.Record.Replicas = g.Replicas() * seq.OneIf(len(g.Record.Arrivals) > 0 && !stored)
+	stored := len(g.Stored.Arrivals)+len(g.Stored.Moves) > 0 && g.Stored.Replicas == 0
+	g.Record.Replicas = g.Replicas() * seq.OneIf(len(g.Record.Arrivals)+len(g.Record.Moves) > 0 && !stored)
 }
 
 // Start begins to replace a machine if the budget has room, new one first where it can.

@@ -77,7 +77,7 @@ func groupInPlace(g *draft.Group) bool {
 	settled := g.Open() && !g.IsNew && g.WantedSet != nil && g.OnWantedClass() && g.Record.Padding == 0 && g.Observed() && !g.SpecChanges && !g.MarkingOrigins && !g.Unchecked
 	return settled && g.SetReplicas == g.Replicas() && g.WantedSet.Ready() == g.Replicas() && seq.Len(g.Live) == g.Replicas() && len(g.Strays) == 0 &&
 		!g.AnyMachine(func(machine world.Machine) bool {
-			return !machine.Ready() || !mcmspec.SameOnNodes(machine.NodeTemplate(), g.NodeTemplate())
+			return !machine.Ready() || machine.Asks(v1alpha1.AnnotationRemove) || g.LoweredFor(machine) || !mcmspec.SameOnNodes(machine.NodeTemplate(), g.NodeTemplate())
 		})
 }
 

@@ -1,6 +1,8 @@
 package sizing
 
 import (
+	"slices"
+
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
 	"github.com/furrow-dev/furrow/internal/world"
@@ -23,6 +25,20 @@ func RecallRequests(p *draft.Pool) {
 			g.Ready = min(g.Ready, seq.Count(g.Live, func(machine world.Machine) bool { return machine.Ready() && !onItsWayOut(g, machine) }))
 		}
 	}
+	for _, g := range p.Groups {
+		for _, r := range slices.Backward(g.RemovalsIn(draft.RemovalPending)) {
+			if p.Mode() == draft.ModeActive && !g.Retiring && belowMinimum(p, p.ZoneOf(g)) {
+				r.State = draft.RemovalRefused
+			}
+		}
+	}
+}
+
+// belowMinimum reports whether a zone's pending removals leave it less than its share of the minimum, with a remainder that no other zone holds.
+func belowMinimum(p *draft.Pool, z *draft.Zone) bool {
+	even, remainder := p.Spec.Minimum/seq.Len(p.Zones), p.Spec.Minimum%seq.Len(p.Zones)
+	holders := seq.Count(p.Zones, func(other *draft.Zone) bool { return other != z && other.Aim() > even })
+	return z.Staying() < even+seq.OneIf(holders < remainder)
 }
 
 func stateOfRemoval(p *draft.Pool, r *draft.Removal) draft.RemovalState {

@@ -146,11 +146,7 @@ func (p *Provider) NodeGroupNodes(ctx context.Context, question *protocol.GroupI
 // NodeGroupTemplateNodeInfo describes a node of the group that does not exist yet.
 func (p *Provider) NodeGroupTemplateNodeInfo(ctx context.Context, question *protocol.GroupID) (*protocol.Template, error) {
 	return inGroup(ctx, p, question.GetId(), shelfLife, func(g *group) (*protocol.Template, error) {
-		resources, known := size.Resources(g.Pool.Spec, p.snapshot.world)
-		if !known {
-			// The autoscaler crashes on an empty template, and passes over a group that answers this.
-			return nil, status.Errorf(codes.Unimplemented, "pool %s has had no node, and has no nodeTemplate with cpu and memory", g.Pool.Spec.Name)
-		}
+		resources, _ := size.Resources(g.Pool.Spec, p.snapshot.world) // A pool has groups only once these are known.
 		node := size.NextNode(g.First.MD, p.snapshot.world)
 		node.Status.Capacity, node.Status.Allocatable = resources.Capacity, resources.Allocatable
 		encoded, err := node.Marshal()
@@ -165,13 +161,13 @@ func (p *Provider) NodeGroupGetOptions(ctx context.Context, question *protocol.O
 	})
 }
 
-// Leaving returns the names of the Nodes whose machines are on their way out.
-func (p *Provider) Leaving(ctx context.Context) (map[string]bool, error) {
+// Staying returns the names of the Nodes whose machines are in the Worker's namespace, and not on their way out.
+func (p *Provider) Staying(ctx context.Context) (map[string]bool, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s, err := p.current(ctx, 0)
 	if err != nil {
 		return nil, err
 	}
-	return s.leavingNodes, nil
+	return s.stayingNodes, nil
 }

@@ -28,21 +28,16 @@ type snapshot struct {
 	byID   map[string]*group
 	// byNode has the members by the names of their Nodes, and byInstance by placeholder and by provider ID.
 	byNode, byInstance map[string]*member
-	leavingNodes       map[string]bool
+	stayingNodes       map[string]bool
 }
 
 func (p *Provider) take(ctx context.Context) (*snapshot, error) {
 	s := &snapshot{
 		taken: p.Clock.Now(), worker: &v1alpha1.Worker{},
-		byID: map[string]*group{}, byNode: map[string]*member{}, byInstance: map[string]*member{}, leavingNodes: map[string]bool{},
+		byID: map[string]*group{}, byNode: map[string]*member{}, byInstance: map[string]*member{}, stayingNodes: map[string]bool{},
 	}
 	if err := s.read(ctx, p.Control, p.Worker); err != nil {
 		return nil, err
-	}
-	for _, g := range s.world.Groups {
-		for machine := range g.Machines() {
-			s.leavingNodes[machine.Node()] = s.leavingNodes[machine.Node()] || isLeaving(machine)
-		}
 	}
 	// The manager is about to stop this pod. Until it has, the autoscaler has nothing to act on.
 	if spec := &s.worker.Spec; !spec.ManagesAutoscaler() || spec.Hibernated || spec.Suspend || spec.MachineController.Stopped || s.worker.DeletionTimestamp != nil {
@@ -56,6 +51,10 @@ func (p *Provider) take(ctx context.Context) (*snapshot, error) {
 		avoided[md.Name] = md.AvoidedUntil != nil && md.AvoidedUntil.After(s.taken)
 	}
 	for _, pool := range size.Pools(s.worker, s.world) {
+		// One group that has no template makes the autoscaler fail every scale-up, in the other groups too.
+		if _, known := size.Resources(pool.Spec, s.world); !known {
+			continue
+		}
 		for _, z := range pool.Zones {
 			if z.First != nil {
 				g := newGroup(z, nodes, avoided)
@@ -87,6 +86,11 @@ func (s *snapshot) read(ctx context.Context, cache client.Reader, key client.Obj
 	}
 	objects.Machines, objects.Classes = machines.Items, classes.Items
 	s.world = world.Link(s.worker, objects)
+	for i := range machines.Items {
+		if machine := (world.Machine{Machine: &machines.Items[i]}); !isLeaving(machine) {
+			s.stayingNodes[machine.Node()] = true
+		}
+	}
 	return nil
 }
 
