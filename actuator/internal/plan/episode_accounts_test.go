@@ -32,6 +32,8 @@ type account struct {
 	overshot bool
 	// owed is how many machines may come at once, whatever the surge: for interrupted ones, and to reach a minimum.
 	owed int
+	// undecided counts the removals that met the minimum and that Furrow has yet to see. If the pool has room by then, each is a step down.
+	undecided int
 	// held is true while the pool is paused or outside its window, and nothing has asked for a machine to go since it was done.
 	held bool
 }
@@ -54,6 +56,9 @@ func (a *account) rebound() {
 		a.zones = nil
 	}
 	a.least, a.most = min(max(a.least-loss, low), high), max(a.most, low, min(a.most+gain, high))
+	if steps := min(a.undecided, a.least-low); steps > 0 {
+		a.least, a.undecided, a.zones = a.least-steps, a.undecided-steps, nil
+	}
 }
 
 // outOfBounds returns how many machines the zones lack and have too many, if the remainders go where they change least.

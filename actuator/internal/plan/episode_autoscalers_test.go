@@ -75,9 +75,11 @@ func (e *episode) remove(name string) {
 	}
 	e.marked[name] = true
 	// Below the minimum, the machine is replaced, and within the budget.
-	owed := a.owed
+	owed, least := a.owed, a.least
 	a.scaled(zone, -1)
-	a.owed = owed
+	if a.owed = owed; a.least == least {
+		a.undecided++
+	}
 }
 
 // scaleDownByName heeds the annotation on the Node, and leaves a group alone that has two sets and is not paused.

@@ -224,7 +224,7 @@ func (e *episode) react() {
 	}
 	e.answered = true
 	for _, a := range e.accounts {
-		a.owed = 0
+		a.owed, a.undecided = 0, 0
 	}
 	e.checkWaits()
 }

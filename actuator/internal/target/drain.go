@@ -120,7 +120,12 @@ func (m *mover) move(ctx context.Context, pod *corev1.Pod) error {
 	case m.Method == DeleteUnlessHeld, m.Method == Delete:
 		return m.force(ctx, pod)
 	case slices.Contains(m.Urgent, podName(pod)):
-		return m.deletePod(ctx, pod, gracePeriod(pod))
+		// A pod is urgent for its obstacle. If a refused deletion left it none, it would be evicted and deleted by turns.
+		err := m.deletePod(ctx, pod, gracePeriod(pod))
+		if apierrors.IsForbidden(err) {
+			m.refusals[pod.UID] = err.Error()
+		}
+		return err
 	case m.Method == Watch, pod.DeletionTimestamp != nil:
 		return nil
 	case m.cameLate(pod) && namesItsNode(pod):

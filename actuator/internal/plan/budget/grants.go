@@ -41,7 +41,7 @@ func (l Ledger) forUnready(g *draft.Group, surge int32) mcmspec.Share {
 	switch {
 	case g.Ready > g.Desired():
 		return mcmspec.Share{} // Its extra ready machines cover for the others, and any share lets MCM remove them.
-	case g.UnreadyOld() > 0 && !l.HasSurge():
+	case g.UnreadyOld() > 0 && g.Ready < g.Desired() && !l.HasSurge():
 		return mcmspec.Share{Unavailable: 1}
 	default:
 		return mcmspec.Share{Surge: min(surge, g.UnreadyOld())}

@@ -22,9 +22,7 @@ const (
 	RemovalPending RemovalState = iota
 	// RemovalOvertaken has lost its machine to a roll, a repair or a move, which replaces it. The step down is still owed.
 	RemovalOvertaken
-	// RemovalRefused would take its zone below the minimum. The machine is replaced within the budget, which overtakes the removal.
-	RemovalRefused
-	// RemovalMade has lowered the size.
+	// RemovalMade has lowered the size, or has found it at its minimum. A machine that is still there after that is replaced.
 	RemovalMade
 )
 

@@ -11,6 +11,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/record"
 	"github.com/furrow-dev/furrow/internal/world"
 )
 
@@ -38,6 +39,28 @@ func noticeAutoscaler(g *draft.Group) {
 			g.Warn("EditUndone", fmt.Sprintf("MachineDeployment %s was lowered while it was making a replacement for machine %s, which is ordered again", g.Name(), m.Machine))
 		}
 	}
+}
+
+// giveUpEmptied takes a move's raise back with a machine of its destination that a Managed autoscaler has emptied, and reports whether it
+// is doing so. That machine may be the move's own new one, which would never serve, and whose replacement would wait for the move's surge.
+func giveUpEmptied(p *draft.Pool, m *draft.Move) bool {
+	i := slices.IndexFunc(m.To.Live, func(machine world.Machine) bool {
+		return machine.Annotations[v1alpha1.AnnotationRemove] == v1alpha1.RemoveDrained && m.To.RemovalIs(machine, draft.RemovalMade) &&
+			p.MoveOf(machine) == nil && !p.Preserved(machine) && !p.Machines.Chosen(machine)
+	})
+	if i < 0 || !m.To.OneSet() || !m.To.Resizable() || !m.To.CaughtUp() || m.To.Replicas() != m.To.MD.Spec.Replicas {
+		return false
+	}
+	emptied := m.To.Live[i]
+	rivals := slices.ContainsFunc(m.To.Live, func(other world.Machine) bool {
+		return other.Name != emptied.Name && (other.Chosen() || p.Machines.Chosen(other))
+	})
+	if !rivals && p.Machines.Choose(emptied, record.CauseRemoval) {
+		m.To.Withdraw()
+		m.To.Discount()
+		m.IsRaised = false
+	}
+	return true
 }
 
 // arrivalsServe reports whether the machines that have come for a move's destination are still in service, and otherwise names the wait.

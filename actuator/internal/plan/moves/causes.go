@@ -21,7 +21,6 @@ const (
 	causeRebalance    record.Cause = "Rebalance"
 	causeRequested    record.Cause = "Requested"
 	causeLeftOver     record.Cause = "LeftOver"
-	causeAtMinimum    record.Cause = "AtMinimum"
 	causeMaintenance  record.Cause = "Maintenance"
 	causeRoll         record.Cause = "Roll"
 	causeOutdated     record.Cause = "Outdated"
@@ -43,8 +42,7 @@ var causes = []cause{
 	{causeNoCapacity, "the cloud has no capacity for it", true},
 	{causeRebalance, "the cloud hints that it is at risk", true},
 	{causeRequested, "it has the annotation " + v1alpha1.AnnotationReplace, true},
-	{causeLeftOver, "it has the annotation " + v1alpha1.AnnotationRemove + ", and another machine went in its place", true},
-	{causeAtMinimum, "it has the annotation " + v1alpha1.AnnotationRemove + ", and its zone is at its minimum", true},
+	{causeLeftOver, "it has the annotation " + v1alpha1.AnnotationRemove + ", and its zone cannot be made smaller for it", true},
 	{causeMaintenance, "the cloud has scheduled maintenance for it", true},
 	{causeRoll, "it is outdated, and its own type cannot be had", false},
 	{causeOutdated, "it was made before an edit that OnTrigger kept from rolling", false},
@@ -72,8 +70,6 @@ func causeOf(p *draft.Pool, g *draft.Group, machine world.Machine, outdated, int
 		return causeRequested
 	case machine.Asks(v1alpha1.AnnotationRemove) && g.RemovalIs(machine, draft.RemovalMade):
 		return causeLeftOver
-	case g.RemovalIs(machine, draft.RemovalRefused):
-		return causeAtMinimum
 	case AskedToLeave(machine):
 		return causeMaintenance
 	case heedsHint(p, machine):

@@ -26,6 +26,7 @@ func Advance(p *draft.Pool) {
 			if m.IsRaised = false; m.To == m.From {
 				p.End(m)
 			}
+		case m.Step() == draft.Raised && giveUpEmptied(p, m):
 		default:
 			step(p, m)
 		}

@@ -27,18 +27,23 @@ func RecallRequests(p *draft.Pool) {
 	}
 	for _, g := range p.Groups {
 		for _, r := range slices.Backward(g.RemovalsIn(draft.RemovalPending)) {
-			if p.Mode() == draft.ModeActive && !g.Retiring && belowMinimum(p, p.ZoneOf(g)) {
-				r.State = draft.RemovalRefused
+			if p.Mode() == draft.ModeActive && belowMinimum(p, g) {
+				r.State = draft.RemovalMade
 			}
 		}
 	}
 }
 
-// belowMinimum reports whether a zone's pending removals leave it less than its share of the minimum, with a remainder that no other zone holds.
-func belowMinimum(p *draft.Pool, z *draft.Zone) bool {
-	even, remainder := p.Spec.Minimum/seq.Len(p.Zones), p.Spec.Minimum%seq.Len(p.Zones)
+// belowMinimum reports whether the pending removals leave the pool less than its minimum, or a group's zone less than its share.
+// That includes a remainder that no other zone holds.
+func belowMinimum(p *draft.Pool, g *draft.Group) bool {
+	var total int32
+	for _, other := range p.Groups {
+		total += other.Staying()
+	}
+	z, even, remainder := p.ZoneOf(g), p.Spec.Minimum/seq.Len(p.Zones), p.Spec.Minimum%seq.Len(p.Zones)
 	holders := seq.Count(p.Zones, func(other *draft.Zone) bool { return other != z && other.Aim() > even })
-	return z.Staying() < even+seq.OneIf(holders < remainder)
+	return total < p.Spec.Minimum || !g.Retiring && z.Staying() < even+seq.OneIf(holders < remainder)
 }
 
 func stateOfRemoval(p *draft.Pool, r *draft.Removal) draft.RemovalState {

@@ -124,7 +124,8 @@ var _ = Describe("the autoscaler's view", func() {
 		metav1.SetMetaDataAnnotation(&shop.Machines[0].ObjectMeta, v1alpha1.AnnotationNeeded, "true")
 		p := serve(shop)
 		Expect(p.NodeGroupNodes(ctx, web)).To(HaveField("Instances", ConsistOf(HaveField("Id", "sim:///web-a-1"))))
-		Expect(remove("web-a", node("web-a-0"))(ctx, p)).Error().To(MatchError(ContainSubstring("Furrow needs machine web-a-0")))
+		_, err := remove("web-a", node("web-a-0"))(ctx, p)
+		Expect(err).To(MatchError(ContainSubstring("Furrow needs machine web-a-0")))
 	})
 
 	It("shows a refused machine as out of resources only once its zone has nothing left", func(ctx context.Context) {
