@@ -185,9 +185,9 @@ linters:
           deny:
             - {pkg: github.com/gardener/machine-controller-manager, desc: "a decider speaks Furrow's words, and mcmspec says them to MCM"}
         shared:
-          files: ["${base-path}/internal/{record,world}/**", "!$test"]
+          files: ["${base-path}/internal/{record,world,size}/**", "!$test"]
           list-mode: lax
-          allow: [github.com/furrow-dev/furrow/api, github.com/furrow-dev/furrow/internal/record]
+          allow: [github.com/furrow-dev/furrow/api, github.com/furrow-dev/furrow/internal/record, github.com/furrow-dev/furrow/internal/world]
           deny:
             - {pkg: github.com/furrow-dev/furrow, desc: "every layer reads MCM's objects through world and record, so they import only api"}
         internal:

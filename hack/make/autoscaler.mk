@@ -12,7 +12,7 @@ generate-protocol:
 .PHONY: autoscaler-program
 autoscaler-program:
 	@test -x '$(AUTOSCALER)' || { echo "Set AUTOSCALER to the program of Kubernetes' cluster autoscaler 1.34." \
-		"It is the file /cluster-autoscaler in that project's image: see docs/autoscaler.md."; exit 1; }
+		"It is the file /cluster-autoscaler in that project's image: see docs/contributing.md."; exit 1; }
 
 .PHONY: test-autoscaler
 test-autoscaler: autoscaler-program build ## Run the stories with the real cluster autoscaler, which AUTOSCALER=PROGRAM names. FOCUS=regexp picks some.

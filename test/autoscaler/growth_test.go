@@ -35,7 +35,7 @@ var _ = suite.Story("sold-out-zone without a fallback", func(s *framework.Story)
 
 var _ = suite.Story("sold-out-zone with a fallback", func(s *framework.Story) {
 	soldOutZone(s, v1alpha1.Fallback{MachineType: "spare"}).logDelay(s, refused)
-	s.Expect(s.VMs()).To(ConsistOf(HaveField("MachineType", "spare"), HaveField("MachineType", "small")))
+	s.Expect(s.VMs()).To(ConsistOf(HaveField("Type", "spare"), HaveField("Type", "small")))
 })
 
 var _ = suite.Story("from-zero", func(s *framework.Story) {

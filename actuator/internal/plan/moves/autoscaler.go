@@ -32,6 +32,12 @@ func noticeAutoscaler(g *draft.Group) {
 			m.IsLowered, loweredBy = true, loweredBy-1
 		}
 	}
+	// It has taken a replica that a move was to give up.
+	owing := seq.Where(g.Moves, func(m *draft.Move) bool { return m.From == g && !m.IsLowered })
+	slices.SortStableFunc(owing, func(a, b *draft.Move) int { return int(seq.OneIf(a.Alive()) - seq.OneIf(b.Alive())) })
+	for _, m := range owing[:max(seq.Len(owing)-g.Replicas(), 0)] {
+		m.IsLowered = true
+	}
 	for _, m := range g.Moves {
 		// Which machine a lower size takes is not known in time, so it counts as the new one. At worst, the pool keeps a machine for longer.
 		if m.To == g && m.Step() == draft.Raised && loweredBy > 0 {

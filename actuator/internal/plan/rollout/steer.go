@@ -73,6 +73,10 @@ func (s steering) steer(g *draft.Group, unserved int32) {
 	case draft.Vacating:
 		s.vacate(g)
 	case draft.Parked:
+		// A move cannot resize a padded group. The padding goes unless it keeps MCM from finishing the roll.
+		if g.Moving() && g.Padded() && g.CurrentSet().Size() < g.Replicas()-g.Record.Padding {
+			g.Unpad()
+		}
 		// A person's hold must also keep a group whose new set has all the replicas.
 		if s.park(g, mcmspec.Stay); !g.Moving() && len(holds.ByPerson(s.Pool)) > 0 {
 			g.Pad()
