@@ -11,8 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/mcmmodel"
 	"github.com/furrow-dev/furrow/internal/size"
 	"github.com/furrow-dev/furrow/internal/world"
 )
@@ -90,6 +92,27 @@ var _ = Describe("beside an autoscaler that someone else runs", func() {
 		c.node = nil
 		c.finish()
 		Expect(c.names()).NotTo(ContainElement(old[0]))
+	})
+
+	It("is not done while MCM has yet to delete a machine that the autoscaler has named", func() {
+		c := settled(newPool("general", 2, "a"))
+		c.annotate(c.names()[0], "machinepriority.machine.sapcloud.io", "1")
+		c.annotate(c.names()[0], mcmmodel.AnnotationMarkedForDeletion, c.Now.Format(time.RFC3339))
+		c.pass()
+		Expect(c.done()).To(BeFalse())
+		Expect(c.status()).To(blockedBy(v1alpha1.BlockerMachineTerminating, "the autoscaler has emptied"))
+	})
+
+	It("raises a shield only on fresh reads, since a stale one would stay for good", func() {
+		pool := newPool("general", 2, "a")
+		pool.Rollout.Canary = &v1alpha1.Canary{}
+		c := settled(pool)
+		c.pool().MachineImage.Version = "2"
+		c.until(func() bool { return len(c.shielded()) > 0 })
+		c.run(time.Minute)
+		Expect(plan.Make(c.input(c.snapshot())).NeedsConfirmation()).To(BeFalse())
+		c.view.Nodes = nil
+		Expect(plan.Make(c.input(c.snapshot())).NeedsConfirmation()).To(BeTrue())
 	})
 
 	It("shields the canary until it has passed", func() {

@@ -280,4 +280,43 @@ var _ = Describe("a rare overlap", func() {
 		c.finish()
 		Expect(seen.most).To(BeNumerically("<=", 3+c.Overshot))
 	})
+
+	It("goes on with a replacement after another one was given up in a group whose template someone has annotated", func() {
+		c := settled(withBudget(newPool("general", 4, "a"), 1, 1))
+		old := c.names()
+		c.soldOut["small/a"] = true
+		c.annotate(old[0], v1alpha1.AnnotationReplace, "true")
+		c.annotate(old[1], v1alpha1.AnnotationReplace, "true")
+		c.run(30 * time.Second)
+		c.editMD(0, func(md *machinev1.MachineDeployment) {
+			md.Spec.Template.Annotations = map[string]string{"restarted": "today"}
+		})
+		c.pool().MachineImage.Version = "2"
+		c.react()
+		clear(c.soldOut)
+		c.finish()
+		Expect(c.names(c.onImage("2"))).To(HaveLen(4))
+	})
+
+	It("empties a removed pool that has a set whose nodes take no pods", func() {
+		c := settled(withBudget(newPool("general", 3, "a"), 0, 1))
+		c.barTaintedNodes()
+		c.pool().MachineImage.Version = taintedImage
+		c.run(time.Minute)
+		c.SetPhase(c.names(c.onImage("1"))[0], machinev1.MachineUnknown)
+		c.pool().Name, c.pool().MachineImage.Version = "web", "2"
+		c.finish()
+		Expect(c.names()).To(HaveEach(ContainSubstring("web")))
+	})
+
+	It("replaces a dropped set of nodes that take no pods only as they go", func() {
+		c := settled(withBudget(newPool("general", 4, "a"), 0, 1))
+		c.barTaintedNodes()
+		c.pauseInMidRoll(1)
+		c.pool().Rollout.Paused, c.pool().MachineImage.Version = false, taintedImage
+		c.until(func() bool { return len(c.names(c.onImage(taintedImage))) > 0 })
+		c.pool().MachineImage.Version = "3"
+		c.watch = func() { Expect(len(c.Machines)).To(BeNumerically("<=", 4)) }
+		c.finish()
+	})
 })

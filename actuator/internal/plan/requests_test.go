@@ -6,9 +6,14 @@ import (
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
+	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/mcmmodel"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // grown returns a settled pool that is above its minimum.
@@ -78,6 +83,18 @@ var _ = Describe("a request for a size", func() {
 		c.requestSize("general", "c", 1)
 		c.finish()
 		Expect(c.perZone("a", "b", "c")).To(Equal([]int{0, 0, 1}))
+	})
+
+	It("does not take that remainder from a zone that has the machine", func() {
+		pool := newPool("general", 2, "a", "b")
+		pool.Maximum = 3
+		c := settled(pool)
+		c.requestSize("general", "b", 2)
+		c.finish()
+		before := c.names()
+		c.requestSize("general", "a", 2)
+		c.finish()
+		Expect(c.names()).To(Equal(before))
 	})
 
 	It("grows a paused pool on the revision that it runs", func() {
@@ -179,6 +196,41 @@ var _ = Describe("a machine that is marked to go", func() {
 		c.finish()
 		Expect(c.names()).To(And(HaveLen(2), Not(ContainElement(victim))))
 		Expect(seen.fewestReady).To(Equal(2))
+	})
+
+	It("is replaced within the budget if a pool without a surge is at its minimum", func() {
+		c := settled(withBudget(newPool("general", 3, "a"), 0, 1))
+		victim := c.names()[0]
+		c.remove(victim)
+		c.watch = func() { Expect(len(c.Machines)).To(BeNumerically("<=", 3)) }
+		c.finish()
+		Expect(c.names()).To(And(HaveLen(3), Not(ContainElement(victim))))
+	})
+
+	It("keeps its pool from being done while MCM preserves it at the minimum", func() {
+		c := settled(newPool("general", 1, "a"))
+		c.annotate(c.names()[0], mcmmodel.AnnotationPreserve, "now")
+		c.tick()
+		c.remove(c.names()[0])
+		c.run(time.Minute)
+		Expect(c.done()).To(BeFalse())
+	})
+
+	It("ends no move for good if it is that move's new machine", func() {
+		c := settled(newPool("general", 2, "a"))
+		old := c.names()
+		c.annotate(old[0], v1alpha1.AnnotationReplace, "true")
+		c.react()
+		arrival := without(c.names(), old...)[0]
+		c.node = func(name string, node *target.Node) {
+			if name == arrival && metav1.HasAnnotation(c.machine(name).ObjectMeta, v1alpha1.AnnotationNodeChecked) {
+				node.Taints = []corev1.Taint{{Key: world.TaintToBeDeleted, Effect: corev1.TaintEffectNoSchedule}}
+			}
+		}
+		c.run(time.Minute)
+		c.annotate(arrival, v1alpha1.AnnotationRemove, v1alpha1.RemoveDrained)
+		c.finish()
+		Expect(c.names()).To(And(HaveLen(2), Not(ContainElement(BeElementOf(old[0], arrival)))))
 	})
 
 	It("stays if the mark is taken back in time, and waits while MCM preserves it", func() {

@@ -98,8 +98,11 @@ func (d *drain) whyDraining(blocker v1alpha1.Blocker) v1alpha1.Blocker {
 // blocked names a drain that does not end by itself, and when it will be forced.
 func (d *drain) blocked(blocker v1alpha1.Blocker, message, remedy string) v1alpha1.Blocker {
 	blocker.Reason, blocker.Message, blocker.Remedy = v1alpha1.BlockerDrainBlocked, message, remedy+", or "+d.forceIt()
-	if blocker.Until = d.forcedAt(); blocker.Until == nil && d.p.Reached(d.due()) {
+	switch forcedAt := d.forcedAt(); {
+	case forcedAt == nil && d.p.Reached(d.due()):
 		blocker.Message = fmt.Sprintf("drain.timeout of %s has passed, and drain.onTimeout is Wait: %s", d.timeout(), message)
+	case forcedAt != nil && !d.p.Now.After(forcedAt.Time): // A pod outlasts that time if Furrow may not delete it.
+		blocker.Until = forcedAt
 	}
 	return blocker
 }

@@ -42,12 +42,12 @@ func (g *Group) Park(mode ParkMode, pool Around, moving bool) {
 	// MCM has removed machines first. Pausing would create the missing ones beside those that
 	// terminate. With one unavailable and no pause, it removes no more before they are ready.
 	owesMachines := !g.md.Spec.Paused && had.Unavailable > 0 && g.SetReplicas < size && !g.resized(g.Replicas())
-	if g.md.Spec.Paused && g.CurrentSet().Size() == 0 {
-		had.Surge = min(had.Surge, max(g.SetReplicas-g.Replicas(), 0)) // No set could grow so far, and none must now fill a surge that was given for another.
+	if g.md.Spec.Paused && (g.CurrentSet().Size() == 0 || g.Class() != g.StoredClass()) {
+		had.Surge = min(had.Surge, max(g.SetReplicas-g.Replicas(), 0)) // No set must now fill a surge that was given for another.
 	}
 	// MCM grows only the current set, and only if that has machines.
 	if mode != Stay || g.CurrentSet().Size() == 0 && !owesMachines {
-		g.useBestSet()
+		g.UseBestSet()
 	}
 	current := g.CurrentSet()
 	othersReady := g.ReadyOutside(current)
@@ -74,8 +74,8 @@ func (g *Group) Park(mode ParkMode, pool Around, moving bool) {
 	}
 }
 
-// useBestSet puts the template on the class that has served best, with the node template that its machines have.
-func (g *Group) useBestSet() {
+// UseBestSet puts the template on the class that has served best, with the node template that its machines have.
+func (g *Group) UseBestSet() {
 	best := g.BestOldSet()
 	// A retiring group has no way back to keep open, only machines to keep ready.
 	if best == nil || g.Retiring && best.Ready() == 0 && g.WantedSet.Ready() > 0 {
@@ -101,6 +101,13 @@ func (g *Group) BarredSet() *world.Set {
 		}
 	}
 	return nil
+}
+
+// AwaitsDropped reports whether the machines that DropBarred has removed still terminate. With the template on any other set, MCM would replace them at once.
+func (g *Group) AwaitsDropped() bool {
+	current := g.CurrentSet()
+	return g.md.Spec.Paused && current != nil && current != g.WantedSet && current.Size() == 0 && len(current.Live)+len(current.Terminating) > 0 &&
+		g.WantedSet.Size() > 0 && g.SetReplicas < g.Replicas()
 }
 
 // DropBarred has MCM remove the machines of BarredSet, and no others. Advance puts the group on its wanted class.

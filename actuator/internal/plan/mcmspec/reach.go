@@ -89,6 +89,10 @@ func (g *Group) floor(md *machinev1.MachineDeployment) int32 {
 	if current := g.SetFor(&md.Spec.Template, md.Spec.Template.Spec.Class.Name); !md.Spec.Paused && g.SetReplicas > current.Size() {
 		floor = min(floor, max(size-shareOf(md).Unavailable, current.Ready()))
 	}
+	// MCM picks the set that gives a machine up, so that may be a ready one.
+	if over := g.SetReplicas - size - shareOf(md).Surge; md.Spec.Paused && over > 0 && len(g.Active()) > 1 {
+		floor = min(floor, max(g.Ready-over, 0))
+	}
 	return floor
 }
 

@@ -130,7 +130,8 @@ func surgeWillReturn(p *draft.Pool, except *draft.Move) bool {
 		return g.WasRolling() && g.SetReplicas > g.Replicas() && budget.Of(p).ExcessWillGo()
 	}
 	return p.Any(func(g *draft.Group) bool { return g.Departing() > 0 || sheds(g) }) || slices.ContainsFunc(p.Moves, func(m *draft.Move) bool {
-		return m != except && m.Step() == draft.Raised && (mayLower(p, m) || slices.ContainsFunc(m.To.Live, world.Machine.Starting))
+		ordered := m.To != nil && m.To.Replicas()-seq.OneIf(m.To == except.To) > seq.Len(m.To.Live)
+		return m != except && m.Step() == draft.Raised && (ordered || len(m.To.Unconfirmed) > 0 || mayLower(p, m) || slices.ContainsFunc(m.To.Live, world.Machine.Starting))
 	})
 }
 

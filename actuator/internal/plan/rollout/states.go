@@ -39,8 +39,12 @@ func classify(p *draft.Pool) []*draft.Group {
 	case trial.NeedsCanary(p):
 		canary := pickCanaryGroup(p, contenders)
 		for _, g := range contenders {
-			if g.State = draft.Parked; g == canary {
+			switch {
+			case g == canary:
 				g.State = draft.Canary
+			// A group in which nothing serves has nothing to lose, and the canary's next step may be waiting for its machines.
+			case g.Ready > 0 || canary.WantedSet.Ready() == 0 || !trial.Verified(p):
+				g.State = draft.Parked
 			}
 		}
 	case trial.NeedsProbe(p):
@@ -79,6 +83,8 @@ func stateOf(p *draft.Pool, g *draft.Group) draft.State {
 		return draft.Steady
 	case neverWorked(p, g):
 		return draft.Vacating
+	case g.AwaitsDropped():
+		return draft.Clearing
 	case len(p.Holds) > 0, g.Moving(), changingSize(g), mayHaveBarred(g), keepsUnready(p, g):
 		return draft.Parked
 	case g.BarredSet() != nil:

@@ -82,7 +82,9 @@ func (s steering) steer(g *draft.Group, unserved int32) {
 			g.Pad()
 		}
 	case draft.Clearing:
-		g.DropBarred(s.ledger, func() { s.advance(g) })
+		if !g.AwaitsDropped() {
+			g.DropBarred(s.ledger, func() { s.advance(g) })
+		}
 	case draft.Pinned:
 		s.pin(g)
 	case draft.Yielding:
@@ -185,8 +187,11 @@ func (s steering) retire(g *draft.Group) {
 	}
 	switch {
 	case held && g.Padded(): // Without its padding, MCM would finish the roll.
-	// A shrink that has marked its machines lowers the group in the next pass, and needs the MD paused for that.
-	case held, g.WasParked() && !g.Padded() && slices.ContainsFunc(g.Live, s.Machines.Chosen):
+	case held:
+		s.park(g, mcmspec.Stay)
+	// A removed pool shrinks, for which a group with several sets must be paused. MCM could not drop its unready machines anyway if it counts them as available.
+	case s.Spec == nil && !g.Padded() && (g.SetReplicas <= g.Replicas() || slices.ContainsFunc(g.Live, s.Machines.Chosen)):
+		g.UseBestSet()
 		s.park(g, mcmspec.Stay)
 	case g.Padded() && s.Spec == nil:
 		g.Unpad()

@@ -77,9 +77,10 @@ func idleAtFront(p *draft.Pool, g *draft.Group, losses []loss) (count int32) {
 	return count
 }
 
-// pickVictims returns the cheapest losses of the whole pool, up to a limit. While the pool is short, it takes none that serves.
+// pickVictims returns the cheapest losses of the whole pool, up to a limit. While the pool is short, it takes none that serves,
+// unless the pool is removed: its successors are ready by now, and its own gaps might never be filled.
 func pickVictims(p *draft.Pool, candidates map[*draft.Group][]loss, limit int32) (victims []loss) {
-	whole := !budget.Of(p).OthersShort(nil)
+	whole := p.Mode() == draft.ModeRemoved || !budget.Of(p).OthersShort(nil)
 	for range limit {
 		able := seq.Where(p.Groups, func(g *draft.Group) bool {
 			return len(candidates[g]) > 0 && (whole || g.OneSet() && candidates[g][0].standing < serving || g.Ready == 0)

@@ -135,7 +135,11 @@ func judgeCanary(p *draft.Pool) {
 		restartCanary(g)
 		return
 	}
-	if !sighted && g.Record.Blind != nil || canary.SoakStart.IsZero() && !beginSoak(p, g) {
+	if !sighted && g.Record.Blind != nil {
+		p.AwaitTarget(v1alpha1.Blocker{Reason: v1alpha1.BlockerMachineStarting, Machine: canary.Machine, Message: "the canary is judged once its cluster has answered again"})
+		return
+	}
+	if canary.SoakStart.IsZero() && !beginSoak(p, g) {
 		return
 	}
 	if fault := canaryFault(g); fault != "" {
