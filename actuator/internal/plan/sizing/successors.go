@@ -136,25 +136,28 @@ func AwaitedByRemovedPools(p *draft.Pool) bool {
 
 // PassSizesOn gives the size of each removed pool to its successors, so that what an autoscaler had added is there before the old machines go.
 func PassSizesOn(w *draft.Pass) {
+	// A pool that has taken its part still counts with it, or the others would take that part again.
+	parts := map[*draft.Pool]int32{}
 	for _, removed := range seq.Where(w.Pools, func(p *draft.Pool) bool { return p.Spec == nil && p.Desired() > 0 }) {
 		names := Successors(removed)
 		// After a second rename, the pool of the first one has this size, and passes it on.
 		if len(w.InSpec(names)) < len(names) {
 			continue
 		}
-		successors := seq.Where(w.InSpec(names), func(p *draft.Pool) bool { return mayInherit(p, removed) })
+		successors := seq.Where(w.InSpec(names), func(p *draft.Pool) bool { return p.BrandNew() || !created(p).Before(created(removed)) })
 		heirs := mostAlike(removed, successors)
 		for range sizeAtRemoval(removed) {
-			if roomy := seq.Where(heirs, func(p *draft.Pool) bool { return p.Inherited < p.Spec.Maximum }); len(roomy) > 0 {
+			if roomy := seq.Where(heirs, func(p *draft.Pool) bool { return parts[p] < p.Spec.Maximum }); len(roomy) > 0 {
 				// A minimum is filled first, since those machines come anyway.
-				slices.MinFunc(roomy, func(a, b *draft.Pool) int {
-					return cmp.Or(seq.FalseFirst(a.Inherited >= a.Spec.Minimum, b.Inherited >= b.Spec.Minimum), cmp.Compare(a.Inherited, b.Inherited))
-				}).Inherited++
+				heir := slices.MinFunc(roomy, func(a, b *draft.Pool) int {
+					return cmp.Or(seq.FalseFirst(parts[a] >= a.Spec.Minimum, parts[b] >= b.Spec.Minimum), cmp.Compare(parts[a], parts[b]))
+				})
+				parts[heir], heir.Inherited = parts[heir]+1, heir.Inherited+seq.OneIf(mayInherit(heir, removed))
 			}
 		}
 		// With no machine at all, nothing would show that a successor works, and no autoscaler would have a node to run on.
 		anyMachine := slices.ContainsFunc(w.Pools, func(p *draft.Pool) bool { return p.Spec != nil && max(p.Desired(), p.Spec.Minimum, p.Inherited) > 0 })
-		if i := slices.IndexFunc(successors, func(p *draft.Pool) bool { return p.Spec.Maximum > 0 }); i >= 0 && !anyMachine {
+		if i := slices.IndexFunc(successors, func(p *draft.Pool) bool { return p.Spec.Maximum > 0 && mayInherit(p, removed) }); i >= 0 && !anyMachine {
 			successors[i].Inherited = 1
 		}
 	}
@@ -163,7 +166,7 @@ func PassSizesOn(w *draft.Pass) {
 // mayInherit reports whether a successor has yet to take a removed pool's size. Afterwards its size is the autoscaler's again.
 func mayInherit(p, removed *draft.Pool) bool {
 	since := removedAt(removed)
-	return p.BrandNew() || !created(p).Before(created(removed)) && (p.Now.Before(since.Add(removalDelay)) || !enlarged(p).After(since))
+	return p.BrandNew() || p.Now.Before(since.Add(removalDelay)) || !enlarged(p).After(since)
 }
 
 // mostAlike returns the pools of a removed pool's machine type whose labels best fit its Nodes.
