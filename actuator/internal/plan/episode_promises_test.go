@@ -51,6 +51,7 @@ func (e *episode) inService(machine *machinev1.Machine) bool {
 type census struct {
 	// live and terminating leave out the machines that the cloud is taking.
 	live, terminating int
+	taken             int
 	// leftOver are the terminating ones that a disturbance has left.
 	leftOver int
 	ready    int
@@ -71,6 +72,7 @@ func (e *episode) takeCensus() map[string]census {
 		c := counts[poolOf(machine)]
 		switch {
 		case taken(machine):
+			c.taken++
 		case machine.DeletionTimestamp == nil:
 			c.live++
 		default:
@@ -122,8 +124,8 @@ func (e *episode) observe(by author) {
 		a, c := e.accounts[name], counts[name]
 		added, removed := a.created+c.toCreate-a.ordered, a.lost+c.toLose-a.condemned
 		// After an overshoot or an autoscaler has gone past the budget, MCM still refills the place of a machine that has gone. That makes nothing worse.
-		refills := by == byMCM && a.overshot && c.live+c.terminating <= a.total
-		a.ordered, a.condemned, a.total = a.ordered+added, a.condemned+removed, c.live+c.terminating
+		refills := by == byMCM && a.overshot && c.live+c.terminating+c.taken <= a.total
+		a.ordered, a.condemned, a.total = a.ordered+added, a.condemned+removed, c.live+c.terminating+c.taken
 		a.overshot = a.overshot || (by == byOvershoot || by == byOthers) && added > 0
 		if by != byFurrow && !e.answered {
 			a.held = a.held && removed <= 0

@@ -85,17 +85,18 @@ var _ = Describe("a request for a size", func() {
 		Expect(c.perZone("a", "b", "c")).To(Equal([]int{0, 0, 1}))
 	})
 
-	It("does not take that remainder from a zone that has the machine", func() {
+	DescribeTable("does not take that remainder from a zone that has the machine", func(minimum int32) {
 		pool := newPool("general", 2, "a", "b")
 		pool.Maximum = 3
 		c := settled(pool)
 		c.requestSize("general", "b", 2)
 		c.finish()
 		before := c.names()
+		c.pool().Minimum = minimum
 		c.requestSize("general", "a", 2)
 		c.finish()
 		Expect(c.names()).To(Equal(before))
-	})
+	}, Entry("above the minimum", int32(2)), Entry("at it", int32(3)))
 
 	It("grows a paused pool on the revision that it runs", func() {
 		c := grown(newPool("general", 2, "a"))

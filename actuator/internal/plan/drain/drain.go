@@ -69,7 +69,7 @@ func Tend(p *draft.Pool, machine world.Machine) {
 	}
 }
 
-// tend makes the steps of a drain in their order. One that has to come before the pods move goes ahead of movePods, and keeps the lease meanwhile.
+// tend makes the steps of a drain in their order. MCM waits for as long as handOver renews the lease, which it does while pods are left.
 func (d *drain) tend() {
 	// Until the VM is gone, a pod that lands on the node would die with it.
 	watched := d.step != world.StepNotBegun && d.step <= world.StepDeleteVM && !d.CloudFailed()
@@ -98,7 +98,8 @@ func (d *drain) waitsFor(pod target.Pod) bool {
 	return !pod.Incidental && (d.force.cause == "" || !pod.Stopped && (pod.StopsBy.IsZero() || !d.p.Reached(pod.StopsBy.Add(target.StopMargin))))
 }
 
-// movePods orders the next step with the node's pods.
+// movePods cordons the node, and orders the next step with its pods. A step that has to come before
+// the first eviction is a case here that leaves the method at Watch, with its blocker in whyDraining.
 func (d *drain) movePods() {
 	order := &target.Drain{Since: d.DeletionTimestamp.Time, Method: d.force.method, MaxGrace: d.force.maxGrace}
 	switch {

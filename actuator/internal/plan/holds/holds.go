@@ -13,7 +13,24 @@ import (
 	"github.com/furrow-dev/furrow/internal/record"
 )
 
-// ofRoll returns what holds a roll that is due. A new reason to hold one is one more term here.
+type personsHold struct {
+	reason v1alpha1.BlockerReason
+	find   func(*draft.Pool) (_ v1alpha1.Blocker, applies bool)
+}
+
+// byPerson are the holds that stop every replacement of a serving machine where it stands: a roll, a change of zones, an expiry.
+// A new reason to hold a roll is an entry here.
+var byPerson = []personsHold{
+	{v1alpha1.BlockerPaused, func(p *draft.Pool) (blocker v1alpha1.Blocker, paused bool) {
+		if paused = Paused(p); paused {
+			blocker = ByPause(p)
+		}
+		return blocker, paused
+	}},
+	{v1alpha1.BlockerWaitingForWindow, byWindow},
+}
+
+// ofRoll returns what holds a roll that is due. A hold that is not by a person only keeps a group from starting its next replacement.
 func ofRoll(p *draft.Pool) []v1alpha1.Blocker { return slices.Concat(ByPerson(p), byOrder(p)) }
 
 // Find sets the pool's Holds, and whether its wanted revision is Unfit.
@@ -36,7 +53,7 @@ func bar(p *draft.Pool, hold v1alpha1.Blocker) {
 	p.Block(hold)
 }
 
-// OnReplacement returns what keeps any edit from replacing a serving machine, in a roll or outside one.
+// OnReplacement returns what keeps a move or a hand-over from replacing a serving machine. What holds a roll is in the pool's Holds.
 func OnReplacement(p *draft.Pool) []v1alpha1.Blocker {
 	if p.Halt != nil {
 		return append(ByPerson(p), ByHalt(p))
@@ -51,25 +68,31 @@ func ByHalt(p *draft.Pool) v1alpha1.Blocker {
 	return hold
 }
 
-// ByPerson returns what a person has said about when machines may be replaced: a pause, and a closed window.
+// ByPerson returns what a person has said about when machines may be replaced.
 func ByPerson(p *draft.Pool) (holds []v1alpha1.Blocker) {
-	if Paused(p) {
-		holds = append(holds, ByPause(p))
-	}
-	schedule, _ := window.Parse(p.Policy.Windows, nil) // A window that does not parse has broken the pool.
-	open, change := schedule.At(p.Now)
-	if p.Reached(change); !open {
-		holds = append(holds, v1alpha1.Blocker{
-			Reason: v1alpha1.BlockerWaitingForWindow, Until: new(record.Stamp(change)),
-			Message: "the next maintenance window starts at " + change.Format(time.RFC3339), Remedy: "wait, or edit rollout.windows",
-		})
+	for _, hold := range byPerson {
+		if blocker, applies := hold.find(p); applies {
+			blocker.Reason = hold.reason
+			holds = append(holds, blocker)
+		}
 	}
 	return holds
 }
 
 // IsByPerson reports whether a blocker is one of ByPerson.
-func IsByPerson(hold v1alpha1.Blocker) bool {
-	return hold.Reason == v1alpha1.BlockerPaused || hold.Reason == v1alpha1.BlockerWaitingForWindow
+func IsByPerson(blocker v1alpha1.Blocker) bool {
+	return slices.ContainsFunc(byPerson, func(hold personsHold) bool { return hold.reason == blocker.Reason })
+}
+
+func byWindow(p *draft.Pool) (_ v1alpha1.Blocker, closed bool) {
+	schedule, _ := window.Parse(p.Policy.Windows, nil) // A window that does not parse has broken the pool.
+	open, change := schedule.At(p.Now)
+	if p.Reached(change); open {
+		return v1alpha1.Blocker{}, false
+	}
+	return v1alpha1.Blocker{
+		Until: new(record.Stamp(change)), Message: "the next maintenance window starts at " + change.Format(time.RFC3339), Remedy: "wait, or edit rollout.windows",
+	}, true
 }
 
 // Paused is also true for a pool that the spec has dropped after a person paused it.

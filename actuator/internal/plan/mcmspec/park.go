@@ -77,8 +77,8 @@ func (g *Group) Park(mode ParkMode, pool Around, moving bool) {
 // UseBestSet puts the template on the class that has served best, with the node template that its machines have.
 func (g *Group) UseBestSet() {
 	best := g.BestOldSet()
-	// A retiring group has no way back to keep open, only machines to keep ready.
-	if best == nil || g.Retiring && best.Ready() == 0 && g.WantedSet.Ready() > 0 {
+	// Going back to a set in which nothing serves would replace the machines that do.
+	if best == nil || best.Ready() == 0 && g.WantedSet.Ready() > 0 {
 		best = g.WantedSet
 	}
 	g.use(best)

@@ -31,8 +31,8 @@ const (
 type cause struct {
 	name        record.Cause
 	explanation string
-	// urgent is true if a pause, a window and a halt do not hold the move, since the cloud or a person has named that very machine.
-	urgent bool
+	// overridesHolds is true if a pause, a window and a halt do not hold the move, since the cloud or a person has named that very machine. The budget still does.
+	overridesHolds bool
 }
 
 // causes are in the order in which they get the budget. A new cause is an entry here and a case in causeOf.
@@ -88,7 +88,7 @@ func causeOf(p *draft.Pool, g *draft.Group, machine world.Machine, outdated, int
 // BySpec reports whether the pool's settings want an up-to-date machine replaced, which a preview has to count.
 func BySpec(p *draft.Pool, g *draft.Group, machine world.Machine) bool {
 	name := causeOf(p, g, machine, false, false)
-	return name == causeRebalance || name != "" && !describe(name).urgent
+	return name == causeRebalance || name != "" && !describe(name).overridesHolds
 }
 
 // AskedToLeave reports whether a person or the cloud's maintenance has named this very machine.

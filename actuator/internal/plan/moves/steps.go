@@ -68,7 +68,7 @@ func misdirected(m *draft.Move) bool { return m.Preserved && m.Cause != record.C
 
 // holdsOn returns what keeps a move from draining a serving machine.
 func holdsOn(p *draft.Pool, m *draft.Move) []v1alpha1.Blocker {
-	if describe(m.Cause).urgent || m.Urgent() || !m.CostsReady() || m.Alive() && AskedToLeave(*m.Victim) {
+	if describe(m.Cause).overridesHolds || m.Urgent() || !m.CostsReady() || m.Alive() && AskedToLeave(*m.Victim) {
 		return nil
 	}
 	return holds.OnReplacement(p)
@@ -113,7 +113,17 @@ func step(p *draft.Pool, m *draft.Move) {
 	}
 	if mayLower(p, m) && (!m.Alive() || p.Machines.Choose(*m.Victim, m.Cause)) {
 		budget.Of(p).Lower(m)
+	} else if waitsForItsSource(p, m) {
+		m.From.Withdraw()
+		m.IsLowered = true
 	}
+}
+
+// waitsForItsSource reports whether a move lacks budget for its source's unready machines, which only that group's roll
+// replaces, and the move parks the roll. The move then leaves its step down to the roll, which sheds an unready machine.
+func waitsForItsSource(p *draft.Pool, m *draft.Move) bool {
+	return m.Step() == draft.Raised && (!m.Alive() || m.Cause == record.CauseZones) && m.To != m.From && m.To.Ready > m.To.Desired() && len(holdsOn(p, m)) == 0 &&
+		m.From.Open() && !m.From.OneSet() && m.From.Resizable() && m.From.Ready < m.From.Desired() && !budget.Of(p).CoversMove()
 }
 
 // isGivingOneUp reports whether a group has been lowered for a machine that MCM has yet to delete. A raise now

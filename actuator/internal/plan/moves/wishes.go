@@ -77,7 +77,7 @@ func canWait(p *draft.Pool, w wish) bool {
 	if hinted, _ := w.machine.Time(v1alpha1.AnnotationNoticeRebalance); w.cause == causeRebalance {
 		return p.Now.Sub(hinted) > max(cooldown(p), v1alpha1.DefaultCooldown)
 	}
-	return !describe(w.cause).urgent
+	return !describe(w.cause).overridesHolds
 }
 
 // ReplaceInterrupted drains and replaces each machine that the cloud is taking, whatever holds the pool.

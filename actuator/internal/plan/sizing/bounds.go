@@ -36,12 +36,12 @@ func SplitBounds(p *draft.Pool) {
 	}
 	above := func(value, total int32) int32 { return seq.OneIf(value > total/count) }
 	low, high := p.Spec.Minimum, p.Spec.Maximum
-	split(low, func(z *draft.Zone) int32 { return above(z.Aim(), low) }, func(z *draft.Zone, n int32) { z.Minimum = n })
-	// A zone that only asks for the remainder does not take it from one that has the machine.
-	claimOnHigh := func(z *draft.Zone) int32 {
-		return 4*above(z.Minimum, high) + 2*above(min(z.Aim(), z.Staying()), high) + above(z.Aim(), high)
+	// A zone that only asks for a remainder does not take it from one that has the machine.
+	claim := func(z *draft.Zone, total int32) int32 {
+		return 2*above(min(z.Aim(), z.Staying()), total) + above(z.Aim(), total)
 	}
-	split(high, claimOnHigh, func(z *draft.Zone, n int32) { z.Maximum = n })
+	split(low, func(z *draft.Zone) int32 { return claim(z, low) }, func(z *draft.Zone, n int32) { z.Minimum = n })
+	split(high, func(z *draft.Zone) int32 { return 4*above(z.Minimum, high) + claim(z, high) }, func(z *draft.Zone, n int32) { z.Maximum = n })
 }
 
 // SetSizes works out each zone's size, and each group's surplus. Within its bounds, a zone's

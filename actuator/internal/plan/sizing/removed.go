@@ -122,6 +122,7 @@ func lastHoldsByPerson(p *draft.Pool, heir string) []v1alpha1.Blocker {
 			hold.Remedy = "wait, or edit rollout.windows of pool " + heir
 		case hold.Reason == v1alpha1.BlockerWaitingForWindow:
 			hold.Remedy = "wait, or let a machine go now: " + p.Command("replace", "MACHINE")
+		case hold.Reason != v1alpha1.BlockerPaused: // Its own remedy still fits.
 		case p.Worker.PausedByCommand(p.Name): // A command has paused the pool, and a command lifts that.
 		case heir != "":
 			*hold = holds.ByPause(p.Named(heir))

@@ -163,10 +163,10 @@ func PassSizesOn(w *draft.Pass) {
 	}
 }
 
-// mayInherit reports whether a successor has yet to take a removed pool's size. Afterwards its size is the autoscaler's again.
+// mayInherit reports whether a successor has yet to take a removed pool's size. Afterwards, or once that pool shrinks, its size is the autoscaler's again.
 func mayInherit(p, removed *draft.Pool) bool {
 	since := removedAt(removed)
-	return p.BrandNew() || p.Now.Before(since.Add(removalDelay)) || !enlarged(p).After(since)
+	return p.BrandNew() || p.Now.Before(since.Add(removalDelay)) || !enlarged(p).After(since) && removed.Desired() >= sizeAtRemoval(removed)
 }
 
 // mostAlike returns the pools of a removed pool's machine type whose labels best fit its Nodes.
