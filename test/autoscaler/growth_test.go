@@ -10,7 +10,7 @@ import (
 )
 
 // soldOutZone lets two pods wait for a pool whose first choice cannot be had in one of its zones.
-func soldOutZone(s *framework.Story, fallbacks ...v1alpha1.Fallback) *history {
+func soldOutZone(s *framework.Story, fallbacks ...v1alpha1.Fallback) {
 	s.SetSim("soldOut", "small/north-a")
 	pool := described(s.AppPool("general", 0, 4, "north-a", "north-b"))
 	pool.Fallbacks = fallbacks
@@ -25,7 +25,6 @@ func soldOutZone(s *framework.Story, fallbacks ...v1alpha1.Fallback) *history {
 	s.AwaitReady(worker)
 	s.Consistently(h.names(created), 10*time.Minute, 5*time.Second).Should(Equal(h.names(created)()))
 	s.Expect(s.VMs()).To(HaveLen(2))
-	return h
 }
 
 var _ = suite.Story("sold-out-zone without a fallback", func(s *framework.Story) {
@@ -34,7 +33,7 @@ var _ = suite.Story("sold-out-zone without a fallback", func(s *framework.Story)
 })
 
 var _ = suite.Story("sold-out-zone with a fallback", func(s *framework.Story) {
-	soldOutZone(s, v1alpha1.Fallback{MachineType: "spare"}).logDelay(s, refused)
+	soldOutZone(s, v1alpha1.Fallback{MachineType: "spare"})
 	s.Expect(s.VMs()).To(ConsistOf(HaveField("Type", "spare"), HaveField("Type", "small")))
 })
 
@@ -51,7 +50,6 @@ var _ = suite.Story("from-zero", func(s *framework.Story) {
 	h, app := watchHistory(s), &framework.App{Name: "job", Replicas: 2, CPUs: wholeNode}
 	s.Deploy(app)
 	app.ExpectSettled()
-	h.logDelay(s, requested)
 	app.Scale(0)
 	s.Eventually(s.Machines).Should(BeEmpty())
 	s.AwaitReady(worker)
@@ -73,4 +71,25 @@ var _ = suite.Story("new-pool", func(s *framework.Story) {
 	job.ExpectSettled()
 	s.Expect(s.Machines()).To(HaveLen(3))
 	s.Expect(onlyPod(s)).To(And(HaveField("UID", before.UID), HaveField("Status.ContainerStatuses", HaveEach(HaveField("RestartCount", BeZero())))))
+})
+
+// This story has the sandbox to itself, and logs the delays that the manual gives.
+var _ = suite.StoryAlone("an order and a fallback follow at once", func(s *framework.Story) {
+	s.SetSim("soldOut", "small/*")
+	var pools []v1alpha1.Pool
+	for _, zone := range []string{"a", "b", "c", "d", "e"} {
+		pool := described(s.AppPool(zone, 0, 1, zone))
+		pool.Fallbacks = []v1alpha1.Fallback{{MachineType: "spare"}}
+		pools = append(pools, pool)
+	}
+	worker := startWorker(s, time.Hour, pools...)
+	for _, pool := range pools {
+		h, app, start := watchHistory(s), &framework.App{Name: pool.Name, Replicas: 1, Pool: pool.Name}, time.Now()
+		s.Deploy(app)
+		app.ExpectSettled()
+		s.Logf("the pod ran after %.1f s", time.Since(start).Seconds())
+		h.logDelay(s, requested)
+		h.logDelay(s, refused)
+		s.AwaitReady(worker)
+	}
 })

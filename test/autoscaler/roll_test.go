@@ -6,17 +6,22 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/sandbox/cloud"
 	"github.com/furrow-dev/furrow/test/e2e/framework"
 )
 
-// startCanary returns while a roll's first new machine soaks.
-func startCanary(s *framework.Story, worker *v1alpha1.Worker, soak time.Duration) {
+// startCanary begins a roll that stays at its canary, and returns that machine's name once it has a VM.
+func startCanary(s *framework.Story, worker *v1alpha1.Worker) (name string) {
 	s.Edit(worker, func(w *v1alpha1.Worker) {
-		w.Spec.Pools[0].Rollout.Canary = &v1alpha1.Canary{Soak: v1alpha1.NewDuration(soak)}
+		w.Spec.Pools[0].Rollout.Canary = &v1alpha1.Canary{Soak: v1alpha1.NewDuration(time.Hour)}
 		w.Spec.Pools[0].MachineImage.Version = "2.0"
 	})
-	s.Await(worker, framework.HaveBlocker("general", v1alpha1.BlockerCanarySoaking))
+	var canary cloud.VM
+	s.Eventually(s.VMs).Should(ContainElement(HaveField("ImageVersion", "2.0"), &canary))
+	return canary.Name
 }
+
+var soaking = framework.HaveBlocker("general", v1alpha1.BlockerCanarySoaking, "soaks until")
 
 var _ = suite.Story("busy-roll", func(s *framework.Story) {
 	// The surge boots and idles for longer than the autoscaler lets a node be unneeded.
@@ -25,16 +30,24 @@ var _ = suite.Story("busy-roll", func(s *framework.Story) {
 	s.Deploy(app)
 	app.ExpectSettled()
 	s.AwaitReady(worker)
-	watchHistory(s)
+	h := watchHistory(s)
 	// The pods never need more than 5 nodes, or fewer than 3, and the surge is 1.
 	s.WatchBudget("general", 6, 3)
-
-	startCanary(s, worker, time.Minute)
-	for _, replicas := range []int32{5, 3, 4} {
-		app.Scale(replicas)
-		app.ExpectSettled()
-		s.Consistently(s.VMs, 25*time.Second).Should(ContainElement(HaveField("ImageVersion", "2.0")))
+	comeAndGo := func(counts ...int32) {
+		for _, replicas := range counts {
+			app.Scale(replicas)
+			app.ExpectSettled()
+		}
 	}
+
+	canary := startCanary(s, worker)
+	comeAndGo(5, 3)
+	s.Await(worker, soaking)
+	s.Eventually(s.Machines).Should(HaveLen(3))
+	s.Expect(h.names(marked)()).To(And(Not(BeEmpty()), Not(ContainElement(canary))))
+
+	s.Edit(worker, func(w *v1alpha1.Worker) { w.Spec.Pools[0].Rollout.Canary.Soak = v1alpha1.NewDuration(time.Second) })
+	comeAndGo(5, 4)
 	s.Eventually(s.VMs).Should(And(HaveLen(4), HaveEach(HaveField("ImageVersion", "2.0"))))
 	s.AwaitReady(worker)
 	app.ExpectSettled()
@@ -51,7 +64,8 @@ func startFull(s *framework.Story) (*v1alpha1.Worker, *framework.App) {
 
 var _ = suite.Story("named-node in mid-roll", func(s *framework.Story) {
 	worker, app := startFull(s)
-	startCanary(s, worker, time.Hour)
+	startCanary(s, worker)
+	s.Await(worker, soaking)
 	s.Eventually(s.Machines).Should(HaveLen(3))
 	app.ExpectSettled()
 

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"slices"
 	"time"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
@@ -113,6 +114,18 @@ var _ = Describe("beside an autoscaler that someone else runs", func() {
 		Expect(plan.Make(c.input(c.snapshot())).NeedsConfirmation()).To(BeFalse())
 		c.view.Nodes = nil
 		Expect(plan.Make(c.input(c.snapshot())).NeedsConfirmation()).To(BeTrue())
+	})
+
+	It("shields the canary while the machine that it replaces is drained", func() {
+		pool := newPool("general", 2, "a")
+		pool.Rollout.Canary = &v1alpha1.Canary{}
+		c := settled(pool)
+		old := c.names()
+		c.pool().MachineImage.Version = "2"
+		c.until(func() bool {
+			return slices.ContainsFunc(c.Machines, func(machine machinev1.Machine) bool { return machine.DeletionTimestamp != nil })
+		})
+		Expect(c.shielded()).To(ConsistOf(without(c.names(), old...)))
 	})
 
 	It("shields the canary until it has passed", func() {

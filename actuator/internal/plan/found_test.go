@@ -319,4 +319,21 @@ var _ = Describe("a rare overlap", func() {
 		c.watch = func() { Expect(len(c.Machines)).To(BeNumerically("<=", 4)) }
 		c.finish()
 	})
+
+	It("takes no taint off a Node that an edit has put back together with a new image", func() {
+		taints := []v1alpha1.Taint{{Key: "dedicated", Effect: corev1.TaintEffectNoSchedule}}
+		pool := newPool("general", 2, "a")
+		pool.Taints = taints
+		c := settled(pool)
+		c.pool().Taints = nil
+		c.pass()
+		c.pool().Taints, c.pool().MachineImage.Version = taints, "2"
+		c.pass()
+		c.watch = func() {
+			for _, change := range c.plan.Query.Changes {
+				Expect(change.Remove.Taints).To(BeEmpty())
+			}
+		}
+		c.finish()
+	})
 })

@@ -96,7 +96,7 @@ func (g *Group) use(set *world.Set) {
 func (g *Group) BarredSet() *world.Set {
 	for _, set := range g.Sets {
 		barred := func(machine world.Machine) bool { return machine.Phase() == world.Barred }
-		if set != g.WantedSet && set.Size() > 0 && set.Ready() == 0 && slices.ContainsFunc(set.Live, barred) && g.ReadyOutside(g.WantedSet) > 0 {
+		if (set != g.WantedSet || g.Retiring) && set.Size() > 0 && set.Ready() == 0 && slices.ContainsFunc(set.Live, barred) && g.ReadyOutside(g.WantedSet) > 0 {
 			return set
 		}
 	}
@@ -106,11 +106,11 @@ func (g *Group) BarredSet() *world.Set {
 // AwaitsDropped reports whether the machines that DropBarred has removed still terminate. With the template on any other set, MCM would replace them at once.
 func (g *Group) AwaitsDropped() bool {
 	current := g.CurrentSet()
-	return g.md.Spec.Paused && current != nil && current != g.WantedSet && current.Size() == 0 && len(current.Live)+len(current.Terminating) > 0 &&
-		g.WantedSet.Size() > 0 && g.SetReplicas < g.Replicas()
+	return g.md.Spec.Paused && current != nil && current.Size() == 0 && len(current.Live)+len(current.Terminating) > 0 &&
+		(g.WantedSet.Size() > 0 || g.Retiring) && g.SetReplicas < g.Replicas()
 }
 
-// DropBarred has MCM remove the machines of BarredSet, and no others. Advance puts the group on its wanted class.
+// DropBarred has MCM remove the machines of BarredSet, and no others. Advance puts the group on its wanted class, and is nil for a retiring one.
 func (g *Group) DropBarred(pool Around, advance func()) {
 	barred, best := g.BarredSet(), g.BestOldSet()
 	editSet := func(set *world.Set) *machinev1.MachineSet {
@@ -129,7 +129,7 @@ func (g *Group) DropBarred(pool Around, advance func()) {
 	}
 	// Going back would replace the other serving sets first, so Furrow empties the set itself.
 	// A paused MD refills only its current set, and only while that has machines.
-	if g.Park(Stay, pool, false); g.WantedSet.Size() == 0 {
+	if g.Park(Stay, pool, false); g.WantedSet.Size() == 0 && !g.Retiring {
 		advance()
 	} else if barred.Size() < g.Replicas() {
 		g.use(barred)

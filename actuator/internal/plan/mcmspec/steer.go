@@ -117,10 +117,11 @@ func (g *Group) Withdraw() {
 // UseSurplus lets a machine that a paused group keeps above its size fill a replica that has just been added, and reports whether there was one.
 func (g *Group) UseSurplus() bool {
 	surge := g.Kept() - g.Replicas()
-	if surge > 0 {
+	found := surge > 0 && g.SetReplicas >= g.Replicas()
+	if found {
 		g.give(Share{Surge: surge - 1}, true)
 	}
-	return surge > 0
+	return found
 }
 
 // Padded reports whether the group's surge counts as replicas.

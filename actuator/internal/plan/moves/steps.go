@@ -102,6 +102,10 @@ func step(p *draft.Pool, m *draft.Move) {
 	if raiseIsDue && (m.IsStored || m.To == m.From) && m.To.Resizable() && !m.To.IsNew {
 		budget.Of(p).Raise(m, func() bool { return surgeWillReturn(p, m) })
 	}
+	// A machine that another move has left as padding in this group fills the place.
+	if raiseIsDue && m.Step() == draft.Lowered && m.To == m.From && m.To.Padded() && m.To.CurrentSet().Size() < m.To.Replicas()-m.To.Record.Padding {
+		m.To.Record.Padding, m.IsRaised = m.To.Record.Padding-1, true
+	}
 	if m.IsLowered {
 		if m.Alive() {
 			p.Machines.Choose(*m.Victim, m.Cause) // The mark stays until MCM has taken the machine.

@@ -47,6 +47,13 @@ func (c *Checker) Check(g *draft.Group) {
 	if takesEdits && len(g.WantedSet.Members()) > 0 {
 		noteEdit(g)
 	}
+	// What the template has is not dropped. An edit may put it back also while the wanted class has no machine.
+	if wanted := g.NodeTemplate(); takesEdits && !checks.Dropped.IsZero() {
+		checks.Dropped = record.Leftovers{
+			Labels: seq.Where(checks.Dropped.Labels, func(key string) bool { return !metav1.HasLabel(wanted.ObjectMeta, key) }),
+			Taints: seq.Where(checks.Dropped.Taints, func(taint corev1.Taint) bool { return !record.Leftovers{Taints: wanted.Spec.Taints}.HasTaint(taint) }),
+		}
+	}
 	if !c.HasTarget() {
 		return
 	}
@@ -81,7 +88,7 @@ func (c *Checker) begin(g *draft.Group) {
 	}
 }
 
-// noteEdit records that the wanted class's Nodes are getting another template, and what it no longer has.
+// noteEdit records that the wanted class's Nodes are getting another template, and what the last one had.
 func noteEdit(g *draft.Group) {
 	checks, before, after := g.Record.Nodes, g.WantedSet.NodeTemplate(), g.NodeTemplate()
 	if g.StoredClass() == g.WantedClass {
@@ -91,11 +98,9 @@ func noteEdit(g *draft.Group) {
 		return
 	}
 	checks.Edits++
-	labels := sets.List(sets.KeySet(before.Labels).Insert(checks.Dropped.Labels...))
-	taints := slices.Concat(checks.Dropped.Taints, slices.DeleteFunc(slices.Clone(before.Spec.Taints), checks.Dropped.HasTaint))
 	checks.Dropped = record.Leftovers{
-		Labels: seq.Where(labels, func(key string) bool { return !metav1.HasLabel(after.ObjectMeta, key) }),
-		Taints: seq.Where(taints, func(taint corev1.Taint) bool { return !record.Leftovers{Taints: after.Spec.Taints}.HasTaint(taint) }),
+		Labels: sets.List(sets.KeySet(before.Labels).Insert(checks.Dropped.Labels...)),
+		Taints: slices.Concat(checks.Dropped.Taints, slices.DeleteFunc(slices.Clone(before.Spec.Taints), checks.Dropped.HasTaint)),
 	}
 }
 

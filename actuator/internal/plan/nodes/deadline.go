@@ -100,7 +100,9 @@ func withDeadline(p *draft.Pool, g *draft.Group, machine world.Machine, blocker 
 		blocker.Until = new(record.Stamp(deadline))
 	} else if why := excuse(p, g, machine); why != "" {
 		blocker.Message, blocker.Remedy = blocker.Message+"; this halts nothing, since "+why, "wait for MCM to replace the machine, or delete it"
-		blocker.Until = new(record.Stamp(machine.CreationTimestamp.Add(ProgressDeadline(p) + mcmspec.CreationMargin)))
+		if givenUp := machine.CreationTimestamp.Add(ProgressDeadline(p) + mcmspec.CreationMargin); givenUp.After(p.Now) {
+			blocker.Until = new(record.Stamp(givenUp))
+		}
 	}
 	return blocker
 }

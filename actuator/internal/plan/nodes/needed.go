@@ -24,6 +24,8 @@ func Shield(p *draft.Pool, g *draft.Group) {
 		switch marked := metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.AnnotationNeeded); {
 		case needed[machine.Name] && !marked:
 			p.Machines.Annotate(machine, v1alpha1.AnnotationNeeded, "true")
+		case needed[machine.Name] && p.Target.Nodes[machine.Node()].ShieldDropped:
+			p.AskNode(machine, target.NodeQuery{State: true}) // That answer must not outlast the next shield, or it would vouch for that one's end.
 		case needed[machine.Name]:
 			p.ChangeNode(machine, func(c *target.Change) { c.Shield = target.RaiseShield })
 		case marked && p.Target.Nodes[machine.Node()].ShieldDropped:
@@ -39,8 +41,11 @@ func neededIn(p *draft.Pool, g *draft.Group) (needed map[string]bool) {
 		return nil
 	}
 	needed = map[string]bool{}
-	if canary := g.Record.Canary; canary != nil && !canary.Passed && canary.Machine != "" {
-		needed[canary.Machine] = true
+	if canary := g.Record.Canary; canary != nil && !canary.Passed {
+		// The canary is named only once the old machine is gone, and its drain may take long.
+		for _, machine := range g.WantedSet.Members() {
+			needed[machine.Name] = machine.Name == canary.Machine || canary.Machine == "" && canary.Revision == p.Revision && joined(machine)
+		}
 	}
 	// MCM shields the Nodes of a group that it is rolling. In a set that is still short, the newest machines are not the extra ones.
 	members := g.CurrentSet().Members()

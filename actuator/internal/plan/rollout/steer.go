@@ -73,8 +73,10 @@ func (s steering) steer(g *draft.Group, unserved int32) {
 	case draft.Vacating:
 		s.vacate(g)
 	case draft.Parked:
-		// A move cannot resize a padded group. The padding goes unless it keeps MCM from finishing the roll.
-		if g.Moving() && g.Padded() && g.CurrentSet().Size() < g.Replicas()-g.Record.Padding {
+		// A move cannot resize a padded group. The padding goes unless it keeps MCM from finishing the roll,
+		// or its machine is needed: a single set gets no surge, and so loses that machine.
+		spared := len(g.Active()) > 1 || g.Ready <= g.Replicas()-g.Record.Padding || s.ledger.CoversMove()
+		if g.Moving() && g.Padded() && spared && g.CurrentSet().Size() < g.Replicas()-g.Record.Padding {
 			g.Unpad()
 		}
 		// A person's hold must also keep a group whose new set has all the replicas.
@@ -193,6 +195,9 @@ func (s steering) retire(g *draft.Group) {
 	case s.Spec == nil && !g.Padded() && (g.SetReplicas <= g.Replicas() || slices.ContainsFunc(g.Live, s.Machines.Chosen)):
 		g.UseBestSet()
 		s.park(g, mcmspec.Stay)
+	case s.Spec != nil && g.AwaitsDropped():
+	case s.Spec != nil && g.BarredSet() != nil:
+		g.DropBarred(s.ledger, nil)
 	case g.Padded() && s.Spec == nil:
 		g.Unpad()
 	default:
