@@ -24,7 +24,9 @@ func RBAC() []byte {
 
 // TargetRBAC returns the ServiceAccount and roles that MCM, Furrow and the autoscaler need in
 // the cluster that the nodes join, as one YAML stream.
-func TargetRBAC() []byte { return append(stream("target-rbac/rbac.yaml"), stream("target-rbac/autoscaler.yaml")...) }
+func TargetRBAC() []byte {
+	return append(stream("target-rbac/rbac.yaml"), stream("target-rbac/autoscaler.yaml")...)
+}
 
 // Webhooks returns the manager's ValidatingWebhookConfiguration.
 func Webhooks() []byte { return stream("webhook/webhooks.yaml") }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
+	"github.com/furrow-dev/furrow/controllers/autoscaler"
 	"github.com/furrow-dev/furrow/controllers/guard"
 	"github.com/furrow-dev/furrow/controllers/manager"
 	"github.com/furrow-dev/furrow/internal/cli"
@@ -16,7 +17,6 @@ import (
 	"github.com/furrow-dev/furrow/providers/gcp"
 	"github.com/furrow-dev/furrow/providers/openstack"
 	"github.com/furrow-dev/furrow/providers/sim"
-	"github.com/furrow-dev/furrow/controllers/autoscaler"
 )
 
 func main() { os.Exit(program().Main(signals.SetupSignalHandler(), os.Args)) }

@@ -83,16 +83,6 @@ func onlyPod(s *framework.Story) *corev1.Pod {
 	return &pods[0]
 }
 
-func machineNames(s *framework.Story) func() ([]string, error) {
-	return func() (names []string, _ error) {
-		machines, err := s.Machines()
-		for _, machine := range machines {
-			names = append(names, machine.Name)
-		}
-		return names, err
-	}
-}
-
 func isMarked(machine *machinev1.Machine) bool {
 	return metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.AnnotationRemove)
 }

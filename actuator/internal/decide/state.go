@@ -60,7 +60,7 @@ func (in Input) classify(ctx context.Context) (finding, error) {
 		return finding{state: Displaced, rivalry: rivalry}, err
 	}
 	if in.UnknownType != nil {
-		return finding{state: Refused, refusal: &effect.Problem{Reason: v1alpha1.ReasonUnknownType, Message: in.UnknownType.Error()}}, nil
+		return finding{state: Refused, refusal: &effect.Problem{Reason: v1alpha1.ReasonUnknownType, Message: in.UnknownType.Error()}}, nil //nolint:nilerr // An unknown type is a finding about the Worker, and the pass goes on.
 	}
 	left, foreign := in.Installation.Strangers(in.Worker)
 	if len(foreign) > 0 {

@@ -77,7 +77,7 @@ func (c Checker) Check(ctx context.Context, seen *observe.Seen, sources *secrets
 	case count == nil:
 		return &Hold{Blocker: v1alpha1.Blocker{Reason: v1alpha1.BlockerSuspended, Message: "checking that every serving Node has its Machine"}}, nil
 	case count.Err != nil:
-		return unreadable(count.Err), nil
+		return unreadable(count.Err), nil //nolint:nilerr // A cluster that cannot be read holds MCM, and the pass goes on.
 	default:
 		return c.judgeNodes(ctx, seen, count.Nodes, sharing)
 	}

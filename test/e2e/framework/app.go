@@ -23,7 +23,7 @@ import (
 	"github.com/furrow-dev/furrow/internal/sandbox/kubelet"
 )
 
-// NodeKey, as a label and a taint with the story's namespace, keeps stories off each other's nodes.
+// NodeKey is a label and a taint with the story's namespace, which keep stories off each other's nodes.
 const NodeKey = "workloads"
 
 // App is a Deployment behind a Service, with a record of that Service's endpoints.
