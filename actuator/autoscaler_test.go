@@ -1,6 +1,7 @@
 package actuator_test
 
 import (
+	"context"
 	"os"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/discovery"
 
@@ -24,6 +26,11 @@ var _ = Describe("A Managed autoscaler", func() {
 	}
 	BeforeEach(func() {
 		b = newBench()
+		// The actuator learns the cluster's version from a watch, which it keeps only while it has a lifetime.
+		lifetime, end := context.WithCancel(b.ctx)
+		DeferCleanup(end)
+		b.options.Lifetime = lifetime
+		b.restart()
 		b.apply(b.managed(), bounds(0, 1), func(w *v1alpha1.Worker) { w.Spec.Autoscaler = &v1alpha1.Autoscaler{Mode: v1alpha1.AutoscalerManaged} })
 		Eventually(deployment).Should(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(1))))
 	})
@@ -45,7 +52,8 @@ var _ = Describe("A Managed autoscaler", func() {
 		found, err := deployment()
 		Expect(err).NotTo(HaveOccurred())
 		pod := &corev1.Pod{ObjectMeta: b.named("autoscaler"), Spec: found.Spec.Template.Spec}
-		pod.Labels = found.Spec.Template.Labels
+		pod.Labels = labels.Merge(found.Spec.Template.Labels, labels.Set{appsv1.DefaultDeploymentUniqueLabelKey: "abc"})
+		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: found.Name + "-abc", UID: "set", Controller: new(true)}}
 		b.create(pod)
 		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "server", State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: "may not list jobs"}}}}
 		Expect(env.Client.Status().Update(b.ctx, pod)).To(Succeed())

@@ -120,6 +120,11 @@ var _ = Describe("MCM's collection of orphans", func() {
 		twin := newBench()
 		twin.key.Name = b.key.Name
 		twin.apply(tagged)
+		Expect(twin.pass()).To(stallOn(v1alpha1.ReasonTagsTaken, b.key.String()))
+		// A move takes the Worker away, and leaves its MCM.
+		moved := b.worker()
+		b.patch(moved, `{"metadata":{"finalizers":null}}`)
+		b.remove(moved)
 		Expect(twin.pass()).To(stallOn(v1alpha1.ReasonVMsWithoutMachines, "namespace "+b.key.Namespace))
 		Expect(twin.classes()).To(BeEmpty())
 

@@ -40,6 +40,7 @@ var _ = Describe("A write that is refused", func() {
 		Expect(b.pass().Status.Pools[0].Blockers[0]).To(Equal(first))
 
 		refusing = false
+		clock.SetTime(clock.Now().Add(time.Second)) // Status is written at most once a second.
 		Expect(b.pass().Status.Pools[0].Blockers).NotTo(ContainElement(HaveField("Reason", v1alpha1.BlockerWriteFailed)))
 	})
 

@@ -62,8 +62,13 @@ func (b *bench) retire() {
 			b.remove(&set)
 		}
 	}
+	surplus := func(machine machinev1.Machine) bool {
+		return slices.ContainsFunc(groups, func(md machinev1.MachineDeployment) bool {
+			return machine.Name == fmt.Sprint(md.Spec.Template.Spec.Class.Name, "-", md.Spec.Replicas)
+		})
+	}
 	for _, machine := range b.machines() {
-		if !wanted(machine.Spec.Class.Name) {
+		if !wanted(machine.Spec.Class.Name) || surplus(machine) {
 			b.patch(&machine, `{"metadata":{"finalizers":null}}`)
 			b.remove(&machine)
 		}

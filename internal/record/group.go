@@ -171,6 +171,8 @@ type Workload struct {
 	UID       types.UID `json:"uid"`
 	// Since is when its pods began to move.
 	Since time.Time `json:"-"`
+	// Until, if set, leaves out the pods that were made from then on.
+	Until time.Time `json:"-"`
 }
 
 // Halt is why a revision was stopped.

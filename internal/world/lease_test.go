@@ -52,7 +52,7 @@ var _ = Describe("The admission policy of the drain lease", Ordered, func() {
 		env, err = testenv.Start(testenv.Options{})
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(env.Stop)
-		content, err := os.ReadFile("../../../config/policy/drain-lease.yaml")
+		content, err := os.ReadFile("../../config/policy/drain-lease.yaml")
 		Expect(err).NotTo(HaveOccurred())
 		objects, err := manifest.Decode[unstructured.Unstructured](content)
 		Expect(err).NotTo(HaveOccurred())

@@ -17,7 +17,7 @@ type Query struct {
 	Nodes         map[string]NodeQuery
 	// Changes are made to the nodes that they name. One that fails hides nothing that was read.
 	Changes map[string]Change
-	// Workloads are checked for pods that are newer than Since and not Ready.
+	// Workloads are checked for pods that were made between Since and Until, and are not Ready.
 	Workloads []record.Workload
 	// Unscheduled asks for the pods that have no node.
 	Unscheduled bool

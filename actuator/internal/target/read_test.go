@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/furrow-dev/furrow/actuator/internal/target"
@@ -87,6 +88,20 @@ var _ = Describe("A reading", func() {
 		Expect(s.drain(ctx, target.Drain{Method: target.Abandon})).To(And(
 			HaveField("State", target.NodeReady), HaveField("Pods", HaveLen(1)), HaveField("Error", ""),
 			HaveField("ChangeError", And(ContainSubstring("/web"), ContainSubstring("a policy forbids it")))))
+	})
+
+	It("names a workload's unready pods only if they were made between its two times", func(ctx context.Context) {
+		pod := s.addPod(ctx, "web", func(pod *corev1.Pod) {
+			pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web", UID: "web", Controller: new(true)}}
+		})
+		s.setPhase(ctx, pod, corev1.PodPending, corev1.ConditionFalse)
+		between := func(since, until time.Duration) []string {
+			made := pod.CreationTimestamp
+			return s.read(ctx, target.Query{Workloads: []record.Workload{{Namespace: s.name, UID: "web", Since: made.Add(since), Until: made.Add(until)}}}).Unready["web"]
+		}
+		Expect(between(0, time.Second)).To(HaveLen(1))
+		Expect(between(time.Second, time.Minute)).To(BeEmpty())
+		Expect(between(-time.Minute, 0)).To(BeEmpty())
 	})
 
 	It("keeps an error with the workloads of its namespace", func(ctx context.Context) {

@@ -46,11 +46,16 @@ func (r *reading) unreadyIn(ctx context.Context, namespace string, workloads map
 	err := pages.EachListItem(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
 		pod, _ := object.(*corev1.Pod)
 		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && pod.DeletionTimestamp == nil && !finished(pod) && !ready(pod) {
-			if workload, watched := workloads[owner.UID]; watched && !pod.CreationTimestamp.Time.Before(workload.Since) {
+			if workload, watched := workloads[owner.UID]; watched && madeWithin(pod, workload) {
 				unready[owner.UID] = append(unready[owner.UID], podName(pod))
 			}
 		}
 		return nil
 	})
 	return unready, err
+}
+
+func madeWithin(pod *corev1.Pod, workload record.Workload) bool {
+	made := pod.CreationTimestamp.Time
+	return !made.Before(workload.Since) && (workload.Until.IsZero() || made.Before(workload.Until))
 }

@@ -192,7 +192,7 @@ func (s steering) retire(g *draft.Group) {
 	case held:
 		s.park(g, mcmspec.Stay)
 	// A removed pool shrinks, for which a group with several sets must be paused. MCM could not drop its unready machines anyway if it counts them as available.
-	case s.Spec == nil && !g.Padded() && (g.SetReplicas <= g.Replicas() || slices.ContainsFunc(g.Live, s.Machines.Chosen)):
+	case s.Spec == nil && !g.Padded():
 		g.UseBestSet()
 		s.park(g, mcmspec.Stay)
 	case s.Spec != nil && g.AwaitsDropped():

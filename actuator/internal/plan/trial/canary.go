@@ -192,6 +192,9 @@ func canaryFault(g *draft.Group) string {
 	return ""
 }
 
+// timeToStart is how long a pod that was made during a soak may take to get a node and turn Ready.
+const timeToStart = 5 * time.Minute
+
 // unreadyPods returns the pods that speak against the canary, as read after the end of its soak.
 func unreadyPods(p *draft.Pool, g *draft.Group, end time.Time) (pods []string, known bool) {
 	canary, current := g.Record.Canary, !p.Target.At.Before(end)
@@ -207,7 +210,8 @@ func unreadyPods(p *draft.Pool, g *draft.Group, end time.Time) (pods []string, k
 	}
 	known = len(canary.Moved) == 0 || current
 	for _, workload := range canary.Moved {
-		workload.Since = canary.Since.Time
+		// A pod that came late, as from a scale-up, may rightly be waiting for a node. Every pod that moved was made before the soak began.
+		workload.Since, workload.Until = canary.Since.Time, record.Latest(canary.SoakStart.Add(time.Second), end.Add(-timeToStart))
 		p.Query.Workloads = append(p.Query.Workloads, workload)
 		unready, read := p.Target.Unready[workload.UID]
 		pods, known = append(pods, unready...), known && read
