@@ -33,8 +33,11 @@ var _ = Describe("a canary whose pod stays down", func() {
 	It("is not judged by the pods of its soak's last minutes, which may be waiting for an autoscaler", func() {
 		c := failing(6)
 		c.pool().MachineImage.Version = "2"
-		c.until(func() bool { return len(c.plan.Query.Workloads) > 0 })
-		Expect(c.plan.Query.Workloads).To(HaveEach(HaveField("Until", BeTemporally("~", c.Now.Add(-5*time.Minute), 20*time.Second))))
+		c.run(5 * time.Minute)
+		end := c.status().Status.Blockers[0].Until.Time
+		c.Now = end
+		c.pass()
+		Expect(c.plan.Query.Workloads).To(ConsistOf(HaveField("Until", BeTemporally("==", end.Add(-5*time.Minute)))))
 	})
 
 	DescribeTable("fails again after another image was set for a moment", func(size int32, between string) {
