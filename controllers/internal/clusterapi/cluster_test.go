@@ -39,6 +39,21 @@ var _ = Describe("A FurrowCluster", func() {
 		Eventually(current(s.infra)).Should(beReady())
 	})
 
+	It("gives its Worker an autoscaler, and shows that one's health for as long as it has it", func() {
+		s := newSite()
+		change(s.infra, func(c *infrav1.FurrowCluster) {
+			c.Spec.Autoscaler = &furrowv1.Autoscaler{Mode: furrowv1.AutoscalerManaged}
+		})
+		Eventually(current(s.worker)).Should(HaveField("Spec.Autoscaler", HaveValue(HaveField("Mode", furrowv1.AutoscalerManaged))))
+		s.actuate(func(status *furrowv1.WorkerStatus) {
+			status.Conditions = append(status.Conditions, condition(furrowv1.ConditionAutoscalerHealthy, "False", furrowv1.ReasonSilent))
+		})
+		silent := haveCondition(furrowv1.ConditionAutoscalerHealthy, "False", furrowv1.ReasonSilent)
+		Eventually(current(s.infra)).Should(silent)
+		s.actuate()
+		Eventually(current(s.infra)).ShouldNot(silent)
+	})
+
 	It("keeps the copies of its Secrets current, and stops MCM even when their sources are gone", func() {
 		s := newSite()
 		source, copied := secret(s.namespace, "cloud", "key-1"), secret(s.control, credentialsCopy, "")

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/sandbox/cloud"
 	"github.com/furrow-dev/furrow/test/e2e/framework"
 )
 
@@ -104,6 +105,27 @@ var _ = suite.Story("scaled-by-hand", func(s *framework.Story) {
 	s.Eventually(workerEvents(s, "EditUndone")).Should(ConsistOf(
 		And(ContainSubstring(md.Name), ContainSubstring("kubectl"), ContainSubstring("from 2 to 1"), ContainSubstring("maximum"))))
 	s.Eventually(polled(s, staying)).Should(Equal(originals))
+})
+
+// With two sets, MCM chooses for itself which machine a lower size takes.
+var _ = suite.Story("removed-by-name in mid-roll", func(s *framework.Story) {
+	p := pool("general", 1, "north-a")
+	p.Maximum, p.Rollout.Canary = 3, &v1alpha1.Canary{Soak: v1alpha1.NewDuration(time.Hour)}
+	w := newWorker(s, withPools(p))
+	s.AwaitReady(w)
+	s.Annotate(s.Control, &listOf(s, s.MachineDeployments)[0], v1alpha1.AnnotationSize, "3")
+	s.Eventually(s.Nodes).Should(HaveLen(3))
+	s.AwaitReady(w)
+	s.Edit(w, withImage("2.0"))
+	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerCanarySoaking, "soaks until"))
+
+	var old []cloud.VM
+	s.Eventually(s.VMs).Should(And(HaveLen(3), ContainElement(Not(runImage("2.0")), &old)))
+	s.Annotate(s.Control, &machinev1.Machine{ObjectMeta: objectIn(s, old[1].Name)}, v1alpha1.AnnotationRemove, "true")
+	remaining := ConsistOf(HaveField("Name", old[0].Name), runImage("2.0"))
+	s.Eventually(s.VMs).Should(remaining)
+	s.Consistently(s.VMs, 10*time.Second).Should(remaining)
+	s.Expect(s.Stored(w).Status.Desired).To(BeEquivalentTo(2))
 })
 
 var _ = suite.Story("driven-out", func(s *framework.Story) {
