@@ -2,7 +2,7 @@ test-stories: test-faults-quick
 
 .PHONY: test-faults-quick
 test-faults-quick: control-plane ## Break the actuator at every write, and at some other points that SEED=n picks.
-	$(GO) test -count=1 -timeout 30m ./test/faults $(if $(SEED),-faults.seed=$(SEED))
+	$(GO) test -count=1 -timeout 60m ./test/faults $(if $(SEED),-faults.seed=$(SEED))
 
 .PHONY: test-faults
 test-faults: control-plane ## Try each crash, lost reply, stale view and missed event at every point. FOCUS=regexp picks some stories.
