@@ -99,3 +99,7 @@ func deploy(s *framework.Story, w *v1alpha1.Worker, name string, replicas, minAv
 	}).Should(Equal(replicas), "healthy pods of the budget %s", name)
 	return app, pdb
 }
+
+// bootLikeACloud is for a story that counts machines while a group of one rolls. Furrow needs a pass to keep MCM from
+// finishing that roll. If the new machine joins during that very pass, as no real one does, MCM makes one too many.
+func bootLikeACloud(s *framework.Story) { s.SetSim("bootTime", "20s") }

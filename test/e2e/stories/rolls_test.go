@@ -76,6 +76,7 @@ var _ = suite.Story("rename", func(s *framework.Story) {
 var _ = suite.Story("thin-zones", func(s *framework.Story) {
 	w := newWorker(s, withPools(pool("general", 3, "north-a", "north-b", "north-c")))
 	s.AwaitReady(w)
+	bootLikeACloud(s)
 	originals := machineUIDs(s)
 	s.SetSim("quota", "4")
 	s.SetSim("deleteTime", "5s")
