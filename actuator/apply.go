@@ -140,7 +140,7 @@ func (p *pass) send(ctx context.Context, write effect.Write) (object client.Obje
 		return victim, "deleting", client.IgnoreNotFound(c.Delete(ctx, victim, preconditions))
 	case write.Status:
 		return write.After, "updating", c.Status().Patch(ctx, write.After, kube.LockedPatch(write.Before))
-	case write.Routine:
+	case write.Routine && !write.Locked:
 		return write.After, "updating", client.IgnoreNotFound(c.Patch(ctx, write.After, client.MergeFrom(write.Before)))
 	default:
 		return write.After, "updating", c.Patch(ctx, write.After, kube.LockedPatch(write.Before))

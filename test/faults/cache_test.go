@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"strings"
 
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -70,7 +71,11 @@ func (c *cache) Get(_ context.Context, key client.ObjectKey, into client.Object,
 	return apierrors.NewNotFound(schema.GroupResource{}, key.Name)
 }
 
-func (c *cache) List(_ context.Context, into client.ObjectList, opts ...client.ListOption) error {
+func (c *cache) List(ctx context.Context, into client.ObjectList, opts ...client.ListOption) error {
+	// All runs share the Nodes' cluster and the Worker's name, so the actuator looks for the other runs' Machines.
+	if _, ofMachines := into.(*machinev1.MachineList); ofMachines && new(client.ListOptions).ApplyOptions(opts).Namespace == "" {
+		return env.Client.List(ctx, into, opts...)
+	}
 	objects, err := c.view(into)
 	if err != nil {
 		return err

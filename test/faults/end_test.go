@@ -8,6 +8,7 @@ import (
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -21,6 +22,9 @@ func (r *run) endState() string {
 	var parts []string
 	for _, of := range append([]kind{"Pod"}, watched...) {
 		for _, object := range r.now()[of] {
+			// Whether an object has its kind filled in depends on the verb of its last write.
+			object = copyOf(object)
+			object.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
 			encoded, err := yaml.Marshal(object)
 			r.must(err)
 			part := fmt.Sprintf("# %s\n%s", of, encoded)

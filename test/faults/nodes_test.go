@@ -1,6 +1,8 @@
 package faults_test
 
 import (
+	"slices"
+
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -9,7 +11,14 @@ import (
 )
 
 // tendNodes plays the kubelets and MCM's driver: each running machine has a Ready Node with the Machine's template.
+// A Node goes before its Machine does.
 func (r *run) tendNodes(machines []machinev1.Machine) {
+	for name := range r.nodes {
+		if !slices.ContainsFunc(machines, func(machine machinev1.Machine) bool { return machine.Labels[machinev1.NodeLabelKey] == name }) {
+			r.must(env.Client.Delete(r.ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+			delete(r.nodes, name)
+		}
+	}
 	for _, machine := range machines {
 		name, template := machine.Labels[machinev1.NodeLabelKey], *machine.Spec.NodeTemplateSpec.DeepCopy()
 		applied, joined := r.nodes[name]

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync"
 
 	"github.com/google/go-cmp/cmp"
@@ -70,7 +71,7 @@ func try(ctx context.Context, s *story, placed []fault, want string) (struck map
 		runs.Go(func() error {
 			r, end, err := play(ctx, s, f)
 			if err == nil && end != want {
-				err = fmt.Errorf("the end state differs (- undisturbed, + this run):\n%s", cmp.Diff(want, end))
+				err = fmt.Errorf("the end state differs (- undisturbed, + this run):\n%s", cmp.Diff(strings.Split(want, "\n"), strings.Split(end, "\n")))
 			}
 			mu.Lock()
 			defer mu.Unlock()

@@ -13,6 +13,8 @@ type Write struct {
 	Before, After client.Object
 	// Routine is true for a write that does no harm if it rests on a stale view.
 	Routine bool
+	// Locked makes a routine write fail if its object has changed since it was read.
+	Locked bool
 	// Note is true for a write that only records what has happened, so that status does not depend on it.
 	Note bool
 	// Status is true for a write to the object's status.

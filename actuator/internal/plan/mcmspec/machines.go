@@ -154,3 +154,10 @@ func (ms *Machines) RememberRefusal(machine world.Machine, noCapacity bool) {
 		ms.Annotate(machine, v1alpha1.AnnotationRefusal, text.Clip(operation.Description, longest))
 	}
 }
+
+// AnnotateAsSeen is Annotate for a mark that a stale view must not set back. It needs no uncached reads.
+func (ms *Machines) AnnotateAsSeen(machine world.Machine, key, value string) {
+	ms.Annotate(machine, key, value)
+	write := ms.writes[machine.Name]
+	write.Locked = write.After != nil
+}

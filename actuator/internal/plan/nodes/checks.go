@@ -118,7 +118,7 @@ func (c *Checker) check(g *draft.Group, machine world.Machine, isNew, handedOn b
 		return
 	}
 	if isNew && node.State != target.NodeUnread {
-		c.Machines.Annotate(machine, v1alpha1.AnnotationNodeChecked, onlyInService)
+		c.Machines.AnnotateAsSeen(machine, v1alpha1.AnnotationNodeChecked, onlyInService)
 	}
 	blocker := v1alpha1.Blocker{Reason: v1alpha1.BlockerNodeNotUpdated, Machine: machine.Name}
 	switch lacking, surplus := lackingOn(node, g.NodeTemplate()), surplusOn(node, dropped); {
@@ -137,7 +137,7 @@ func (c *Checker) check(g *draft.Group, machine world.Machine, isNew, handedOn b
 	case surplus != "":
 		blocker.Message = fmt.Sprintf("taking %s off node %s", surplus, machine.Node())
 	default:
-		c.Machines.Annotate(machine, v1alpha1.AnnotationNodeChecked, strconv.Itoa(g.Record.Nodes.Edits))
+		c.Machines.AnnotateAsSeen(machine, v1alpha1.AnnotationNodeChecked, strconv.Itoa(g.Record.Nodes.Edits))
 		return
 	}
 	switch g.Unchecked = true; {
