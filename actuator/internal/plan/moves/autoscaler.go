@@ -79,11 +79,6 @@ func arrivalsServe(p *draft.Pool, m *draft.Move) bool {
 	})
 	slices.SortStableFunc(ready, func(a, b world.Machine) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
 	newest := ready[:min(seq.Len(ready), m.To.Ready-m.To.Desired())]
-	// A new manager has read no Node yet. If that took the mark off, one that keeps dying would never get further.
-	unread := func(machine world.Machine) bool { return p.Target.Nodes[machine.Node()].State == target.NodeUnread }
-	if m.Alive() && slices.ContainsFunc(newest, unread) {
-		p.Machines.KeepChosen(*m.Victim)
-	}
 	return seq.Count(newest, func(machine world.Machine) bool { return serves(p, machine) }) == seq.Len(newest)
 }
 

@@ -120,6 +120,9 @@ func step(p *draft.Pool, m *draft.Move) {
 	} else if waitsForItsSource(p, m) {
 		m.From.Withdraw()
 		m.IsLowered = true
+	} else if m.Alive() && m.Victim.Chosen() && m.IsRaised && m.To != nil && m.To.Ready > m.To.Desired() && len(p.Target.Nodes) == 0 && len(holdsOn(p, m)) == 0 {
+		// A new manager has read no Node yet. If that took the mark off, one that keeps dying would never get further.
+		p.Machines.KeepChosen(*m.Victim)
 	}
 }
 
