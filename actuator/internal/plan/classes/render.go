@@ -195,6 +195,11 @@ func Unused(w *draft.Pass) (removals []effect.Write, secrets []string) {
 			if needed.Insert(g.ClassesInUse()...); g.Unreadable != nil {
 				unreadable.Insert(g.Record.Key)
 			}
+			// A manager that died while it began this group's roll has left these, and its successor will want them again.
+			if g.Choice != nil && p.InRoll && p.Mode() == draft.ModeActive && p.Halt == nil {
+				needed.Insert(g.WantedClass)
+				secrets = append(secrets, g.WantedClass)
+			}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.World.Classes)) {
