@@ -70,6 +70,8 @@ func userData(p *draft.Pool, g *draft.Group, class *machinev1.MachineClass) []ef
 		node = g.Sets[i].NodeTemplate()
 	case g.Record.Roll != nil && g.Record.Roll.Class == class.Name:
 		node = g.Record.Roll.Node
+	case g.Stored.Roll != nil && g.Stored.Roll.Class == class.Name:
+		node = g.Stored.Roll.Node // The roll ends in this plan, and its way back stays as it is until that is stored.
 	}
 	// MCM could not take off a repelling taint that came with the user data.
 	taints := slices.Clone(mcmspec.WithRepelling(node, false).Spec.Taints)

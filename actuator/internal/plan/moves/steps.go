@@ -115,12 +115,13 @@ func step(p *draft.Pool, m *draft.Move) {
 	if p.Block(holdsOn(p, m)...); misdirected(m) {
 		p.BlockPreserved(*m.Victim, "it leaves after that: "+describe(m.Cause).explanation)
 	}
-	if mayLower(p, m) && (!m.Alive() || p.Machines.Choose(*m.Victim, m.Cause)) {
+	switch {
+	case mayLower(p, m) && (!m.Alive() || p.Machines.Choose(*m.Victim, m.Cause)):
 		budget.Of(p).Lower(m)
-	} else if waitsForItsSource(p, m) {
+	case waitsForItsSource(p, m):
 		m.From.Withdraw()
 		m.IsLowered = true
-	} else if m.Alive() && m.Victim.Chosen() && m.IsRaised && m.To != nil && m.To.Ready > m.To.Desired() && len(p.Target.Nodes) == 0 && len(holdsOn(p, m)) == 0 {
+	case m.Alive() && m.Victim.Chosen() && m.IsRaised && m.To != nil && m.To.Ready > m.To.Desired() && len(p.Target.Nodes) == 0 && len(holdsOn(p, m)) == 0:
 		// A new manager has read no Node yet. If that took the mark off, one that keeps dying would never get further.
 		p.Machines.KeepChosen(*m.Victim)
 	}
