@@ -10,12 +10,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	. "github.com/onsi/gomega"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -28,6 +30,7 @@ import (
 // BenchmarkLoop makes every call of one loop over gRPC, with the server's real caches. Its CPU time includes the caller's.
 func BenchmarkLoop(b *testing.B) {
 	g, ctx, s := NewWithT(b), b.Context(), scene.New()
+	log.SetLogger(logr.Discard())
 	env, err := testenv.Start(testenv.Options{})
 	g.Expect(err).NotTo(HaveOccurred())
 	b.Cleanup(func() { g.Expect(env.Stop()).To(Succeed()) })
