@@ -13,6 +13,9 @@ TOOLS := $(CURDIR)/.tools
 export CGO_ENABLED := 0
 export GOFLAGS := $(filter-out -trimpath,$(shell $(GO) env GOFLAGS)) -trimpath
 
+# The linter's cache holds the paths of the checkout that filled it, so no two checkouts may share one.
+export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache
+
 # Cloud SDKs must never look for credentials on the machine that runs the tests.
 export AWS_EC2_METADATA_DISABLED := true
 
