@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/furrow-dev/furrow/internal/record"
+
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -317,6 +319,51 @@ var _ = Describe("a rare overlap", func() {
 		c.until(func() bool { return len(c.names(c.onImage(taintedImage))) > 0 })
 		c.pool().MachineImage.Version = "3"
 		c.watch = func() { Expect(len(c.Machines)).To(BeNumerically("<=", 4)) }
+		c.finish()
+	})
+
+	It("picks one canary while a shrink waits for a drain that hangs", func() {
+		pool := withBudget(newPool("general", 6, "a", "b"), 0, 2)
+		pool.Rollout.Canary = &v1alpha1.Canary{}
+		c := settled(pool)
+		c.Drain = func(*machinev1.Machine) bool { return false }
+		*c.pool() = autoscaled(*c.pool(), 3, 3)
+		c.react()
+		c.pool().MachineImage.Version = "2"
+		c.react()
+		c.Drain = nil
+		c.finish()
+		Expect(c.names(c.onImage("2"))).To(HaveLen(3))
+	})
+
+	It("takes a node for serving that has booted with a taint which its set never got", func() {
+		c := settled(newPool("general", 2))
+		c.annotate(c.names()[0], v1alpha1.AnnotationReplace, "true")
+		c.react()
+		c.editMD(0, func(md *machinev1.MachineDeployment) {
+			md.Spec.Template.Annotations = map[string]string{"restarted": "today"}
+		})
+		c.pool().Taints = []v1alpha1.Taint{{Key: "dedicated", Effect: corev1.TaintEffectNoSchedule}}
+		c.node = func(_ string, node *target.Node) {
+			node.Taints = []corev1.Taint{{Key: "dedicated", Effect: corev1.TaintEffectNoSchedule}}
+		}
+		c.planned = func() { Expect(c.status()).NotTo(blockedBy(v1alpha1.BlockerNodeNotInService)) }
+		c.finish()
+	})
+
+	It("ends a canary that had begun when the pool goes back to the revision that it ran", func() {
+		pool := newPool("general", 1)
+		pool.Rollout.Canary = &v1alpha1.Canary{}
+		c := settled(pool)
+		c.pool().MachineImage.Version = "2"
+		c.until(func() bool { return len(c.names(c.onImage("2"))) == 1 })
+		c.pool().MachineImage.Version = "1"
+		c.editMD(0, func(md *machinev1.MachineDeployment) {
+			progress, err := record.Of(md)
+			Expect(err).NotTo(HaveOccurred())
+			progress.Shelved = []record.Canary{{Revision: progress.From, Replaces: "gone"}}
+			progress.Store(&md.ObjectMeta)
+		})
 		c.finish()
 	})
 

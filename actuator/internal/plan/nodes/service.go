@@ -30,15 +30,16 @@ func WithSightings(w *draft.Pass, seen *world.Group) *world.Group {
 	for machine := range seen.Machines() {
 		if awaitsService(w, seen.Stored.Nodes, machine) {
 			node := w.Target.Nodes[machine.Node()]
-			sightings[machine.Name] = world.Sighting{Unread: node.State == target.NodeUnread, Barred: whyBarred(machine, node)}
+			sightings[machine.Name] = world.Sighting{Unread: node.State == target.NodeUnread, Barred: whyBarred(seen, machine, node)}
 		}
 	}
 	return seen.With(sightings)
 }
 
 // whyBarred continues a sentence about a node with what keeps ordinary pods off it, or returns nothing.
-func whyBarred(machine world.Machine, node target.Node) string {
-	own := record.Leftovers{Taints: machine.NodeTemplate().Spec.Taints}
+func whyBarred(g *world.Group, machine world.Machine, node target.Node) string {
+	// An edit reaches the user data of a VM that has yet to boot, even where MCM hands it on to no set.
+	own := record.Leftovers{Taints: slices.Concat(machine.NodeTemplate().Spec.Taints, g.MD.Spec.Template.Spec.NodeTemplateSpec.Spec.Taints)}
 	foreign := slices.IndexFunc(node.Taints, func(taint corev1.Taint) bool {
 		return taint.Effect != corev1.TaintEffectPreferNoSchedule && !own.HasTaint(taint)
 	})

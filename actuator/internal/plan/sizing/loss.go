@@ -85,6 +85,10 @@ func lossesOf(p *draft.Pool, g *draft.Group) (losses []loss) {
 
 func lossOf(p *draft.Pool, g *draft.Group, set *world.Set, machine world.Machine, node target.Node) loss {
 	l := loss{g: g, machine: machine, standing: serving, priority: machine.Priority()}
+	// If the canary's mark drew the shrink to its zone, the canary would move on, and the shrink after it.
+	if machine.Annotations[v1alpha1.AnnotationLeaving] == string(record.CauseCanary) {
+		l.priority = world.DefaultPriority
+	}
 	switch {
 	case p.Preserved(machine):
 		l.standing = preserved

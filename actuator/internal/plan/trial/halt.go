@@ -142,7 +142,8 @@ type witness struct {
 // verify passes the revision by its first node in service, and compares the kubelets of the newest nodes with the pool's version.
 func verify(p *draft.Pool) {
 	var witnesses []witness
-	first := NeedsProbe(p)
+	// A canary that has begun waits for its witness even if the pool has gone back since.
+	first := NeedsProbe(p) || Soaking(p) && !Verified(p)
 	for _, g := range p.Groups {
 		for _, machine := range g.WantedSet.Members() {
 			ofThisRoll := g.Record.Roll != nil && !machine.CreationTimestamp.Time.Before(g.Record.Roll.Began())
