@@ -117,7 +117,7 @@ linters:
           allow: [github.com/furrow-dev/furrow/actuator/internal/plan/seq, github.com/furrow-dev/furrow/actuator/internal/plan/text, github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec]
           deny: *planner
         planner-leaves:
-          files: ["${base-path}/actuator/internal/plan/{validate,budget,classes,nodes,drain}/**"]
+          files: ["${base-path}/actuator/internal/plan/{validate,budget,classes,nodes,outage}/**"]
           list-mode: lax
           allow:
             - github.com/furrow-dev/furrow/actuator/internal/plan/seq
@@ -125,8 +125,19 @@ linters:
             - github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec
             - github.com/furrow-dev/furrow/actuator/internal/plan/draft
           deny: *planner
+        planner-ways-out:
+          files: ["${base-path}/actuator/internal/plan/{leave,keep}/**"]
+          list-mode: lax
+          allow:
+            - github.com/furrow-dev/furrow/actuator/internal/plan/seq
+            - github.com/furrow-dev/furrow/actuator/internal/plan/text
+            - github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec
+            - github.com/furrow-dev/furrow/actuator/internal/plan/draft
+            - github.com/furrow-dev/furrow/actuator/internal/plan/budget
+            - github.com/furrow-dev/furrow/actuator/internal/plan/nodes
+          deny: *planner
         planner-judges:
-          files: ["${base-path}/actuator/internal/plan/{adopt,holds,trial}/**"]
+          files: ["${base-path}/actuator/internal/plan/{adopt,drain,holds,trial}/**"]
           list-mode: lax
           allow:
             - github.com/furrow-dev/furrow/actuator/internal/plan/seq
@@ -136,6 +147,7 @@ linters:
             - github.com/furrow-dev/furrow/actuator/internal/plan/validate
             - github.com/furrow-dev/furrow/actuator/internal/plan/classes
             - github.com/furrow-dev/furrow/actuator/internal/plan/nodes
+            - github.com/furrow-dev/furrow/actuator/internal/plan/leave
           deny: *planner
         planner-moves:
           files: ["${base-path}/actuator/internal/plan/{moves,report}/**"]
@@ -147,6 +159,7 @@ linters:
             - github.com/furrow-dev/furrow/actuator/internal/plan/draft
             - github.com/furrow-dev/furrow/actuator/internal/plan/budget
             - github.com/furrow-dev/furrow/actuator/internal/plan/classes
+            - github.com/furrow-dev/furrow/actuator/internal/plan/leave
             - github.com/furrow-dev/furrow/actuator/internal/plan/holds
             - github.com/furrow-dev/furrow/actuator/internal/plan/trial
           deny: *planner
@@ -159,6 +172,7 @@ linters:
             - github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec
             - github.com/furrow-dev/furrow/actuator/internal/plan/draft
             - github.com/furrow-dev/furrow/actuator/internal/plan/budget
+            - github.com/furrow-dev/furrow/actuator/internal/plan/leave
             - github.com/furrow-dev/furrow/actuator/internal/plan/holds
             - github.com/furrow-dev/furrow/actuator/internal/plan/trial
             - github.com/furrow-dev/furrow/actuator/internal/plan/moves
@@ -174,13 +188,15 @@ linters:
             - github.com/furrow-dev/furrow/actuator/internal/plan/budget
             - github.com/furrow-dev/furrow/actuator/internal/plan/classes
             - github.com/furrow-dev/furrow/actuator/internal/plan/nodes
+            - github.com/furrow-dev/furrow/actuator/internal/plan/leave
             - github.com/furrow-dev/furrow/actuator/internal/plan/holds
             - github.com/furrow-dev/furrow/actuator/internal/plan/trial
             - github.com/furrow-dev/furrow/actuator/internal/plan/moves
             - github.com/furrow-dev/furrow/actuator/internal/plan/sizing
+            - github.com/furrow-dev/furrow/actuator/internal/plan/keep
           deny: *planner
         planner-words:
-          files: ["${base-path}/actuator/internal/plan/{draft,validate,budget,nodes,drain,holds,trial,moves,sizing,rollout,report}/**"]
+          files: ["${base-path}/actuator/internal/plan/{draft,validate,budget,nodes,outage,leave,keep,drain,holds,trial,moves,sizing,rollout,report}/**"]
           list-mode: lax
           deny:
             - {pkg: github.com/gardener/machine-controller-manager, desc: "a decider speaks Furrow's words, and mcmspec says them to MCM"}

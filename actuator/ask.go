@@ -47,11 +47,9 @@ func (a *Actuator) connector(worker *v1alpha1.Worker) func(context.Context) (*re
 // that is long gone, and clouds that name Nodes by address give the name to the next machine.
 func (p *pass) confirmNodes(query target.Query) target.MayChange {
 	machines := map[string]client.ObjectKey{}
-	for _, g := range p.seen.World.Groups {
-		for machine := range g.Machines() {
-			if _, changed := query.Changes[machine.Node()]; changed {
-				machines[machine.Node()] = client.ObjectKeyFromObject(machine)
-			}
+	for _, machine := range p.seen.Machines() {
+		if _, changed := query.Changes[machine.Node()]; changed {
+			machines[machine.Node()] = client.ObjectKeyFromObject(machine)
 		}
 	}
 	reader := p.options.Fresh

@@ -52,9 +52,14 @@ func (m *Model) SyncSet(name string) {
 		if i < len(live)-want || m.replaceable(machine) || machine.Annotations[AnnotationMarkedForDeletion] != "" {
 			remove(m, &m.Machines, machine.Name)
 			m.SetPhase(machine.Name, machinev1.MachineTerminating)
-		} else if !sameOnNodes(&machine.Spec.NodeTemplateSpec, &set.Spec.Template.Spec.NodeTemplateSpec) {
-			update(m, &m.Machines, machine.Name, func(next *machinev1.Machine) { next.Spec.NodeTemplateSpec = set.Spec.Template.Spec.NodeTemplateSpec })
+		} else if want := &set.Spec.Template.Spec; !sameOnNodes(&machine.Spec.NodeTemplateSpec, &want.NodeTemplateSpec) || healthTimeout(&machine.Spec) != healthTimeout(want) {
+			update(m, &m.Machines, machine.Name, func(next *machinev1.Machine) {
+				next.Spec.NodeTemplateSpec, next.Spec.MachineConfiguration = want.NodeTemplateSpec, want.MachineConfiguration
+			})
 		}
+	}
+	if metav1.HasLabel(set.ObjectMeta, "node.machine.sapcloud.io/scale-up-disabled") {
+		return
 	}
 	for range want - len(live) {
 		create(m, &m.Machines, &machinev1.Machine{
@@ -73,6 +78,14 @@ const AnnotationMarkedForDeletion = "machine.sapcloud.io/marked-for-deletion-tim
 // machineName sorts by age. MCM takes a bootstrap token's name from the fifth to third last
 // characters, so two machines share one about as seldom as in the real thing.
 func machineName(set string, version int) string { return fmt.Sprintf("%s-%05dxx", set, version) }
+
+// healthTimeout is the machine's own, or the default of MCM's flag.
+func healthTimeout(spec *machinev1.MachineSpec) time.Duration {
+	if spec.MachineConfiguration == nil || spec.MachineHealthTimeout == nil {
+		return 10 * time.Minute
+	}
+	return spec.MachineHealthTimeout.Duration
+}
 
 func sameOnNodes(a, b *machinev1.NodeTemplateSpec) bool {
 	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) && slices.Equal(a.Spec.Taints, b.Spec.Taints)
@@ -118,6 +131,8 @@ func (m *Model) SetPhase(name string, phase machinev1.MachinePhase) {
 			metav1.SetMetaDataLabel(&machine.ObjectMeta, machinev1.NodeLabelKey, m.NodePrefix+name)
 		case machinev1.MachineRunning:
 			machine.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastTransitionTime: now}}
+		case machinev1.MachineUnknown:
+			machine.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown, LastTransitionTime: now}}
 		case machinev1.MachineTerminating:
 			if machine.Status.LastOperation.Description = stepDrain; m.Leased != nil {
 				machine.Status.LastOperation.Description = stepBeforeDrain
@@ -150,6 +165,7 @@ func (m *Model) StepMachine(name string) {
 	case machine.DeletionTimestamp != nil:
 		m.stepDeletion(machine)
 	case phase == machinev1.MachineRunning, phase == machinev1.MachineFailed:
+	case phase == machinev1.MachineUnknown && m.CutOff[name] && m.Now.Sub(machine.Status.CurrentStatus.LastUpdateTime.Time) <= healthTimeout(&machine.Spec):
 	case phase == machinev1.MachinePending && fate != NeverJoins:
 		m.SetPhase(name, machinev1.MachineRunning)
 	case phase == machinev1.MachineUnknown, late && phase == machinev1.MachinePending:

@@ -48,6 +48,8 @@ type Model struct {
 	Leased func(*machinev1.Machine) bool
 	// Drain tries to empty a deleted machine's node, and says whether it did. If nil, every drain ends at once.
 	Drain func(*machinev1.Machine) bool
+	// CutOff names the Unknown machines that last their health timeout. Any other fails at its next step, which keeps most stories short.
+	CutOff map[string]bool
 	// Overshoot raises a set by one too many, as MCM does when it syncs again before its counters have moved.
 	Overshoot bool
 

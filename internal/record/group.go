@@ -60,6 +60,11 @@ type Group struct {
 	// Avoid keeps new machines away from this type and zone.
 	Avoid *Avoid `json:"avoid,omitempty"`
 
+	// Outage is that of the group's zone, until the zone has stayed well.
+	Outage *Outage `json:"outage,omitempty"`
+	// StandIns is by how much the zone's size and bounds are raised for another zone's outage. Only its first choice has that.
+	StandIns int32 `json:"standIns,omitempty"`
+
 	// From is the revision that the pool ran before its roll. Going back to it needs no trial.
 	From string `json:"from,omitempty"`
 	// Roll is set from the group's first step until the whole pool is done.
@@ -92,10 +97,11 @@ type Group struct {
 
 // Policy is how a pool's machines leave.
 type Policy struct {
-	Drain          v1alpha1.Drain      `json:"drain,omitzero"`
-	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
-	Paused         bool                `json:"paused,omitempty"`
-	Windows        []v1alpha1.Window   `json:"windows,omitempty"`
+	Drain          v1alpha1.Drain       `json:"drain,omitzero"`
+	MaxUnavailable *intstr.IntOrString  `json:"maxUnavailable,omitempty"`
+	Paused         bool                 `json:"paused,omitempty"`
+	Windows        []v1alpha1.Window    `json:"windows,omitempty"`
+	Protection     *v1alpha1.Protection `json:"protection,omitempty"`
 	// Resume is the value that the pool's resume annotation had while the pool was in the spec.
 	Resume string `json:"resume,omitempty"`
 }
@@ -134,6 +140,13 @@ type Blind struct {
 	Until metav1.Time `json:"until,omitzero"`
 }
 
+// Outage is a time in which most Nodes of a zone were not Ready.
+type Outage struct {
+	Since metav1.Time `json:"since"`
+	// WellSince is zero while it lasts.
+	WellSince metav1.Time `json:"wellSince,omitzero"`
+}
+
 // Avoid is a cooldown.
 type Avoid struct {
 	MachineType  string                `json:"machineType"`
@@ -162,7 +175,9 @@ type Canary struct {
 	// Machine names the new machine, which has soaked since SoakStart.
 	Machine   string      `json:"machine,omitempty"`
 	SoakStart metav1.Time `json:"soakStart,omitzero"`
-	Passed    bool        `json:"passed,omitempty"`
+	// Soaked is true once it has soaked well, and only waits for a person's approval.
+	Soaked bool `json:"soaked,omitempty"`
+	Passed bool `json:"passed,omitempty"`
 }
 
 // Workload is the controller of some pods. Its JSON is stored on released objects.
@@ -220,6 +235,9 @@ const (
 	CauseRemoval     Cause = "Removal"
 	CauseCanary      Cause = "Canary"
 	CauseHibernation Cause = "Hibernation"
+	// CauseRolling is a roll in which Furrow names each machine, and CauseDeleted a deletion that Furrow did not prepare.
+	CauseRolling Cause = "Rolling"
+	CauseDeleted Cause = "Deleted"
 )
 
 // Lasts reports whether Furrow is still blind. The record may be nil.

@@ -7,6 +7,8 @@ import (
 
 // A pool's minimum and maximum are shared evenly among its zones. A remainder belongs to whichever zones hold it.
 
+// The stand-ins for a zone that is down come on top of both.
+
 // Bounds returns the sizes that the zone may take while the others stay as they are.
 func (z *Zone) Bounds() (least, most int32) {
 	spec, others := z.Pool.Spec, z.Pool.Size()-z.Size
@@ -18,14 +20,29 @@ func (z *Zone) Bounds() (least, most int32) {
 	if z.othersAbove(most) < spec.Maximum%count {
 		most++
 	}
+	least, most = least+z.standIns(), most+z.standIns()
 	// After an interruption, a zone may run another one's machines. It keeps them until that one has taken them back.
-	least = max(least, min(spec.Minimum-others, z.Size))
+	least = max(least, min(spec.Minimum+z.Pool.standIns()-others, z.Size))
 	return least, max(most, least)
+}
+
+func (z *Zone) standIns() int32 {
+	if z.First == nil {
+		return 0
+	}
+	return z.First.Stored.StandIns
+}
+
+func (p *Pool) standIns() (count int32) {
+	for _, z := range p.Zones {
+		count += z.standIns()
+	}
+	return count
 }
 
 func (z *Zone) othersAbove(size int32) (count int32) {
 	for _, other := range z.Pool.Zones {
-		if other != z && other.Size > size {
+		if other != z && other.Size-other.standIns() > size {
 			count++
 		}
 	}
@@ -55,7 +72,7 @@ func (p *Pool) refusal(size int32, side, bound string, limit int32) error {
 	return fmt.Errorf("a size of %d is %s the %s of pool %s, which is %d", size, side, bound, p.Spec.Name, limit)
 }
 
-// Spread returns a size for each zone that gives the pool a total. It grows the smallest zones, and shrinks the largest.
+// Spread returns a size for each zone that gives the pool a total, beside its stand-ins. It grows the smallest zones, and shrinks the largest.
 func (p *Pool) Spread(total int32) ([]int32, error) {
 	if total < p.Spec.Minimum {
 		return nil, p.refusal(total, "below", "minimum", p.Spec.Minimum)
@@ -65,14 +82,17 @@ func (p *Pool) Spread(total int32) ([]int32, error) {
 	}
 	sizes := make([]int32, len(p.Zones))
 	for i, z := range p.Zones {
-		sizes[i] = z.Size
+		sizes[i] = z.Size - z.standIns()
 	}
-	sum := p.Size()
+	sum := p.Size() - p.standIns()
 	for ; sum < total; sum++ {
 		sizes[slices.Index(sizes, slices.Min(sizes))]++
 	}
 	for ; sum > total; sum-- {
 		sizes[slices.Index(sizes, slices.Max(sizes))]--
+	}
+	for i, z := range p.Zones {
+		sizes[i] += z.standIns()
 	}
 	return sizes, nil
 }

@@ -31,8 +31,8 @@ type World struct {
 	Foreign []*Group
 	// Classes holds every class by name.
 	Classes map[string]*machinev1.MachineClass
-	// Loose are machines of no group.
-	Loose []Machine
+	// Loose are machines of no group, and Kept those of them that the Worker keeps for a look, oldest first.
+	Loose, Kept []Machine
 }
 
 // Owns reports whether an object is a child of the Worker.
@@ -64,6 +64,12 @@ func Link(worker *v1alpha1.Worker, objects Objects) *World {
 	}
 	slices.SortFunc(groups, func(a, b *Group) int { return byAge(&a.MD.ObjectMeta, &b.MD.ObjectMeta) })
 	w.Loose = linkMachines(groups, linkSets(groups, objects.Sets), objects.Machines)
+	for _, machine := range w.Loose {
+		// The name and not the UID, so that a restored Worker deletes them too.
+		if machine.Kept() && machine.Labels[v1alpha1.LabelWorker] == worker.Name {
+			w.Kept = append(w.Kept, machine)
+		}
+	}
 	for _, group := range groups {
 		if Owns(worker, group.MD) {
 			w.Groups = append(w.Groups, group)

@@ -121,7 +121,7 @@ func setWork(set *world.Set) []Work {
 		what = "has more Machines than it wants"
 	case set.DeletionTimestamp != nil && len(set.Terminating) == 0 && slices.Contains(set.Finalizers, world.FinalizerManager):
 		what = "is deleted and has not been acted on"
-	case live < set.Size() && set.Labels[world.LabelFreeze] != "True" && !excused(set):
+	case live < set.Size() && set.Labels[world.LabelFreeze] != "True" && set.Labels[world.LabelScaleUpDisabled] == "" && !excused(set):
 		what = "is short of Machines"
 	default:
 		return nil

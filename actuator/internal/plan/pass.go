@@ -4,6 +4,11 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/furrow-dev/furrow/actuator/internal/plan/keep"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/outage"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
+
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/furrow-dev/furrow/actuator/internal/plan/classes"
@@ -32,6 +37,7 @@ func Make(in Input) *Plan {
 		out.Pools = append(out.Pools, finish(p))
 	}
 	out.Cleanup, out.Secrets = classes.Unused(w)
+	out.Cleanup = append(out.Cleanup, keep.Orphans(w)...)
 	for _, pool := range out.Pools {
 		for _, data := range pool.UserData {
 			out.Secrets = append(out.Secrets, data.Name)
@@ -41,7 +47,7 @@ func Make(in Input) *Plan {
 		out.Cleanup = nil
 		out.Query.OnlyRead()
 	}
-	out.raisesShield = out.Query.RaisesShield(in.Target)
+	out.marksNode = out.Query.RaisesShield(in.Target) || out.Query.MarksDeparture()
 	return out
 }
 
@@ -75,6 +81,7 @@ func gather(in Input) *draft.Pass {
 // survey works out what the pools need to know of each other, before any of them decides.
 func survey(in Input) *draft.Pass {
 	w := gather(in)
+	outage.Survey(w)
 	for _, p := range w.Pools {
 		moves.Recall(p)
 		if sizing.RecallRequests(p); p.Spec == nil {
@@ -119,6 +126,7 @@ func decide(p *draft.Pool) {
 		moves.ReplaceInterrupted(p)
 		sizing.Resize(p)
 		sizing.RemoveNamed(p)
+		sizing.Failover(p)
 		moves.GrantWishes(p)
 		rollout.Steer(p)
 		rollout.End(p)
@@ -134,12 +142,18 @@ func tendMachines(p *draft.Pool) {
 		nodes.LearnResources(p, g)
 		moves.AwaitAutoscaler(p, g)
 		p.Block(g.FrozenSets()...)
-		for machine := range g.Machines() {
+		for set, machine := range g.All() {
 			nodes.TendRefusal(p, machine)
-			if drain.Tend(p, machine); !machine.Terminating() {
+			leave.Tend(p, g, set, machine)
+			if drain.Tend(p, g, machine); !machine.Terminating() {
 				nodes.Tend(p, g, machine)
 			}
 		}
+	}
+	keep.Failures(p)
+	keep.Tend(p)
+	for _, machine := range seq.Where(p.Kept, world.Machine.Terminating) {
+		drain.Tend(p, nil, machine)
 	}
 }
 

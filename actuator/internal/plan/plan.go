@@ -35,8 +35,8 @@ type Plan struct {
 	// Recheck is when the plan changes though nothing else does. It may be zero.
 	Recheck time.Time
 
-	// raisesShield must not rest on a cache: after the Machine has lost its mark, nothing would drop the shield again.
-	raisesShield bool
+	// marksNode must not rest on a cache: after the Machine has lost its own mark, nothing would take the Node's off again.
+	marksNode bool
 }
 
 // Pool is the plan of one pool. Pools do not depend on each other's writes.
@@ -54,7 +54,7 @@ type Pool struct {
 
 // NeedsConfirmation reports whether the plan may be applied only if it rests on uncached reads.
 func (p *Plan) NeedsConfirmation() bool {
-	return len(p.Cleanup) > 0 || p.raisesShield || p.anyWrite(func(write effect.Write) bool { return !write.Routine })
+	return len(p.Cleanup) > 0 || p.marksNode || p.anyWrite(func(write effect.Write) bool { return !write.Routine })
 }
 
 // OnlyNotes reports whether the plan's status holds even before its writes.

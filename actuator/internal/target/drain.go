@@ -56,6 +56,8 @@ type Drain struct {
 	MaxGrace time.Duration
 	// Urgent names pods to delete under any method, since the cloud is about to take their node.
 	Urgent []string
+	// UnlessProtected moves no pod if this very reading finds the protection that the query asks about.
+	UnlessProtected bool
 }
 
 // drain takes one step with each pod, and returns the API server's message for each eviction that it refused. Node is

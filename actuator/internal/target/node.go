@@ -26,9 +26,27 @@ var barringConditions = []corev1.NodeConditionType{corev1.NodeNetworkUnavailable
 // node reads what is asked about one node, and makes its change.
 func (r *reading) node(ctx context.Context, name string) Node {
 	query, change := r.query.Nodes[name], r.query.Changes[name]
-	if known := r.before.Nodes[name]; nothingNew(known, query, change) {
-		return Node{KubeletVersion: known.KubeletVersion, Deadline: known.Deadline}
+	known, asksProtection := r.before.Nodes[name], len(query.Protection) > 0
+	if nothingNew(known, query, change) && (!asksProtection || r.now.Sub(known.Protection.At) < protectionLife) {
+		return lasting(known, asksProtection)
 	}
+	node := r.readNode(ctx, name, query, change)
+	if asksProtection && onlyLasting(query, change) && node.Error == "" {
+		return lasting(node, true)
+	}
+	return node
+}
+
+// lasting returns the part of an answer that is not read again each time.
+func lasting(node Node, withProtection bool) Node {
+	kept := Node{KubeletVersion: node.KubeletVersion, Deadline: node.Deadline}
+	if withProtection {
+		kept.Protection = node.Protection
+	}
+	return kept
+}
+
+func (r *reading) readNode(ctx context.Context, name string, query NodeQuery, change Change) Node {
 	object, err := r.client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 	var node Node
 	switch {
@@ -44,8 +62,11 @@ func (r *reading) node(ctx context.Context, name string) Node {
 	}
 
 	node.ShieldDropped = change.Shield == DropShield && node.Annotations[v1alpha1.AnnotationNeeded] == ""
-	wantsGate := len(query.DaemonSets) > 0 && node.Gated
-	if !wantsGate && !query.Pods && change.Drain == nil {
+	if d := change.Departure; d != nil && d.Recall && node.Annotations[v1alpha1.AnnotationDeparture] == "" {
+		node.Recalled = d.Attempt
+	}
+	wantsGate, wantsPods := len(query.DaemonSets) > 0 && node.Gated, query.Pods || change.Drain != nil
+	if !wantsGate && !wantsPods && len(query.Protection) == 0 {
 		return node
 	}
 	// The pods are listed after the cordon, so that no pod can be scheduled to a node that the list shows empty.
@@ -60,13 +81,19 @@ func (r *reading) node(ctx context.Context, name string) Node {
 			node.Error = r.failed("reading the startup gate's DaemonSets", err)
 		}
 	}
+	if len(query.Protection) > 0 {
+		node.Protection = r.protection(object, pods.Items, query.Protection)
+	}
+	if !wantsGate && !wantsPods {
+		return node
+	}
 	node.DisksAttached = object != nil && len(object.Status.VolumesAttached) > 0 &&
 		!slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return !drained(&pod) && hasClaim(&pod) })
 	movable := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
 		return !drained(&pod) || finished(&pod) && pod.DeletionTimestamp == nil
 	})
 	var refusals map[types.UID]string
-	if change.Drain != nil {
+	if change.Drain != nil && (!change.Drain.UnlessProtected || !node.Protection.By.Found()) {
 		if refusals, err = r.drain(ctx, name, object, movable, change.Drain); err != nil {
 			node.ChangeError = cmp.Or(node.ChangeError, r.failed("draining node "+name, err))
 		}
@@ -80,11 +107,15 @@ func nothingNew(known Node, query NodeQuery, change Change) bool {
 	if change.Deadline.Truncate(time.Second).Equal(known.Deadline) {
 		change.Deadline = time.Time{}
 	}
-	return known.KubeletVersion != "" && !query.State && !query.Pods && len(query.DaemonSets) == 0 && change.isZero()
+	return known.KubeletVersion != "" && onlyLasting(query, change)
+}
+
+func onlyLasting(query NodeQuery, change Change) bool {
+	return !query.State && !query.Pods && len(query.DaemonSets) == 0 && change.isZero()
 }
 
 func (c Change) isZero() bool {
-	return !c.LiftGate && c.Deadline.IsZero() && c.Remove.IsZero() && c.Shield == LeaveShield && c.Drain == nil
+	return !c.LiftGate && c.Deadline.IsZero() && c.Remove.IsZero() && c.Shield == LeaveShield && c.Departure == nil && c.Drain == nil
 }
 
 // changeNode writes a change to the Node itself. It returns the Node as it was last seen, also with an error.
@@ -132,8 +163,12 @@ func (c Change) applyTo(node *corev1.Node) {
 	if !c.Deadline.IsZero() {
 		metav1.SetMetaDataAnnotation(&node.ObjectMeta, v1alpha1.AnnotationDeadline, c.Deadline.UTC().Format(time.RFC3339))
 	}
+	if c.Departure != nil {
+		c.Departure.applyTo(node)
+	}
 	if c.Drain != nil {
 		node.Spec.Unschedulable = true
+		leaveLoadBalancers(node)
 	}
 }
 

@@ -31,6 +31,8 @@ type NodeQuery struct {
 	State bool
 	// Pods asks for the pods that a drain has to move.
 	Pods bool
+	// Protection asks whether the Node or a pod on it has one of these annotations. By itself it gets no other answer.
+	Protection []string
 	// DaemonSets asks whether these have a Ready pod on the node.
 	DaemonSets []v1alpha1.DaemonSetReference
 }
@@ -44,7 +46,9 @@ type Change struct {
 	// Remove takes labels and taints off the node.
 	Remove record.Leftovers
 	Shield Shield
-	// Drain cordons the node and moves its pods.
+	// Departure marks the node ahead of its drain, or takes those marks off.
+	Departure *Departure
+	// Drain cordons the node, takes it out of load balancers, and moves its pods.
 	Drain *Drain
 }
 

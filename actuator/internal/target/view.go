@@ -44,7 +44,7 @@ const (
 )
 
 // Node is what was seen of one node. While its State is NodeUnread, only
-// KubeletVersion and Deadline may be set, from an earlier reading.
+// KubeletVersion, Deadline and Protection may be set.
 type Node struct {
 	State NodeState
 	// Error says why something that was asked about this node could not be read.
@@ -64,6 +64,9 @@ type Node struct {
 	Capacity, Allocatable corev1.ResourceList
 	// ShieldDropped is true if this reading was asked for that, and has done it.
 	ShieldDropped bool
+	// Recalled is the attempt whose marks this reading was asked to take off, if it has done that.
+	Recalled   int
+	Protection Protection
 	// Deadline is the time that the drain guard has been told, or zero.
 	Deadline time.Time
 	// ReadOnlySince is when the Node began to report a read-only filesystem, or zero.

@@ -3,6 +3,9 @@ package budget
 import (
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
+	"github.com/furrow-dev/furrow/internal/record"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // ForRoll returns the share that a group may roll with, when so many groups, itself included, are yet to be served.
@@ -112,4 +115,24 @@ func (l Ledger) CoversMove() bool {
 		room += max(readyAboveDesired(g, trustNone), 0)
 	}
 	return room >= 1
+}
+
+// ForNamed returns how many ready machines a group may give up whose roll names them. Its own new machines make room, also for what other groups lack.
+func (l Ledger) ForNamed(g *draft.Group) int32 {
+	return l.readyToSpare(g.Group) + g.Ready - seq.Len(g.Unconfirmed) - g.Desired()
+}
+
+// BearsCordon reports whether one more Node may be taken out of service ahead of its drain. Each decider judges
+// its own machine as if that still served, so this counts the cordons of all. A pool that shrinks needs fewer machines.
+func (l Ledger) BearsCordon(cause record.Cause) bool {
+	shrinks := func(cause record.Cause) bool { return cause == record.CauseShrink || cause == record.CauseRemoval }
+	room := l.Allowance().Unavailable - l.pool.Desired()
+	for _, g := range l.pool.Groups {
+		room += seq.Count(g.Live, func(machine world.Machine) bool {
+			d := l.pool.Departure(machine)
+			return machine.Phase() == world.InService && !machine.Chosen() && !g.LoweredFor(machine) && !l.pool.Machines.Deletes(machine) &&
+				(d.Step == record.Staying || d.UnderWay() && shrinks(d.Cause))
+		})
+	}
+	return shrinks(cause) || room >= 1
 }

@@ -77,7 +77,7 @@ func NodeFailure(machine world.Machine, failure string) v1alpha1.Blocker {
 
 // AwaitTarget names a wait for the target's answer, or what keeps the answer from coming.
 func (p *Pool) AwaitTarget(blocker v1alpha1.Blocker) {
-	if p.Target.Error != "" {
+	if p.Awaiting = true; p.Target.Error != "" {
 		p.Block(p.Unreachable())
 		return
 	}

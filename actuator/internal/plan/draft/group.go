@@ -27,6 +27,10 @@ const (
 	Canary State = "Canary"
 	// Rolling replaces machines as far as its share of the budget allows, which may be not at all.
 	Rolling State = "Rolling"
+	// Picking replaces machines like Rolling, but Furrow names each one, since it has steps to make or others are protected.
+	Picking State = "Picking"
+	// Guarded has only outdated machines that are protected, or that cannot be read.
+	Guarded State = "Guarded"
 	// Pinned keeps its old machines, since a new Node takes no pods or cannot be read.
 	Pinned State = "Pinned"
 	// Clearing drops the machines of an abandoned revision that take no pods, before it rolls.
@@ -49,12 +53,31 @@ const (
 	Frozen State = "Frozen"
 )
 
+// Outage is how a group's zone fares.
+type Outage int
+
+// The stages of an outage.
+const (
+	NoOutage Outage = iota
+	// Down has most of its Nodes not Ready.
+	Down
+	// Returning has most of them back, and Returned all. Neither has stayed well for long enough.
+	Returning
+	Returned
+	// Lapsed has outlasted zoneOutage.maxTime, so MCM replaces its nodes again.
+	Lapsed
+)
+
 // Group is one pool in one zone, or one of its fallbacks there.
 type Group struct {
 	*mcmspec.Group
 	State State
-	// Choice is nil for a retiring group.
-	Choice *Choice
+	// Choice is nil for a retiring group. Evacuated is true for one that retires since its zone is in evacuatedZones.
+	Choice    *Choice
+	Evacuated bool
+	Outage    Outage
+	// Line is set for a group that would roll.
+	Line Line
 	// Moves are those of the pool's that begin or end here.
 	Moves []*Move
 	// Removals are those of its machines. RemovalDue is true while one waits only for the group to stand still.
@@ -174,4 +197,12 @@ func (z *Zone) AfterMoves() (size int32) {
 // Displaced reports whether other zones run this one's machines, since the cloud took them here.
 func (z *Zone) Displaced() bool {
 	return slices.ContainsFunc(z.Groups, func(g *Group) bool { return g.Record.Displaced })
+}
+
+// StandIns returns by how much the zone's size and bounds are raised for another zone's outage.
+func (z *Zone) StandIns() int32 {
+	if len(z.Groups) == 0 {
+		return 0
+	}
+	return z.Groups[0].Stored.StandIns
 }

@@ -46,6 +46,9 @@ type Pass struct {
 	// Recheck is when the plan changes though nothing else does. It may be zero.
 	Recheck time.Time
 
+	// AllDark is true while every zone looks down, so that the fault is most likely the control plane's.
+	AllDark bool
+
 	// avoided holds the cooldowns of all pools, since a market is short for everyone.
 	avoided map[Market]record.Avoid
 	// takenNames holds every MD's name, and whether the MD is ours.
@@ -103,6 +106,9 @@ func (w *Pass) AskNode(machine world.Machine, ask target.NodeQuery) target.Node 
 	}
 	w.Query.Node(machine.Node(), func(q *target.NodeQuery) {
 		q.State, q.Pods, q.DaemonSets = q.State || ask.State, q.Pods || ask.Pods, slices.Concat(q.DaemonSets, ask.DaemonSets)
+		if len(ask.Protection) > 0 {
+			q.Protection = ask.Protection
+		}
 	})
 	return w.Target.Nodes[machine.Node()]
 }

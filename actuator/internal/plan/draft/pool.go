@@ -27,6 +27,8 @@ type Pool struct {
 	Groups   []*Group
 	Zones    []*Zone
 	Machines *mcmspec.Machines
+	// Kept are the pool's failed machines that are kept for a look, oldest first.
+	Kept []world.Machine
 	// Moves are under way, and Ended are those that this plan drops.
 	Moves, Ended []*Move
 
@@ -38,10 +40,12 @@ type Pool struct {
 	Halt   *record.Halt
 	// Holds are the reasons for which no replacement of the roll may start.
 	Holds []v1alpha1.Blocker
+	// Outages name the pool's zones that are down.
+	Outages []v1alpha1.Blocker
 	// Unfit is true while the wanted revision must not reach even an empty group.
 	Unfit bool
-	// Checking is true while the wanted revision waits for an answer from the target.
-	Checking bool
+	// Checking is true while the wanted revision waits for an answer from the target, and Awaiting while any decider does.
+	Checking, Awaiting bool
 	// Resizing is true while the zones are not at their sizes, and KeepsRetiring while retiring groups keep what serves.
 	Resizing, KeepsRetiring bool
 	// Inherited is the size that the pool takes over from removed ones.
@@ -56,7 +60,9 @@ type Pool struct {
 	// Described holds what the backend has said of each class in this pass.
 	Described map[string]providers.Class
 
-	moveOf map[string]*Move
+	moveOf     map[string]*Move
+	departures map[string]record.Departure
+	due        map[string]bool
 }
 
 // Mode is what a pool as a whole is doing.
@@ -90,6 +96,8 @@ func (p *Pool) Mode() Mode {
 // NewPool returns a pool with the groups that exist. Match then adds those that its spec asks for.
 func NewPool(w *Pass, name string, spec *v1alpha1.Pool, found []*world.Group) *Pool {
 	p := &Pool{Pass: w, Name: name, Spec: spec, Machines: mcmspec.NewMachines(found), Described: map[string]providers.Class{}, moveOf: map[string]*Move{}}
+	p.departures, p.due = map[string]record.Departure{}, map[string]bool{}
+	p.Kept = seq.Where(w.World.Kept, func(machine world.Machine) bool { return record.KeyOf(machine).Pool == name })
 	for _, seen := range found {
 		p.Groups, p.Policy = append(p.Groups, NewGroup(mcmspec.Observe(seen))), seen.Stored.Policy
 		// The record may hold a halt or Furrow's own surge, so any guess could remove machines.
@@ -101,14 +109,16 @@ func NewPool(w *Pass, name string, spec *v1alpha1.Pool, found []*world.Group) *P
 	if spec != nil {
 		// A command's pause shows in the spec too, and must end with its annotation even if the pool is removed.
 		paused := spec.Rollout.Paused && !w.Worker.PausedByCommand(name)
-		p.Policy = record.Policy{Drain: spec.Drain, MaxUnavailable: spec.MaxUnavailable, Windows: spec.Rollout.Windows, Paused: paused, Resume: p.ResumeToken()}
+		p.Policy = record.Policy{
+			Drain: spec.Drain, Protection: spec.Protection, MaxUnavailable: spec.MaxUnavailable, Windows: spec.Rollout.Windows, Paused: paused, Resume: p.ResumeToken(),
+		}
 	}
 	return p
 }
 
 // Match gives each zone and fallback of the spec its MD, or a new one. The MDs that are left over retire.
 func (p *Pool) Match() {
-	zones := slices.Sorted(slices.Values(p.Spec.Zones))
+	zones := slices.Sorted(slices.Values(p.Worker.Spec.ZonesInUse(p.Spec)))
 	if len(zones) == 0 {
 		zones = []string{""}
 	}
@@ -133,6 +143,9 @@ func (p *Pool) Match() {
 			z.Groups = append(z.Groups, g)
 		}
 		p.Zones, wanted = append(p.Zones, z), append(wanted, z.Groups...)
+	}
+	for _, g := range found {
+		g.Evacuated, g.Record.StandIns = !slices.Contains(zones, g.Record.Zone) && slices.Contains(p.Worker.Spec.EvacuatedZones, g.Record.Zone), 0
 	}
 	p.Groups = slices.Concat(wanted, found)
 }
@@ -164,6 +177,14 @@ func (p *Pool) Desired() (desired int32) {
 		desired += g.Desired()
 	}
 	return desired
+}
+
+// StandIns returns how many machines the pool has above its own size and bounds, for a zone that is down.
+func (p *Pool) StandIns() (count int32) {
+	for _, z := range p.Zones {
+		count += z.StandIns()
+	}
+	return count
 }
 
 // Whole reports whether the pool has all its machines in service, on whatever revision.

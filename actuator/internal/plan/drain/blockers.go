@@ -37,6 +37,8 @@ func (d *drain) explain() {
 	const ifGone = "bring the cluster back or, if it is gone for good, "
 	blocker := terminating(d.Machine)
 	switch {
+	case d.owed.Pending: // Package leave has named that wait.
+		return
 	case d.NodeDeletionFailed():
 		blocker.Reason, blocker.Remedy = v1alpha1.BlockerTargetUnreachable, ifGone+d.forceIt()
 		blocker.Message = "the VM is gone, and its Node cannot be deleted. MCM says: " + d.LastWord()

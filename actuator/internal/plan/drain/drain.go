@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
@@ -36,24 +38,27 @@ const (
 // drain is one deleted machine, as this pass sees it.
 type drain struct {
 	world.Machine
-	p    *draft.Pool
+	p *draft.Pool
+	// g is nil for a kept machine.
+	g    *draft.Group
 	step world.Step
 	// visible is false where Furrow has no kubeconfig, or the machine no node.
 	visible bool
 	node    target.Node
+	owed    leave.Owed
 	force   forcing
 	// left are the pods that the drain still waits for.
 	left []target.Pod
 }
 
 // Tend does what a machine's way out calls for, which for one that stays is to take off the marks that it no longer needs.
-func Tend(p *draft.Pool, machine world.Machine) {
+func Tend(p *draft.Pool, g *draft.Group, machine world.Machine) {
 	if deadline, noticed := machine.Time(v1alpha1.AnnotationNoticeInterruption); noticed {
 		p.ChangeNode(machine, func(c *target.Change) { c.Deadline = deadline }) // This tells the drain guard when the cloud takes the node.
 	}
 	switch {
 	case machine.DeletionTimestamp != nil:
-		d := &drain{Machine: machine, p: p, step: machine.Step(), visible: p.HasTarget() && machine.Node() != ""}
+		d := &drain{Machine: machine, p: p, g: g, step: machine.Step(), visible: p.HasTarget() && machine.Node() != ""}
 		d.tend()
 	case machine.Terminating():
 		p.Block(terminating(machine))
@@ -75,6 +80,9 @@ func (d *drain) tend() {
 	watched := d.step != world.StepNotBegun && d.step <= world.StepDeleteVM && !d.CloudFailed()
 	if watched {
 		d.node = d.p.AskNode(d.Machine, target.NodeQuery{State: true, Pods: true})
+	}
+	if d.owed.Cleared = d.p.Departure(d.Machine).Cleared.Time; d.step <= world.StepBeforeDrain && d.Claimed() && !d.LeaseEnd().IsZero() {
+		d.owed = leave.CatchUp(d.p, d.g, d.Machine, d.node)
 	}
 	if d.step <= world.StepDrain {
 		d.force = d.forcing()
@@ -98,11 +106,12 @@ func (d *drain) waitsFor(pod target.Pod) bool {
 	return !pod.Incidental && (d.force.cause == "" || !pod.Stopped && (pod.StopsBy.IsZero() || !d.p.Reached(pod.StopsBy.Add(target.StopMargin))))
 }
 
-// movePods cordons the node, and orders the next step with its pods. A step that has to come before
-// the first eviction is a case here that leaves the method at Watch, with its blocker in whyDraining.
+// movePods cordons the node, and orders the next step with its pods.
 func (d *drain) movePods() {
-	order := &target.Drain{Since: d.DeletionTimestamp.Time, Method: d.force.method, MaxGrace: d.force.maxGrace}
+	order := &target.Drain{Since: d.DeletionTimestamp.Time, Method: d.force.method, MaxGrace: d.force.maxGrace, UnlessProtected: d.owed.Watched}
 	switch {
+	case d.owed.Pending:
+		order.Method = target.Watch
 	case d.force.cause != "", d.step > world.StepDrain:
 	case d.Interrupted():
 		order.Method = target.EvictAtOnce
@@ -123,6 +132,9 @@ func (d *drain) handOver() {
 	end, failing := d.LeaseEnd(), cmp.Or(d.p.Target.Error, d.node.Error, d.node.ChangeError) != ""
 	switch {
 	case !d.Claimed():
+	case d.owed.Pending:
+		d.renewLease()
+		d.p.Reached(d.p.Now.Add(renewalStep + time.Second)) // Nothing else may bring the pass that renews it again.
 	case d.force.cause != "" && (!d.visible || d.force.method == target.Abandon || d.emptied() || failing && d.p.Reached(end)):
 		d.p.Machines.Force(d.Machine) // MCM is told to force only now, when nothing is left to lose.
 		d.releaseLease()

@@ -39,6 +39,8 @@ func (d *drain) forcing() forcing {
 	taken, noticed := d.Time(v1alpha1.AnnotationNoticeInterruption)
 	patience := max(shortGrace, d.timeout())
 	switch {
+	case d.owed.Pending:
+		return forcing{}
 	case d.node.State == target.NodeNotReady && d.seenAfter(d.deadAt()):
 		return forcing{cause: "its node is dead", method: target.Abandon}
 	case d.node.State == target.NodeAbsent && len(d.node.Pods) > 0:
@@ -100,7 +102,7 @@ func (d *drain) length() (time.Duration, string) {
 // due returns when the drain's time is up. The deletion's time is cut to seconds, and no drain gives up early.
 func (d *drain) due() time.Time {
 	length, _ := d.length()
-	return d.DeletionTimestamp.Add(length + time.Second)
+	return record.Latest(d.DeletionTimestamp.Time, d.owed.Cleared).Add(length + time.Second)
 }
 
 // lastChance returns when a pod of an interrupted machine has to be deleted if it is to stop before the cloud takes the node.

@@ -31,7 +31,17 @@ var byPerson = []personsHold{
 }
 
 // ofRoll returns what holds a roll that is due. A hold that is not by a person only keeps a group from starting its next replacement.
-func ofRoll(p *draft.Pool) []v1alpha1.Blocker { return slices.Concat(ByPerson(p), byOrder(p)) }
+func ofRoll(p *draft.Pool) []v1alpha1.Blocker {
+	return slices.Concat(ByPerson(p), byOrder(p), byOutage(p))
+}
+
+// byOutage holds a roll, which would replace the nodes that are only cut off. A revert goes on, since the new revision may be why they are dark.
+func byOutage(p *draft.Pool) []v1alpha1.Blocker {
+	if p.From == p.Revision {
+		return nil
+	}
+	return p.Outages
+}
 
 // Find sets the pool's Holds, and whether its wanted revision is Unfit.
 func Find(p *draft.Pool) {

@@ -49,6 +49,8 @@ type Group struct {
 	stepping string
 	// setEdit changes one of the other sets. It may be nil.
 	setEdit *effect.Write
+	// stopped is the set that StopGrowth was called for, or nil.
+	stopped *world.Set
 	events  []effect.Event
 }
 

@@ -81,6 +81,11 @@ func (ms *Machines) AnnotateConfirmed(machine world.Machine, key, value string, 
 	ms.edit(machine, false, func(m *machinev1.Machine) { metav1.SetMetaDataAnnotation(&m.ObjectMeta, key, value) }, events...)
 }
 
+// Record stores how far a machine has come with the steps before its drain.
+func (ms *Machines) Record(machine world.Machine, departure record.Departure, events ...effect.Event) {
+	ms.edit(machine, false, func(m *machinev1.Machine) { departure.Store(&m.ObjectMeta) }, events...)
+}
+
 // Delete starts a machine's drain. Its set replaces it at once, in the same place.
 func (ms *Machines) Delete(g *Group, machine world.Machine, event effect.Event) {
 	ms.writes[machine.Name] = &effect.Write{Before: machine.Machine, Events: []effect.Event{event}}

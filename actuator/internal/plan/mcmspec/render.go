@@ -165,22 +165,14 @@ func (g *Group) seedWrite() effect.Write {
 	}}
 }
 
-// Repel makes the Nodes of some classes repel new pods, softly, and returns the writes to the sets that the MD's template does not reach.
-// MCM does that only in a group that it is rolling, so an evicted pod would land on an old Node of a zone that waits.
-func (g *Group) Repel(repels func(class string) bool) (writes []effect.Write) {
-	g.SetNodeTemplate(WithRepelling(g.NodeTemplate(), repels(g.Class())))
-	if g.Deleting() || g.Remove {
-		return nil
-	}
-	current := g.CurrentSet()
-	for _, set := range g.Active() {
-		if repel := repels(set.Class()); set != current && slices.ContainsFunc(set.NodeTemplate().Spec.Taints, isRepelling) != repel {
-			after := set.DeepCopy()
-			after.Spec.Template.Spec.NodeTemplateSpec = WithRepelling(after.Spec.Template.Spec.NodeTemplateSpec, repel)
-			writes = append(writes, effect.Write{Before: set.MachineSet, After: after, Routine: true})
-		}
-	}
-	return writes
+// Repel makes the Nodes of the MD's own class repel new pods, softly, or not. SetWrites does that for the other sets.
+// MCM does it only in a group that it is rolling, so an evicted pod would land on an old Node of a zone that waits.
+func (g *Group) Repel(repel bool) { g.SetNodeTemplate(WithRepelling(g.NodeTemplate(), repel)) }
+
+// PutOffRepairs keeps MCM from replacing the group's unhealthy machines for some time, if that is longer than the pool's own.
+func (g *Group) PutOffRepairs(length time.Duration) {
+	timeout := g.md.Spec.Template.Spec.MachineHealthTimeout
+	timeout.Duration = max(timeout.Duration, length)
 }
 
 func isRepelling(taint corev1.Taint) bool { return taint.Key == v1alpha1.TaintOutdated }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/furrow-dev/furrow/internal/record"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
@@ -22,6 +24,26 @@ import (
 
 // Stepping reports whether the group is removing one named machine from among several sets.
 func (g *Group) Stepping() bool { return g.stepping != "" }
+
+// SteppingFor names that machine, or nothing.
+func (g *Group) SteppingFor() string { return g.stepping }
+
+// Busy reports whether the stored MD or this plan is in the midst of a step or a change of size, during which no machine can be named.
+func (g *Group) Busy() bool {
+	return g.Stepping() || metav1.HasAnnotation(g.MD.Spec.Template.ObjectMeta, v1alpha1.AnnotationStepping) || g.Replicas() != g.MD.Spec.Replicas
+}
+
+// Doomed reports whether a roll or a shrink has told MCM to remove a machine that it has named, and MCM has yet to.
+func (g *Group) Doomed(machine world.Machine) bool {
+	switch record.Cause(machine.Annotations[v1alpha1.AnnotationLeaving]) {
+	case record.CauseRolling:
+		return g.stepping == machine.Name || len(g.Active()) <= 1 && seq.Len(g.Live) > g.MD.Spec.Replicas
+	case record.CauseShrink:
+		return g.stepping == machine.Name
+	default:
+		return false
+	}
+}
 
 // TakesNamed reports whether a lower size now would remove just the chosen machines, as many as it is lowered by.
 func (g *Group) TakesNamed() bool {
@@ -47,8 +69,8 @@ func (g *Group) StepDown(machine world.Machine) {
 	g.keepSets()
 }
 
-// Step makes whichever of the other two writes is due.
-func (g *Group) Step() {
+// Step makes whichever of the other two writes is due. Without mayLower, it gives up a step that has yet to reach the set.
+func (g *Group) Step(mayLower bool) {
 	if g.MD.Spec.Template.Annotations[v1alpha1.AnnotationStepping] == "" {
 		return // This plan makes the first write.
 	}
@@ -62,6 +84,8 @@ func (g *Group) Step() {
 	case !g.Observed() || seq.Len(g.Sets[i].Live) > g.Sets[i].Size():
 	case setLowered:
 		g.endStepping() // MCM took another machine, as it does for one that it preserves.
+	case !mayLower:
+		g.endStepping()
 	default:
 		lowered := g.Sets[i].DeepCopy()
 		lowered.Spec.Replicas--

@@ -25,6 +25,7 @@ const (
 	causeRoll         record.Cause = "Roll"
 	causeOutdated     record.Cause = "Outdated"
 	causeExpired      record.Cause = "Expired"
+	causeReturn       record.Cause = "Return"
 )
 
 // cause describes one reason to replace a machine.
@@ -47,6 +48,7 @@ var causes = []cause{
 	{causeRoll, "it is outdated, and its own type cannot be had", false},
 	{causeOutdated, "it was made before an edit that OnTrigger kept from rolling", false},
 	{causeExpired, "it is older than expireAfter", false},
+	{causeReturn, "it has run on a fallback for longer than returnAfter", false},
 }
 
 func rankOf(name record.Cause) int {
@@ -80,6 +82,8 @@ func causeOf(p *draft.Pool, g *draft.Group, machine world.Machine, outdated, int
 		return causeRoll
 	case !outdated && machine.Ready() && p.Spec.ExpireAfter != nil && p.Reached(machine.CreationTimestamp.Add(p.Spec.ExpireAfter.Or(0))):
 		return causeExpired
+	case !outdated && dueToReturn(p, g, machine):
+		return causeReturn
 	default:
 		return ""
 	}

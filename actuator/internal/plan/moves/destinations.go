@@ -17,6 +17,8 @@ func destination(p *draft.Pool, w wish) *draft.Group {
 	switch w.cause {
 	case causeNoCapacity, causeRoll:
 		return FirstUsable(p, p.ZoneOf(w.g), w.g)
+	case causeReturn:
+		return wayBack(p, w.g)
 	case causeRebalance:
 		to := elsewhere(p, w.g)
 		// A group that is only busy now may be free soon, and the hint can wait for that.
@@ -30,7 +32,7 @@ func destination(p *draft.Pool, w wish) *draft.Group {
 }
 
 func usable(p *draft.Pool, g *draft.Group) bool {
-	return g.Open() && !p.Cooling(g) && g.OneSet() && g.Resizable() && !aboutToRoll(p, g)
+	return g.Open() && !p.Cooling(g) && g.Outage != draft.Down && g.OneSet() && g.Resizable() && !aboutToRoll(p, g)
 }
 
 // aboutToRoll reports whether a new machine in the group would be outdated at once, and hold up its roll.

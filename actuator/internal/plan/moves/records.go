@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
+
 	"github.com/furrow-dev/furrow/actuator/internal/plan/budget"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
@@ -57,27 +59,49 @@ func Record(p *draft.Pool, g *draft.Group) {
 	g.Record.Replicas = g.Replicas() * seq.OneIf(len(g.Record.Arrivals)+len(g.Record.Moves) > 0 && !stored)
 }
 
+// Outcome is what has come of a try to start a move.
+type Outcome int
+
+// The outcomes.
+const (
+	Started Outcome = iota
+	// NoRoom is a move that the budget does not bear now.
+	NoRoom
+	// Unread waits for the target to say whether the machine is protected, and Protected lets other machines go first. Both waits have been named.
+	Unread
+	Protected
+)
+
 // Start begins to replace a machine if the budget has room, new one first where it can.
-func Start(p *draft.Pool, from, to *draft.Group, machine world.Machine, name record.Cause) bool {
+func Start(p *draft.Pool, from, to *draft.Group, machine world.Machine, name record.Cause) Outcome {
 	// The last arrival of an earlier move of this machine would pass for this one's.
 	if p.Any(func(g *draft.Group) bool { return slices.Contains(g.Stored.Arrivals, machine.Name) }) {
-		return false
+		return NoRoom
 	}
 	// A machine that has come for another one is not the group's to give until that one has gone.
 	own := from.Desired() - seq.Count(from.Moves, func(m *draft.Move) bool { return m.From == from && m.Step() != draft.Made })
 	m := &draft.Move{Move: record.Move{Machine: machine.Name, Destination: to.Name(), Cause: name}, From: from, To: to, Victim: &machine}
 	if own < 1 {
-		return false
+		return NoRoom
 	}
-	if m.Preserved = p.Preserved(machine); !budget.Of(p).Admit(m) {
-		return false
+	if m.Preserved = p.Preserved(machine); !budget.Of(p).Admit(m) || m.DeleteFirst && name == causeReturn {
+		return NoRoom
+	}
+	// A move holds a part of the budget, so none begins for a machine that could not go.
+	switch leave.ProtectionOf(p, machine) {
+	case leave.Unread:
+		leave.Await(p, machine)
+		return Unread
+	case leave.Protected, leave.Unreadable:
+		return Protected
+	case leave.Unprotected:
 	}
 	p.Begin(m)
 	where := ""
 	if to != from {
 		where = fmt.Sprintf(" with a %s %s machine in %s", to.Market().Capacity, to.Market().MachineType, to.Name())
 	}
-	if to != from && to.Choice.Rank > 0 {
+	if to != from && to.Choice.Rank > 0 && name != causeReturn {
 		from.Event("UsingFallback", fmt.Sprintf("Pool %s falls back%s", p.Name, where))
 	}
 	from.Event("ReplacingMachine", fmt.Sprintf("Replacing machine %s%s: %s", machine.Name, where, describe(name).explanation))
@@ -86,5 +110,5 @@ func Start(p *draft.Pool, from, to *draft.Group, machine world.Machine, name rec
 		from.Record.Displaced = from.Record.Displaced || to.Record.Zone != from.Record.Zone && !from.Retiring
 		coolDown(p, from, p.Now, "")
 	}
-	return true
+	return Started
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
+
 	"github.com/furrow-dev/furrow/actuator/internal/plan/budget"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/holds"
@@ -68,7 +70,7 @@ func misdirected(m *draft.Move) bool { return m.Preserved && m.Cause != record.C
 
 // holdsOn returns what keeps a move from draining a serving machine.
 func holdsOn(p *draft.Pool, m *draft.Move) []v1alpha1.Blocker {
-	if describe(m.Cause).overridesHolds || m.Urgent() || !m.CostsReady() || m.Alive() && AskedToLeave(*m.Victim) {
+	if describe(m.Cause).overridesHolds || m.From.Evacuated || m.Urgent() || !m.CostsReady() || m.Alive() && AskedToLeave(*m.Victim) {
 		return nil
 	}
 	return holds.OnReplacement(p)
@@ -90,7 +92,7 @@ func hopeless(p *draft.Pool, m *draft.Move) bool {
 		return false
 	}
 	returning := m.Cause == record.CauseZones && p.ZoneOf(m.To).Displaced()
-	return m.Cause == causeRebalance || returning || !m.To.Open() || FirstUsable(p, p.ZoneOf(m.To), m.To) != nil
+	return m.Cause == causeRebalance || m.Cause == causeReturn || returning || !m.To.Open() || FirstUsable(p, p.ZoneOf(m.To), m.To) != nil
 }
 
 // mayWithdraw reports whether the destination can give its raise back, and lose no ready machine that the pool needs.
@@ -118,14 +120,24 @@ func step(p *draft.Pool, m *draft.Move) {
 		p.BlockPreserved(*m.Victim, "it leaves after that: "+describe(m.Cause).explanation)
 	}
 	switch {
-	case mayLower(p, m) && (!m.Alive() || p.Machines.Choose(*m.Victim, m.Cause)):
-		budget.Of(p).Lower(m)
+	case mayLower(p, m):
+		lower(p, m)
 	case waitsForItsSource(p, m):
 		m.From.Withdraw()
 		m.IsLowered = true
 	case m.Alive() && m.Victim.Chosen() && m.IsRaised && m.To != nil && m.To.Ready > m.To.Desired() && len(p.Target.Nodes) == 0 && len(holdsOn(p, m)) == 0:
 		// A new manager has read no Node yet. If that took the mark off, one that keeps dying would never get further.
 		p.Machines.KeepChosen(*m.Victim)
+	}
+}
+
+// lower removes a move's old machine, once that has made the steps before its drain and MCM has had a pass to see its mark.
+func lower(p *draft.Pool, m *draft.Move) {
+	switch {
+	case !m.Alive() || leave.Cleared(p, *m.Victim, m.Cause) && p.Machines.Choose(*m.Victim, m.Cause):
+		budget.Of(p).Lower(m)
+	case m.IsRaised && m.Victim.Ready() && p.Departure(*m.Victim).UnderWay():
+		m.From.Discount() // Its Node is cordoned, so no other decider may count on it.
 	}
 }
 

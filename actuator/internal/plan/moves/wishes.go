@@ -26,7 +26,7 @@ type wish struct {
 func GrantWishes(p *draft.Pool) {
 	full, held := false, sync.OnceValue(func() []v1alpha1.Blocker { return holds.OnReplacement(p) })
 	for _, w := range wishes(p) {
-		if canWait(p, w) && len(held()) > 0 {
+		if p.NoteDue(w.machine); canWait(p, w) && len(held()) > 0 {
 			p.Block(held()...)
 			continue
 		}
@@ -40,10 +40,10 @@ func GrantWishes(p *draft.Pool) {
 		}
 		// Once the budget has refused one, it can bear only the move of a machine that is not ready.
 		if w.g.OneSet() && w.g.Resizable() && !aboutToRoll(p, to) && (!full || !w.machine.Ready()) {
-			if Start(p, w.g, to, w.machine, w.cause) {
+			outcome := Start(p, w.g, to, w.machine, w.cause)
+			if full = full || outcome == NoRoom || outcome == Unread; outcome != NoRoom {
 				continue
 			}
-			full = true
 		}
 		p.Block(v1alpha1.Blocker{
 			Reason: v1alpha1.BlockerWaitingForBudget, Machine: w.machine.Name, Remedy: "see the other blockers, or raise maxSurge",
@@ -100,5 +100,5 @@ func ReplaceInterrupted(p *draft.Pool) {
 
 func moveElsewhere(p *draft.Pool, g *draft.Group, machine world.Machine) bool {
 	to := elsewhere(p, g)
-	return to != nil && g.OneSet() && Start(p, g, to, machine, causeInterruption)
+	return to != nil && g.OneSet() && Start(p, g, to, machine, causeInterruption) == Started
 }

@@ -44,12 +44,16 @@ func TrackSight(p *draft.Pool, g *draft.Group) {
 	}
 }
 
-// SightedSince returns the end of the last time in which Furrow could not see a group's Nodes, and whether it can now.
+// SightedSince returns the end of the last time in which Furrow could not see a group's Nodes, or their zone was down, and whether it can now.
 func SightedSince(p *draft.Pool, g *draft.Group) (since time.Time, sighted bool) {
-	if blind := g.Record.Blind; blind != nil {
-		return record.Latest(blind.Until.Time, p.RecoveredAt), !blind.Lasts() && p.Target.Version != ""
+	since, sighted = p.RecoveredAt, g.Outage != draft.Down && (!p.HasTarget() || p.Target.Version != "")
+	if outage := g.Record.Outage; outage != nil {
+		since = record.Latest(since, outage.WellSince.Time)
 	}
-	return p.RecoveredAt, !p.HasTarget() || p.Target.Version != ""
+	if blind := g.Record.Blind; blind != nil {
+		return record.Latest(since, blind.Until.Time), sighted && !blind.Lasts()
+	}
+	return since, sighted
 }
 
 // deadlineOf returns when a starting machine is late. The times are cut to seconds, so one is added.
@@ -79,7 +83,7 @@ func excuse(p *draft.Pool, g *draft.Group, machine world.Machine) string {
 		return ""
 	}
 	if sightedSince, _ := SightedSince(p, g); machine.CreationTimestamp.Time.Before(sightedSince) {
-		return "it booted while an API server did not answer"
+		return "it booted while an API server did not answer, or its zone was down"
 	}
 	for _, group := range p.World.Groups {
 		for other := range group.Machines() {
@@ -93,7 +97,7 @@ func excuse(p *draft.Pool, g *draft.Group, machine world.Machine) string {
 
 // withDeadline says in a starting machine's blocker when the wait for it ends.
 func withDeadline(p *draft.Pool, g *draft.Group, machine world.Machine, blocker v1alpha1.Blocker) v1alpha1.Blocker {
-	if !machine.Claimed() || p.Target.Error != "" {
+	if !machine.Claimed() || p.Target.Error != "" || g.Outage == draft.Down {
 		return blocker
 	}
 	if deadline := deadlineOf(p, g, machine); deadline.After(p.Now) {

@@ -55,6 +55,12 @@ func neededIn(p *draft.Pool, g *draft.Group) (needed map[string]bool) {
 			needed[machine.Name] = needed[machine.Name] || joined(machine) && !p.Machines.Chosen(machine) && p.Lingers(machine.PhaseSince().Time)
 		}
 	}
+	// An autoscaler removes a node that stays unready, and these may only be cut off.
+	if g.Outage == draft.Down && !g.Retiring {
+		for _, machine := range seq.Where(g.Live, world.Machine.Dark) {
+			needed[machine.Name] = machine.Node() != ""
+		}
+	}
 	return needed
 }
 

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/furrow-dev/furrow/internal/record"
+
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/classes"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
@@ -55,10 +57,15 @@ func Stand(p *draft.Pool, pending bool) Standing {
 	if p.Target.Error != "" && p.Any(func(g *draft.Group) bool { return len(g.Live) > 0 }) {
 		p.Block(p.Unreachable()) // What status says of the Nodes is as old as the outage.
 	}
-	if !s.Done && !slices.ContainsFunc(p.Blockers, func(b v1alpha1.Blocker) bool { return b.Reason != v1alpha1.BlockerWaitingForBudget }) {
+	if !s.Done && !slices.ContainsFunc(p.Blockers, explains) {
 		blockOnMCM(p)
 	}
 	return s
+}
+
+// explains reports whether a blocker says what a pool is waiting for just now, and not only what comes after that.
+func explains(blocker v1alpha1.Blocker) bool {
+	return blocker.Reason.Delays() && blocker.Reason != v1alpha1.BlockerWaitingForBudget && blocker.Reason != v1alpha1.BlockerEvacuating
 }
 
 // inPlace is the meaning of done. It trusts no counter of MCM's, only the sets and the machines.
@@ -67,7 +74,7 @@ func inPlace(p *draft.Pool) bool {
 	case draft.ModeDeleted, draft.ModeBroken:
 		return false
 	case draft.ModeHibernated:
-		return !p.Any(func(g *draft.Group) bool { return !g.Empty() || g.SetReplicas > 0 || g.MD.Spec.Replicas > 0 })
+		return len(p.Kept) == 0 && !p.Any(func(g *draft.Group) bool { return !g.Empty() || g.SetReplicas > 0 || g.MD.Spec.Replicas > 0 })
 	default:
 		return !p.Resizing && len(p.Moves) == 0 && !p.Any(func(g *draft.Group) bool { return !groupInPlace(g) })
 	}
@@ -77,7 +84,8 @@ func groupInPlace(g *draft.Group) bool {
 	settled := g.Open() && !g.IsNew && g.WantedSet != nil && g.OnWantedClass() && g.Record.Padding == 0 && g.Observed() && !g.SpecChanges && !g.MarkingOrigins && !g.Unchecked
 	return settled && g.SetReplicas == g.Replicas() && g.WantedSet.Ready() == g.Replicas() && seq.Len(g.Live) == g.Replicas() && len(g.Strays) == 0 &&
 		!g.AnyMachine(func(machine world.Machine) bool {
-			return !machine.Ready() || machine.Asks(v1alpha1.AnnotationRemove) || g.LoweredFor(machine) || !mcmspec.SameOnNodes(machine.NodeTemplate(), g.NodeTemplate())
+			return !machine.Ready() || machine.Asks(v1alpha1.AnnotationRemove) || g.LoweredFor(machine) ||
+				record.DepartureOf(machine).Step != record.Staying || !mcmspec.SameOnNodes(machine.NodeTemplate(), g.NodeTemplate())
 		})
 }
 
@@ -91,7 +99,7 @@ func blockOnMCM(p *draft.Pool) {
 	}
 	switch {
 	case len(names) > 0:
-	case len(p.Blockers) > 0:
+	case slices.ContainsFunc(p.Blockers, func(b v1alpha1.Blocker) bool { return b.Reason.Delays() }):
 		return
 	case p.Mode() == draft.ModeDeleted:
 		names = []string{"the deletion of the pool"}

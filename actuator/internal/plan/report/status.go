@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/furrow-dev/furrow/internal/record"
+
 	"github.com/furrow-dev/furrow/actuator/internal/plan/classes"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
@@ -28,10 +30,11 @@ func Status(p *draft.Pool) v1alpha1.PoolStatus {
 		Blockers: fitting(dated(p, blockers[:min(len(blockers), v1alpha1.MaxBlockers)]), room-room/4),
 	}
 	status.OmittedBlockers = seq.Len(blockers) - seq.Len(status.Blockers)
+	status.Kept, status.StandIns = seq.Len(p.Kept), p.StandIns()
 	for _, g := range p.Groups {
 		status.Desired += g.Desired() * seq.OneIf(!g.Withheld && !g.Remove)
 		for set, machine := range g.All() {
-			ready, outdated := machine.Phase() == world.InService, p.Spec != nil && g.Outdated(set, machine)
+			ready, outdated := machine.Phase() == world.InService && p.Departure(machine).Step == record.Staying, p.Spec != nil && g.Outdated(set, machine)
 			status.Outdated += seq.OneIf(outdated)
 			status.Terminating += seq.OneIf(machine.Terminating())
 			status.Ready += seq.OneIf(ready)

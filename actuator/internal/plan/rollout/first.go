@@ -3,6 +3,8 @@ package rollout
 import (
 	"slices"
 
+	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
+
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/trial"
@@ -12,6 +14,9 @@ import (
 
 // probe starts a group's first new machines within some surge, and lets none replace an old one.
 func (s steering) probe(g *draft.Group, surge int32) {
+	if g.Line.ByName {
+		surge = min(surge, g.Terminating+seq.Len(g.Line.Next)) // A protected machine gets no replacement yet.
+	}
 	switch size, count := g.Desired(), min(surge-g.Terminating, g.Desired()); {
 	case g.WantedSet.Size() > 0:
 		if s.pin(g); g.WantedSet.Ready() > 0 && !trial.Verified(s.Pool) {

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
+
 	"github.com/furrow-dev/furrow/actuator/internal/plan/budget"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/classes"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
@@ -55,6 +57,11 @@ func classify(p *draft.Pool) []*draft.Group {
 			}
 		}
 	}
+	for _, g := range contenders {
+		if g.State == draft.Rolling && g.Line.ByName {
+			g.State = draft.Picking
+		}
+	}
 	return order
 }
 
@@ -91,16 +98,26 @@ func stateOf(p *draft.Pool, g *draft.Group) draft.State {
 		return draft.Clearing
 	case nodes.OutOfService(p, g):
 		return draft.Pinned
-	default:
-		return draft.Rolling
 	}
+	if g.Line = leave.LineUp(p, g); g.Line.Guarded {
+		return draft.Guarded
+	}
+	return draft.Rolling
+}
+
+// contends reports whether a group asks for a share of the budget.
+func contends(g *draft.Group) bool {
+	return g.State == draft.Rolling || g.State == draft.Picking || g.State == draft.Probing
 }
 
 // competes reports whether a group has outdated machines that it would replace if it could.
 func competes(g *draft.Group) bool { return turns[g.State] > 0 }
 
 // turns orders the states. Those that only give budget back or keep theirs go before those that ask for it.
-var turns = map[draft.State]int{draft.Vacating: 1, draft.Parked: 1, draft.Stepping: 1, draft.Clearing: 1, draft.Pinned: 1, draft.Yielding: 2, draft.Rolling: 3, draft.Probing: 3, draft.Canary: 3}
+var turns = map[draft.State]int{
+	draft.Vacating: 1, draft.Parked: 1, draft.Stepping: 1, draft.Clearing: 1, draft.Pinned: 1, draft.Guarded: 1, draft.Yielding: 2,
+	draft.Rolling: 3, draft.Picking: 3, draft.Probing: 3, draft.Canary: 3,
+}
 
 // turnOf finishes a zone before it starts another, since the first holds surge, and leaves the sold-out ones for last.
 func turnOf(p *draft.Pool, g *draft.Group) int {
@@ -109,7 +126,7 @@ func turnOf(p *draft.Pool, g *draft.Group) int {
 		return turn
 	case p.Cooling(g):
 		return turn + 3
-	case g.WantedSet.Size() > 0:
+	case g.WantedSet.Size() > 0 || slices.ContainsFunc(g.Line.Next, func(machine world.Machine) bool { return p.Departure(machine).UnderWay() }):
 		return turn + 1
 	default:
 		return turn + 2

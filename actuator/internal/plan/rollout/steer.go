@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/furrow-dev/furrow/actuator/internal/plan/keep"
+
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/budget"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
@@ -30,10 +32,12 @@ func Steer(p *draft.Pool) {
 	if p.Mode() == draft.ModeActive && p.Any(func(g *draft.Group) bool { return competes(g) || len(g.Stragglers) > 0 }) {
 		p.Block(p.Holds...)
 	}
-	unserved := seq.Count(order, func(g *draft.Group) bool { return g.State == draft.Rolling || g.State == draft.Probing })
+	unserved := seq.Count(order, contends)
 	for _, g := range order {
-		s.steer(g, unserved)
-		unserved -= seq.OneIf(g.State == draft.Rolling || g.State == draft.Probing)
+		if !s.awaitsLine(g) {
+			s.steer(g, unserved)
+		}
+		unserved -= seq.OneIf(contends(g))
 	}
 	// What the fair shares have left over goes to the groups that are rolling.
 	for _, g := range order {
@@ -56,7 +60,7 @@ func (s steering) steer(g *draft.Group, unserved int32) {
 	case draft.Retiring:
 		s.retire(g)
 	case draft.Stepping:
-		g.Step()
+		g.Step(s.mayStep(g))
 	case draft.Refilling:
 		s.refill(g)
 	case draft.Steady:
@@ -65,11 +69,7 @@ func (s steering) steer(g *draft.Group, unserved int32) {
 		}
 		g.Rest(s.ledger.Resting())
 	case draft.Halted:
-		if g.Old() > 0 {
-			s.park(g, mcmspec.Retreat)
-		} else {
-			s.vacate(g)
-		}
+		s.retreat(g)
 	case draft.Vacating:
 		s.vacate(g)
 	case draft.Parked:
@@ -89,6 +89,10 @@ func (s steering) steer(g *draft.Group, unserved int32) {
 		}
 	case draft.Pinned:
 		s.pin(g)
+	case draft.Guarded:
+		s.guard(g)
+	case draft.Picking:
+		s.pick(g, s.ledger.ForRoll(g, unserved).Surge)
 	case draft.Yielding:
 		s.park(g, mcmspec.GiveBack)
 		s.BlockCooling(g)
@@ -102,6 +106,18 @@ func (s steering) steer(g *draft.Group, unserved int32) {
 }
 
 func (s steering) park(g *draft.Group, mode mcmspec.ParkMode) { g.Park(mode, s.ledger, g.Moving()) }
+
+// retreat takes a halted group back to its last good class, once the machine that halted it is out of harm's way.
+func (s steering) retreat(g *draft.Group) {
+	switch {
+	case keep.Culprit(s.Pool, g):
+		s.standStill(g)
+	case g.Old() > 0:
+		s.park(g, mcmspec.Retreat)
+	default:
+		s.vacate(g)
+	}
+}
 
 // pin parks a group on the wanted class, with its old machines.
 func (s steering) pin(g *draft.Group) {
@@ -183,7 +199,7 @@ func (s steering) retire(g *draft.Group) {
 	held := s.KeepsRetiring
 	if s.Spec != nil {
 		byPerson := holds.ByPerson(s.Pool)
-		if held = len(byPerson) > 0; g.Ready > 0 {
+		if held = len(byPerson) > 0 && !g.Evacuated; held && g.Ready > 0 {
 			s.Block(byPerson...)
 		}
 	}
@@ -210,7 +226,7 @@ func (s steering) hibernate(g *draft.Group) {
 	g.Scaled, g.ScaledAtOnce = -g.Replicas(), true
 	g.Clear(s.ledger.Resting())
 	g.Record.EndTrial()
-	g.Record.Displaced, g.Record.Successors, g.Record.Joining = false, nil, false
+	g.Record.Displaced, g.Record.Successors, g.Record.Joining, g.Record.StandIns = false, nil, false, 0
 	if g.Remove = g.Retiring && g.Empty(); s.Halt == nil {
 		g.Record.Roll = nil
 	}

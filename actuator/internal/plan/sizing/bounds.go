@@ -18,11 +18,11 @@ func SplitBounds(p *draft.Pool) {
 	}
 	count := seq.Len(p.Zones)
 	// In a pool at rest, the bounds in status must not follow its pods about.
-	contested := p.Desired() > p.Spec.Maximum || p.Any(func(g *draft.Group) bool { return g.Record.Joining })
+	contested := p.Desired()-p.StandIns() > p.Spec.Maximum || p.Any(func(g *draft.Group) bool { return g.Record.Joining })
 	split := func(total int32, claim func(*draft.Zone) int32, set func(*draft.Zone, int32)) {
 		even, remainder, atStake := total/count, total%count, map[*draft.Zone]loss{}
 		for _, z := range p.Zones {
-			if above := z.Staying() - even; contested && remainder > 0 && above > 0 {
+			if above := z.Staying() - z.StandIns() - even; contested && remainder > 0 && above > 0 {
 				atStake[z] = cheapestIn(p, z)[above-1]
 			}
 		}
@@ -38,10 +38,13 @@ func SplitBounds(p *draft.Pool) {
 	low, high := p.Spec.Minimum, p.Spec.Maximum
 	// A zone that only asks for a remainder does not take it from one that has the machine.
 	claim := func(z *draft.Zone, total int32) int32 {
-		return 2*above(min(z.Aim(), z.Staying()), total) + above(z.Aim(), total)
+		return 2*above(min(z.Aim(), z.Staying())-z.StandIns(), total) + above(z.Aim()-z.StandIns(), total)
 	}
 	split(low, func(z *draft.Zone) int32 { return claim(z, low) }, func(z *draft.Zone, n int32) { z.Minimum = n })
 	split(high, func(z *draft.Zone) int32 { return 4*above(z.Minimum, high) + claim(z, high) }, func(z *draft.Zone, n int32) { z.Maximum = n })
+	for _, z := range p.Zones {
+		z.Minimum, z.Maximum = z.Minimum+z.StandIns(), z.Maximum+z.StandIns()
+	}
 }
 
 // SetSizes works out each zone's size, and each group's surplus. Within its bounds, a zone's
@@ -49,6 +52,7 @@ func SplitBounds(p *draft.Pool) {
 func SetSizes(p *draft.Pool) {
 	SplitBounds(p) // Moves may have begun or ended, and a remainder goes with them.
 	var total, sum int32
+	least, most := p.Spec.Minimum+p.StandIns(), p.Spec.Maximum+p.StandIns()
 	joining, dropping, staying := false, false, map[string]int32{}
 	for _, g := range p.Groups {
 		total, staying[g.Record.Zone] = total+g.Staying(), staying[g.Record.Zone]+g.Staying()
@@ -60,7 +64,7 @@ func SetSizes(p *draft.Pool) {
 	for _, z := range p.Zones {
 		minimum := z.Minimum
 		// A zone that the cloud is taking machines from may stay below its minimum, while the others make up for it.
-		if total >= p.Spec.Minimum && (deserted(p, z) || returnWaits(p, z)) {
+		if total >= least && (deserted(p, z) || returnWaits(p, z)) {
 			minimum = 0
 		}
 		// Afterwards it takes its machines back from them, as a new zone would.
@@ -68,8 +72,8 @@ func SetSizes(p *draft.Pool) {
 		z.Has, z.Size = z.Staying(), min(max(staying[z.Name], minimum), z.Maximum)
 		sum += z.Size
 	}
-	if total = min(max(total, p.Inherited, p.Spec.Minimum), p.Spec.Maximum); !joining && !dropping && p.Inherited == 0 {
-		total = p.Spec.Minimum
+	if total = min(max(total, p.Inherited, least), most); !joining && !dropping && p.Inherited == 0 {
+		total = least
 	}
 	bySize := func(a, b *draft.Zone) int { return cmp.Compare(a.Size, b.Size) }
 	for ; sum < total; sum++ {

@@ -5,6 +5,8 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
+
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/moves"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
@@ -37,6 +39,8 @@ type loss struct {
 	// machine is zero for a missing one.
 	machine  world.Machine
 	standing standing
+	// staying is false for a machine that has begun the steps before its drain. Protected is true if an annotation asks it to stay.
+	staying, protected bool
 	// priority is MCM's annotation, with which a person may say who goes first or last.
 	priority int
 	// unread is true while nothing is known of the Node's pods, which then count as the worst. Blocked is true if one cannot be evicted now.
@@ -49,7 +53,7 @@ type loss struct {
 
 // compareLosses orders losses by their cost. It says nothing of those that cost the same.
 func compareLosses(a, b loss) int {
-	return cmp.Or(cmp.Compare(a.standing, b.standing), cmp.Compare(a.priority, b.priority),
+	return cmp.Or(cmp.Compare(a.standing, b.standing), seq.FalseFirst(a.protected, b.protected), seq.FalseFirst(a.staying, b.staying), cmp.Compare(a.priority, b.priority),
 		seq.FalseFirst(a.unread, b.unread), seq.FalseFirst(a.blocked, b.blocked), seq.FalseFirst(a.lasting, b.lasting),
 		cmp.Compare(a.unowned, b.unowned), seq.FalseFirst(a.schedulable, b.schedulable), cmp.Compare(a.pods, b.pods))
 }
@@ -76,7 +80,7 @@ func lossesOf(p *draft.Pool, g *draft.Group) (losses []loss) {
 	}
 	// Its mark makes a machine the cheapest. If it then passed for the surge, the next one would be marked, without end.
 	losses = slices.DeleteFunc(losses, func(l loss) bool {
-		isSurge := above > 0 && l.machine.Annotations[v1alpha1.AnnotationLeaving] != string(record.CauseShrink)
+		isSurge := above > 0 && l.machine.Annotations[v1alpha1.AnnotationLeaving] != string(record.CauseShrink) && l.staying
 		above -= int(seq.OneIf(isSurge))
 		return isSurge
 	})
@@ -85,6 +89,9 @@ func lossesOf(p *draft.Pool, g *draft.Group) (losses []loss) {
 
 func lossOf(p *draft.Pool, g *draft.Group, set *world.Set, machine world.Machine, node target.Node) loss {
 	l := loss{g: g, machine: machine, standing: serving, priority: machine.Priority()}
+	departure := p.Departure(machine)
+	l.staying = !departure.UnderWay() || departure.Cause != record.CauseShrink
+	l.protected = leave.GoesLast(p, machine, node)
 	// If the canary's mark drew the shrink to its zone, the canary would move on, and the shrink after it.
 	if machine.Annotations[v1alpha1.AnnotationLeaving] == string(record.CauseCanary) {
 		l.priority = world.DefaultPriority
@@ -121,7 +128,7 @@ func (l loss) disturbs() bool { return l.standing > neverServed && !moves.AskedT
 
 // dependsOnPods reports whether what runs on the pool's Nodes could lead to another choice than this one.
 func (l loss) dependsOnPods() bool {
-	return l.standing == serving && !l.g.Retiring && !l.machine.Chosen()
+	return l.standing == serving && !l.g.Retiring && !l.machine.Chosen() && l.staying
 }
 
 // knowsPods asks what runs on the pool's serving Nodes, and reports whether the answer is there. A Node that cannot be read delays nothing: it goes last.
@@ -130,7 +137,7 @@ func knowsPods(p *draft.Pool) bool {
 		return true
 	}
 	for machine := range compared(p) {
-		p.AskNode(machine, target.NodeQuery{Pods: true})
+		p.AskNode(machine, target.NodeQuery{Pods: true, Protection: p.Policy.Protection.Keys()})
 	}
 	known := podsAnswered(p)
 	if !known {
@@ -141,7 +148,7 @@ func knowsPods(p *draft.Pool) bool {
 
 func podsAnswered(p *draft.Pool) bool {
 	for machine := range compared(p) {
-		if node := p.Target.Nodes[machine.Node()]; !node.PodsRead && node.Error == "" {
+		if node := p.Target.Nodes[machine.Node()]; node.Error == "" && (!node.PodsRead || node.Protection.At.IsZero() && p.Policy.Protection.Limit() > 0) {
 			return false
 		}
 	}

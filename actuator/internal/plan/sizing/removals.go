@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
+
 	"github.com/furrow-dev/furrow/actuator/internal/plan/budget"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
@@ -40,6 +42,7 @@ func isDue(p *draft.Pool, g *draft.Group, machine world.Machine, room int32) boo
 		p.BlockPreserved(machine, "it is removed after that")
 	case canary != nil && !canary.Passed && canary.Machine == machine.Name && p.Halt == nil:
 		p.Block(waitsToGo(machine, "it has passed as the canary"))
+	case leave.ProtectionOf(p, machine).Withholds():
 	case needsDrain(machine) && (room < 1 || machine.Ready() && budget.Of(p).OthersShort(nil)):
 		p.Block(waitsToGo(machine, "the budget allows"))
 	default:
@@ -73,6 +76,7 @@ func lowerFor(p *draft.Pool, g *draft.Group, due []*draft.Removal) bool {
 	if len(due) == 0 || rivals || steps && !g.MayStep() {
 		return false
 	}
+	due = seq.Where(due, func(r *draft.Removal) bool { return leave.Cleared(p, *r.Victim, record.CauseRemoval) })
 	if seq.Count(due, func(r *draft.Removal) bool { return p.Machines.Choose(*r.Victim, record.CauseRemoval) }) < seq.Len(due) {
 		return true
 	}

@@ -21,7 +21,7 @@ func RecallRequests(p *draft.Pool) {
 			r.State, g.Removals = stateOfRemoval(p, r), append(g.Removals, r)
 		}
 		// A machine that MCM has been told to remove no longer counts as ready.
-		if len(g.Removals) > 0 {
+		if len(g.Removals) > 0 || slices.ContainsFunc(g.Chosen, g.Doomed) {
 			g.Ready = min(g.Ready, seq.Count(g.Live, func(machine world.Machine) bool { return machine.Ready() && !onItsWayOut(g, machine) }))
 		}
 	}
@@ -42,8 +42,8 @@ func belowMinimum(p *draft.Pool, g *draft.Group) bool {
 		total += other.Staying()
 	}
 	z, even, remainder := p.ZoneOf(g), p.Spec.Minimum/seq.Len(p.Zones), p.Spec.Minimum%seq.Len(p.Zones)
-	holders := seq.Count(p.Zones, func(other *draft.Zone) bool { return other != z && other.Aim() > even })
-	return total < p.Spec.Minimum || !g.Retiring && z.Staying() < even+seq.OneIf(holders < remainder)
+	holders := seq.Count(p.Zones, func(other *draft.Zone) bool { return other != z && other.Aim()-other.StandIns() > even })
+	return total-p.StandIns() < p.Spec.Minimum || !g.Retiring && z.Staying()-z.StandIns() < even+seq.OneIf(holders < remainder)
 }
 
 func stateOfRemoval(p *draft.Pool, r *draft.Removal) draft.RemovalState {
@@ -60,7 +60,7 @@ func stateOfRemoval(p *draft.Pool, r *draft.Removal) draft.RemovalState {
 
 // onItsWayOut reports whether the group has been lowered for a machine, and MCM has yet to delete it.
 func onItsWayOut(g *draft.Group, machine world.Machine) bool {
-	return g.RemovalIs(machine, draft.RemovalMade) && machine.Chosen() && (g.Stepping() || !g.CaughtUp())
+	return g.Doomed(machine) || g.RemovalIs(machine, draft.RemovalMade) && machine.Chosen() && (g.Stepping() || !g.CaughtUp())
 }
 
 // requestOwedSteps turns the steps down of overtaken removals into a request for their zone, which an ordinary shrink
@@ -98,7 +98,7 @@ func retiringIn(p *draft.Pool, z *draft.Zone) (count int32) {
 	return count
 }
 
-// KeepRemovalMarks leaves their marks on the machines of the removals that are made, until MCM has deleted them.
+// KeepRemovalMarks leaves their marks on the machines that have been named to MCM, until MCM has deleted them.
 func KeepRemovalMarks(p *draft.Pool) {
 	for _, g := range p.Groups {
 		for _, machine := range g.Chosen {

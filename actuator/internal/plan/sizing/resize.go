@@ -42,6 +42,7 @@ func Resize(p *draft.Pool) {
 		moveBetweenZones(p, moved)
 	}
 	recordDisplacement(p)
+	nameEvacuation(p)
 	if moved == 0 && !slices.ContainsFunc(p.Moves, func(m *draft.Move) bool { return m.Cause == record.CauseZones }) {
 		for _, g := range p.Groups {
 			g.Record.Joining = false
@@ -88,7 +89,7 @@ func shrinkToBounds(p *draft.Pool, count int32) {
 		switch {
 		case len(onAll) > 0 && (l.standing > neverServed || handingOver):
 			waitedFor = onAll
-		case len(onRetiring) > 0 && l.g.Retiring && l.disturbs():
+		case len(onRetiring) > 0 && l.g.Retiring && !l.g.Evacuated && l.disturbs():
 			waitedFor = onRetiring
 		default:
 			return true
@@ -110,16 +111,20 @@ func moveBetweenZones(p *draft.Pool, count int32) {
 			if count == 0 || from.Surplus == 0 {
 				break
 			}
-			if len(onServing) > 0 && (l.disturbs() || !from.OneSet()) {
+			if len(onServing) > 0 && !from.Evacuated && (l.disturbs() || !from.OneSet()) {
 				held = true
 				continue
 			}
 			z, to := zoneWithRoom(p)
 			// The pods are read only once the budget has room, so that the choice rests on a recent answer.
-			if to == nil || l.dependsOnPods() && (!budget.Of(p).RoomForMove() || !knowsPods(p)) || !moves.Start(p, from, to, l.machine, record.CauseZones) {
+			if to == nil || l.dependsOnPods() && (!budget.Of(p).RoomForMove() || !knowsPods(p)) {
 				break
 			}
-			z.Has, from.Surplus, count = z.Has+1, from.Surplus-1, count-1
+			if outcome := moves.Start(p, from, to, l.machine, record.CauseZones); outcome == moves.Started {
+				z.Has, from.Surplus, count = z.Has+1, from.Surplus-1, count-1
+			} else if outcome != moves.Protected {
+				break
+			}
 		}
 	}
 	if count > 0 && held {

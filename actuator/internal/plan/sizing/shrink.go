@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
+
 	"github.com/furrow-dev/furrow/actuator/internal/plan/budget"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
@@ -96,23 +98,45 @@ func pickVictims(p *draft.Pool, candidates map[*draft.Group][]loss, limit int32)
 	return victims
 }
 
-// remove marks the victims, and lowers each group whose marks MCM has had a pass to see. It returns by how many.
+// remove marks the victims that have made their steps, and lowers each group whose marks MCM has had a pass to see. It returns by how many.
 func remove(p *draft.Pool, victims []loss) (lowered int32) {
-	count, early := map[*draft.Group]int32{}, map[*draft.Group]bool{}
+	cleared, early := map[*draft.Group][]loss{}, map[*draft.Group]bool{}
 	for _, victim := range victims {
-		count[victim.g]++
+		if victim.standing != missing && !leave.Cleared(p, victim.machine, record.CauseShrink) {
+			continue
+		}
+		if len(cleared[victim.g]) > 0 && mustStep(p, victim.g) {
+			continue
+		}
+		cleared[victim.g] = append(cleared[victim.g], victim)
 		if victim.standing != missing && !p.Machines.Choose(victim.machine, record.CauseShrink) {
 			early[victim.g] = true
 		}
 	}
 	for _, g := range p.Groups {
 		// MCM might take a machine that still has an earlier mark.
-		if count[g] > 0 && !early[g] && seq.Count(g.Chosen, p.Machines.Chosen) == seq.Len(g.Chosen) {
-			lower(g, count[g])
-			lowered += count[g]
+		count := seq.Len(cleared[g])
+		if count == 0 || early[g] || seq.Count(g.Chosen, p.Machines.Chosen) != seq.Len(g.Chosen) {
+			continue
 		}
+		if first := cleared[g][0]; first.standing < serving || !mustStep(p, g) {
+			lower(g, count)
+		} else if g.MayStep() {
+			g.StepDown(first.machine)
+			g.Surplus, g.Scaled = g.Surplus-1, g.Scaled-1
+		} else {
+			continue
+		}
+		lowered += count
 	}
 	return lowered
+}
+
+// mustStep reports whether a group has several sets, among which MCM would pick the machine, while it matters which one goes.
+func mustStep(p *draft.Pool, g *draft.Group) bool {
+	return len(g.Active()) > 1 && (p.Policy.Drain.HasSteps() || slices.ContainsFunc(g.Live, func(machine world.Machine) bool {
+		return p.Departure(machine).WasProtected()
+	}))
 }
 
 // KeepMarks leaves their marks on the machines that a group was lowered for, until MCM has deleted them.

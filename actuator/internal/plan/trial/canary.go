@@ -1,9 +1,13 @@
 package trial
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -50,7 +54,7 @@ func restartCanary(g *draft.Group) {
 	case g.WantedSet.Ready() == 0:
 		g.Record.Canary = nil
 	default:
-		canary.Machine, canary.SoakStart = "", metav1.Time{}
+		canary.Machine, canary.SoakStart, canary.Soaked = "", metav1.Time{}, false
 	}
 }
 
@@ -71,14 +75,14 @@ func shelveCanary(g *draft.Group, wanted string) {
 // ChooseVictim reports whether the old machine that a group's canary replaces is marked to go next.
 func ChooseVictim(p *draft.Pool, g *draft.Group) bool {
 	victim := NoteVictim(p, g)
-	return victim != nil && p.Machines.Choose(*victim, record.CauseCanary)
+	return victim != nil && leave.Cleared(p, *victim, record.CauseCanary) && p.Machines.Choose(*victim, record.CauseCanary)
 }
 
 // NoteVictim records an old machine and what runs on it. It returns nil until the pods have been read.
 func NoteVictim(p *draft.Pool, g *draft.Group) *world.Machine {
 	canary := g.Record.Canary
 	victim := g.Find(canary.Replaces)
-	if victim == nil || victim.Terminating() || p.Preserved(*victim) {
+	if victim == nil || victim.Terminating() || p.Preserved(*victim) || leave.GoesLast(p, *victim, p.Target.Nodes[victim.Node()]) {
 		victim = nextToGo(p, g)
 	} else if victim.Chosen() {
 		return victim
@@ -104,7 +108,7 @@ func NoteVictim(p *draft.Pool, g *draft.Group) *world.Machine {
 	return victim
 }
 
-// nextToGo returns the oldest machine of the set from which RemoveOneOld takes one, or nil. MCM removes a preserved machine last.
+// nextToGo returns the oldest machine of the set from which RemoveOneOld takes one, or nil. MCM removes a preserved machine last, and Furrow a protected one.
 func nextToGo(p *draft.Pool, g *draft.Group) *world.Machine {
 	var largest *world.Set
 	for _, set := range g.Active() {
@@ -115,7 +119,10 @@ func nextToGo(p *draft.Pool, g *draft.Group) *world.Machine {
 	if len(largest.Members()) == 0 {
 		return nil
 	}
-	return &largest.Live[max(0, slices.IndexFunc(largest.Live, func(machine world.Machine) bool { return !p.Preserved(machine) }))]
+	last := func(machine world.Machine) bool { return leave.GoesLast(p, machine, p.Target.Nodes[machine.Node()]) }
+	return new(slices.MinFunc(largest.Live, func(a, b world.Machine) int {
+		return cmp.Or(seq.FalseFirst(p.Preserved(a), p.Preserved(b)), seq.FalseFirst(last(a), last(b)))
+	}))
 }
 
 // judgeCanary starts the soak once the old machine is gone, and gives the verdict at its end.
@@ -127,8 +134,8 @@ func judgeCanary(p *draft.Pool) {
 	canary := g.Record.Canary
 	since, sighted := nodes.SightedSince(p, g)
 	// A node that was unwell during an outage, or just after one, may only have been cut off. Its soak begins again.
-	if !canary.SoakStart.IsZero() && canaryFault(g) != "" && (p.Now.Before(since.Add(nodeRecovery)) || g.Record.Blind.Lasts()) {
-		canary.Machine, canary.SoakStart = "", metav1.Time{}
+	if !canary.SoakStart.IsZero() && canaryFault(g) != "" && (p.Now.Before(since.Add(nodeRecovery)) || g.Record.Blind.Lasts() || g.Outage == draft.Down) {
+		canary.Machine, canary.SoakStart, canary.Soaked = "", metav1.Time{}, false
 	}
 	// An autoscaler that took the machine before it was shielded has found no fault with it.
 	if machine := g.Find(canary.Machine); machine != nil && g.LoweredFor(*machine) {
@@ -146,6 +153,10 @@ func judgeCanary(p *draft.Pool) {
 		halt(p, g, v1alpha1.BlockerCanaryFailed, canary.Machine, fault)
 		return
 	}
+	if canary.Soaked {
+		awaitApproval(p, g)
+		return
+	}
 	end := canary.SoakStart.Add(p.Spec.Rollout.Canary.Soak.Or(v1alpha1.DefaultSoak))
 	blocker := v1alpha1.Blocker{
 		Reason: v1alpha1.BlockerCanarySoaking, Machine: canary.Machine, Since: canary.SoakStart, Until: new(record.Stamp(end)),
@@ -161,9 +172,26 @@ func judgeCanary(p *draft.Pool) {
 	case len(unready) > 0:
 		halt(p, g, v1alpha1.BlockerCanaryFailed, canary.Machine, fmt.Sprintf("pods that moved for canary %s are not Ready: %s", canary.Machine, text.Listed(unready)))
 	default:
-		canary.Passed, canary.Moved = true, nil
-		g.Event("CanaryPassed", fmt.Sprintf("Canary %s passed; the rest of pool %s follows", canary.Machine, p.Name))
+		awaitApproval(p, g)
 	}
+}
+
+// awaitApproval passes a canary that has soaked well, unless a person has yet to. An approval names the canary's Machine, and so fits no other revision.
+func awaitApproval(p *draft.Pool, g *draft.Group) {
+	canary := g.Record.Canary
+	if p.Spec.Rollout.Canary.Approval != v1alpha1.ApprovalManual || p.Worker.Annotations[v1alpha1.AnnotationPromotePrefix+p.Name] == canary.Machine {
+		canary.Passed, canary.Soaked, canary.Moved = true, false, nil
+		g.Event("CanaryPassed", fmt.Sprintf("Canary %s passed; the rest of pool %s follows", canary.Machine, p.Name))
+		return
+	}
+	if !canary.Soaked {
+		g.Event("CanaryAwaitsApproval", fmt.Sprintf("Canary %s has soaked well; the rest of pool %s waits for: %s", canary.Machine, p.Name, p.PoolCommand("promote")))
+	}
+	canary.Soaked = true
+	p.Block(v1alpha1.Blocker{
+		Reason: v1alpha1.BlockerWaitingForApproval, Machine: canary.Machine,
+		Message: "the canary has soaked well, and rollout.canary.approval is Manual", Remedy: "revert the pool, or run: " + p.PoolCommand("promote"),
+	})
 }
 
 // beginSoak reports whether a new machine is in service and the old one gone, and then starts the clock.
