@@ -112,3 +112,33 @@ var _ = Describe("a canary whose pod stays down", func() {
 		Expect(c.events).To(ContainElement(HaveField("Reason", "CanaryPassed")))
 	})
 })
+
+var _ = Describe("a canary with manual approval", func() {
+	It("replaces one node and waits, and one revision's approval does not pass the next", func() {
+		pool := newPool("general", 4, "a", "b")
+		pool.Rollout.Canary = &v1alpha1.Canary{Approval: v1alpha1.ApprovalManual}
+		c := settled(pool)
+		for _, image := range []string{"2", "3"} {
+			c.pool().MachineImage.Version = image
+			c.run(24 * time.Hour)
+			Expect(c.names(c.onImage(image))).To(HaveLen(1))
+			Expect(c.status().Status.Blockers).To(ConsistOf(And(
+				HaveField("Reason", v1alpha1.BlockerWaitingForApproval), HaveField("Machine", c.names(c.onImage(image))[0]), HaveField("Remedy", ContainSubstring("furrow promote")))))
+			c.worker.Annotations = map[string]string{v1alpha1.AnnotationPromotePrefix + "general": c.names(c.onImage(image))[0]}
+			c.finish()
+		}
+	})
+
+	It("halts if its node fails while it waits, whatever is approved then", func() {
+		pool := newPool("general", 2)
+		pool.Rollout.Canary = &v1alpha1.Canary{Approval: v1alpha1.ApprovalManual}
+		c := settled(pool)
+		c.pool().MachineImage.Version = "2"
+		c.run(time.Hour)
+		canary := c.names(c.onImage("2"))[0]
+		c.cutOff(canary)
+		c.worker.Annotations = map[string]string{v1alpha1.AnnotationPromotePrefix + "general": canary}
+		c.react()
+		Expect(c.status()).To(blockedBy(v1alpha1.BlockerCanaryFailed))
+	})
+})

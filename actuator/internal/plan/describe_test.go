@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/furrow-dev/furrow/internal/record"
+
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/world"
 )
@@ -13,7 +15,7 @@ import (
 func (c *cluster) describe() string {
 	lines := c.describeGroups(c.snapshot())
 	for _, pool := range c.plan.Pools {
-		lines = append(lines, fmt.Sprintf("pool %s: revision %s, %+v, %+v", pool.Status.Name, pool.Status.Revision, pool.Status.Counts, pool.Standing))
+		lines = append(lines, fmt.Sprintf("pool %s: revision %s, %+v, %+v, %v", pool.Status.Name, pool.Status.Revision, pool.Status.Counts, pool.Standing, pool.States))
 		for _, blocker := range pool.Status.Blockers {
 			lines = append(lines, fmt.Sprintf("    %s %s: %s", blocker.Reason, tail(blocker.Machine), blocker.Message))
 		}
@@ -31,6 +33,9 @@ func (c *cluster) describeGroups(objects world.Objects) (lines []string) {
 			line += fmt.Sprintf(" | %d of %s:", set.Spec.Replicas, tail(set.Class()))
 			for _, machine := range slices.Concat(set.Live, set.Terminating) {
 				line += fmt.Sprintf(" %s=%.4s%s", tail(machine.Name), machine.Phase(), machine.Annotations[v1alpha1.AnnotationLeaving])
+				if d := record.DepartureOf(machine); d != (record.Departure{}) {
+					line += fmt.Sprintf("(%s%s protected=%t)", d.Step, d.Cause, d.WasProtected())
+				}
 			}
 		}
 		lines = append(lines, line)
@@ -47,6 +52,9 @@ func describeProgress(g *world.Group) (text string) {
 	progress := g.Stored
 	note(g.MD.Spec.Paused, "paused")
 	note(progress.Padding != 0, "padding %d", progress.Padding)
+	note(g.MD.Spec.Template.Annotations[v1alpha1.AnnotationStepping] != "", "stepping")
+	note(progress.Outage != nil, "outage")
+	note(progress.StandIns > 0, "%d stand-ins", progress.StandIns)
 	note(progress.Joining, "joining")
 	note(progress.Leaving != nil, "leaving")
 	note(progress.Avoid != nil, "avoided")

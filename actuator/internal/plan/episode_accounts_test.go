@@ -34,6 +34,10 @@ type account struct {
 	owed int
 	// undecided counts the removals that met the minimum and that Furrow has yet to see. If the pool has room by then, each is a step down.
 	undecided int
+	// standIns is the most machines that Failover may have added, until the zones have recovered.
+	standIns int
+	// cameBack is true for a pool that was removed, and added again with settings of its own.
+	cameBack bool
 	// held is true while the pool is paused or outside its window, and nothing has asked for a machine to go since it was done.
 	held bool
 }
@@ -92,17 +96,24 @@ func (a *account) scaled(zone string, by int) {
 // noteSpec brings the accounts in line with an edit of the Worker.
 func (e *episode) noteSpec() {
 	e.worker.Default()
+	e.keepEvacuationValid()
 	e.edits++
 	for name, a := range e.accounts {
 		i := slices.IndexFunc(e.worker.Spec.Pools, func(pool v1alpha1.Pool) bool { return pool.Name == name })
 		if i < 0 {
+			if !a.removed {
+				a.most += a.standIns
+			}
 			a.removed, a.least, a.zones, a.held = true, 0, nil, false
 			continue
 		}
 		before, spec := a.spec, e.worker.Spec.Pools[i]
-		a.spec, a.held = *spec.DeepCopy(), a.held && e.holds(&spec)
+		var evacuated bool
+		spec.Zones, evacuated = e.zonesLeft(&spec)
+		a.spec, a.held = *spec.DeepCopy(), a.held && e.holds(&spec) && !evacuated
+		// The manual lets the stand-ins of a zone that is dropped count as the pool's own.
 		if !slices.Equal(before.Zones, spec.Zones) {
-			a.zones = nil
+			a.zones, a.most = nil, a.most+a.standIns
 		}
 		if e.worker.Spec.Hibernated {
 			a.least, a.zones, a.held = 0, nil, false

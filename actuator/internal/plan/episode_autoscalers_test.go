@@ -108,6 +108,6 @@ func (e *episode) checkShields() {
 	for i := range e.Machines {
 		machine := &e.Machines[i]
 		shielded := e.target.nodes[machine.Name].Annotations[scaleDownDisabled] != "" || metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.AnnotationNeeded)
-		e.require(!shielded, "machine %s stays shielded", machine.Name)
+		e.require(!shielded || isKept(machine), "machine %s stays shielded", machine.Name)
 	}
 }

@@ -57,7 +57,14 @@ var events = []lifeEvent{
 	{"ask for a size", (*episode).askForSize},
 	{"remove", onMachine((*episode).remove)},
 	{"scale down as Gardener's autoscaler", onMachine((*episode).scaleDownByName)},
-	{"kill a node", onMachine(func(e *episode, name string) { e.SetPhase(name, machinev1.MachineUnknown) })},
+	{"kill a node", onMachine(func(e *episode, name string) {
+		e.darken(name)
+		e.SetPhase(name, machinev1.MachineUnknown)
+	})},
+	{"protect or unprotect", onMachine((*episode).protect)},
+	{"the hook's owner sleeps or wakes", func(e *episode, _ *v1alpha1.Pool) { e.ownerSleeps = !e.ownerSleeps }},
+	{"cut a zone off, or reconnect it", (*episode).partition},
+	{"evacuate or clear", (*episode).evacuate},
 	{"interrupt", onMachine(func(e *episode, name string) {
 		a := e.accounts[poolOf(e.machine(name))]
 		if !taken(e.machine(name)) {
@@ -214,7 +221,7 @@ func (e *episode) addPool(pool v1alpha1.Pool) (a *account, returns bool) {
 	a.forces = pool.Drain.OnTimeout == v1alpha1.DrainForce
 	// What a removed pool had above its size, it keeps when it comes back.
 	if returns {
-		a.most, a.zones = max(a.most, a.total), nil
+		a.most, a.zones, a.cameBack = max(a.most, a.total), nil, true
 	}
 	e.noteSpec()
 	return a, returns

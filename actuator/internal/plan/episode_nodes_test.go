@@ -54,7 +54,9 @@ func (e *episode) ask(query target.Query) {
 	if e.onItsWay = &view; !e.late {
 		e.deliver()
 	}
+	e.checkCordons()
 	for _, name := range slices.Concat(e.target.evicted, e.target.deleted) {
+		e.checkSteps(name)
 		e.require(e.machine(name).DeletionTimestamp != nil, "Furrow removes a pod from a machine that stays")
 	}
 	for _, name := range e.target.deleted {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -43,7 +45,7 @@ func taken(machine *machinev1.Machine) bool {
 
 // inService reports whether the scheduler can use a machine's Node.
 func (e *episode) inService(machine *machinev1.Machine) bool {
-	return machine.DeletionTimestamp == nil && machine.Status.CurrentStatus.Phase == machinev1.MachineRunning &&
+	return machine.DeletionTimestamp == nil && machine.Status.CurrentStatus.Phase == machinev1.MachineRunning && !isKept(machine) &&
 		!e.target.nodes[machine.Name].hasTaint(taintUninitialized)
 }
 
@@ -71,6 +73,7 @@ func (e *episode) takeCensus() map[string]census {
 		machine := &ahead.Machines[i]
 		c := counts[poolOf(machine)]
 		switch {
+		case isKept(machine):
 		case taken(machine):
 			c.taken++
 		case machine.DeletionTimestamp == nil:
@@ -148,10 +151,10 @@ func (e *episode) observe(by author) {
 // size back is no surge, and need not wait for what a disturbance has left terminating.
 func (e *episode) checkSurge(by author, a *account, c census) {
 	total := c.live + c.terminating
-	if c.live <= a.most {
+	if c.live <= a.most+a.standIns {
 		total -= c.leftOver
 	}
-	e.require(total <= a.most+a.surge(), "too many machines: %s takes pool %s to %d, for a size of %d", by, a.spec.Name, total, a.most)
+	e.require(total <= a.most+a.standIns+a.surge(), "too many machines: %s takes pool %s to %d, for a size of %d", by, a.spec.Name, total, a.most)
 }
 
 // checkRemoval holds the deletion of a serving machine to the third promise, and to a pause or a window.
@@ -196,8 +199,9 @@ func (e *episode) checkOrders() {
 func (e *episode) checkVerdicts() {
 	machines := map[string][]*machinev1.Machine{}
 	for i := range e.Machines {
-		name := poolOf(&e.Machines[i])
-		machines[name] = append(machines[name], &e.Machines[i])
+		if machine := &e.Machines[i]; !isKept(machine) || e.worker.Spec.Hibernated && !e.accounts[poolOf(machine)].removed {
+			machines[poolOf(machine)] = append(machines[poolOf(machine)], machine)
+		}
 	}
 	for i := range e.plan.Pools {
 		pool := &e.plan.Pools[i]
@@ -221,7 +225,7 @@ func (e *episode) checkVerdicts() {
 
 // checkDone holds a pool to its account, and then starts the account afresh.
 func (e *episode) checkDone(pool *plan.Pool, a *account, machines []*machinev1.Machine) {
-	least, most := a.least, min(a.most, int(a.spec.Maximum))
+	least, most := a.least, min(a.most, int(a.spec.Maximum))+a.standIns
 	if a.removed || e.worker.Spec.Hibernated {
 		least, most = 0, 0
 	}
@@ -229,8 +233,10 @@ func (e *episode) checkDone(pool *plan.Pool, a *account, machines []*machinev1.M
 	e.require(pool.Standing.Roll == "", "done in mid-roll")
 	e.require(size >= least && size <= most, "done at the wrong size: pool %s has %d machines, not %d to %d", a.spec.Name, size, least, most)
 	e.require(a.ordered == a.created && a.condemned == a.lost, "done while MCM has orders for pool %s", a.spec.Name)
-	a.least, a.most, a.zones, a.held = size, size, map[string]int{}, e.holds(&a.spec)
-	a.overshot = false
+	zones := map[string]int{}
+	if a.overshot = false; a.standIns == 0 {
+		a.least, a.most, a.zones, a.held = size, size, zones, e.holds(&a.spec)
+	}
 	for _, machine := range machines {
 		zone := e.vm(*machine).Zone
 		e.require(e.inService(machine), "done with a machine out of service")
@@ -239,7 +245,8 @@ func (e *episode) checkDone(pool *plan.Pool, a *account, machines []*machinev1.M
 		e.require(!e.marked[machine.Name], "done with a machine that was to be removed")
 		e.require(!node.Spec.Unschedulable && len(node.Spec.Taints) == len(a.spec.Taints), "done with a Node that repels pods")
 		e.require(len(a.spec.Zones) == 0 || slices.Contains(a.spec.Zones, zone), "done with a machine in a dropped zone")
-		a.zones[zone]++
+		e.require(!metav1.HasLabel(node.ObjectMeta, corev1.LabelNodeExcludeBalancers) && node.Annotations[hookKey] == "", "done with a Node that is marked as leaving")
+		zones[zone]++
 		// A person or the cloud has asked for this machine to go, which no hold stops.
 		for _, request := range []string{v1alpha1.AnnotationReplace, v1alpha1.AnnotationNoticeRebalance} {
 			a.held = a.held && !metav1.HasAnnotation(machine.ObjectMeta, request)
@@ -273,6 +280,13 @@ func (e *episode) checkWaits() {
 			case v1alpha1.BlockerDrainBlocked:
 				overdue := e.Now.Sub(e.machine(blocker.Machine).DeletionTimestamp.Time) >= drainTimeout
 				isTrue = e.target.shut || e.target.fault == refusesChanges || overdue || e.onItsWay != nil
+			case v1alpha1.BlockerProtected:
+				_, protected := e.protected[blocker.Machine]
+				isTrue = protected || e.onItsWay != nil
+			case v1alpha1.BlockerWaitingForHook:
+				isTrue = e.target.nodes[blocker.Machine].Annotations[hookKey] == v1alpha1.HookRequested || e.onItsWay != nil
+			case v1alpha1.BlockerZoneOutage:
+				isTrue = e.worker.Spec.ZoneOutage.Action != v1alpha1.OutageIgnore && len(e.names(running)) < len(e.names())
 			case v1alpha1.BlockerWaitingForPool:
 				isTrue = len(e.plan.Pools) > 1
 			case v1alpha1.BlockerNextStep:

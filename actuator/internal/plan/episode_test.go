@@ -23,6 +23,7 @@ import (
 type episode struct {
 	*cluster
 	nodes
+	leaving
 	t      *rapid.T
 	images int
 	// history holds the states that a stale cache may show.
@@ -55,7 +56,7 @@ type past struct {
 }
 
 func newEpisode(t *rapid.T) *episode {
-	e := &episode{nodes: newNodes(), t: t, images: 1, accounts: map[string]*account{}, serving: map[string]bool{}, marked: map[string]bool{}}
+	e := &episode{nodes: newNodes(), leaving: newLeaving(), t: t, images: 1, accounts: map[string]*account{}, serving: map[string]bool{}, marked: map[string]bool{}}
 	e.cluster = newCluster(NewGomega(func(message string, _ ...int) {
 		pools, _ := json.Marshal(e.worker.Spec.Pools)
 		t.Fatalf("%s\nThe pools: %s\nThe events: %q\nThe last changes:\n%s", message, pools, e.story, e.replay())
@@ -63,6 +64,7 @@ func newEpisode(t *rapid.T) *episode {
 	if e.Drain = e.drain; !chance(t, "no admission policies", 4) {
 		e.Leased = e.leased
 	}
+	e.worker.Spec.ZoneOutage = drawZoneOutage(t)
 	e.addPool(drawPool(t))
 	if chance(e.t, "a second pool", 4) {
 		e.addSmallPool()
@@ -81,6 +83,11 @@ func newEpisode(t *rapid.T) *episode {
 	}
 	if e.target.shut = chance(t, "a shut budget", 4); e.target.shut {
 		e.tell("the pods' budget is shut")
+	}
+	if chance(t, "a protected machine", 5) {
+		onMachine((*episode).protect)(e, e.pool())
+		e.tell("is protected")
+		e.observe(byOthers)
 	}
 	e.Overshoot = chance(e.t, "MCM overshoots", 4)
 	return e
@@ -227,6 +234,7 @@ func (e *episode) react() {
 		a.owed, a.undecided = 0, 0
 	}
 	e.checkWaits()
+	e.checkKept()
 }
 
 // syncAll runs MCM's manager until it is idle. The last census has mostly done that work already.
@@ -266,6 +274,7 @@ func failed(machine machinev1.Machine) bool {
 func (e *episode) advance() {
 	e.passTime(3 * time.Second)
 	due := e.deliver() || !e.plan.Recheck.IsZero() && !e.plan.Recheck.After(e.Now)
+	due = !e.ownerSleeps && e.answerHooks() || due
 	var moving []string
 	for i := range e.Machines {
 		if machine := &e.Machines[i]; !running(*machine) || machine.DeletionTimestamp != nil {
@@ -311,7 +320,13 @@ func (e *episode) heal() {
 			e.preserve(machine.Name, "false")
 		}
 	}
+	e.endPartition()
 	e.observe(byOthers)
+	e.settle()
+}
+
+// settle leaves protections and hooks to their timeouts, unless one says Wait.
+func (e *episode) settle() {
 	e.react()
 	for steps := 0; !e.done(); steps++ {
 		e.require(steps < 200, "the Worker never settles")
@@ -346,6 +361,10 @@ func (e *episode) applyRemedies() {
 				for _, wanted := range e.worker.Spec.Pools {
 					e.retryPool(wanted.Name)
 				}
+			case blocker.Reason == v1alpha1.BlockerWaitingForApproval:
+				e.promote(a.spec.Name, blocker.Machine)
+			case blocker.Reason == v1alpha1.BlockerWaitingForHook && blocker.Until == nil:
+				e.answerHooks()
 			case blocker.Reason == v1alpha1.BlockerPaused && a.removed:
 				e.tell("%s is put back", a.spec.Name)
 				back := healed(*a.spec.DeepCopy())

@@ -61,7 +61,8 @@ type fakeTarget struct {
 // fakeNode has the name of its machine. It has at most one pod that a drain must move, which has that name too.
 type fakeNode struct {
 	*corev1.Node
-	hasPod bool
+	hasPod         bool
+	podAnnotations map[string]string
 	// applied is the template that MCM last put on the Node.
 	applied machinev1.NodeTemplateSpec
 }
@@ -102,6 +103,10 @@ func (n *fakeNode) die(at time.Time) {
 	if n.alive() {
 		n.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown, LastTransitionTime: metav1.NewTime(at)}}
 	}
+}
+
+func (n *fakeNode) revive(at time.Time) {
+	n.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(at)}}
 }
 
 func (n *fakeNode) hasTaint(key string) bool {
@@ -224,6 +229,7 @@ func (f *fakeTarget) podsOn(name string) (pods []corev1.Pod) {
 	}
 	if add("kube-system", "DaemonSet", "cni"); node.hasPod {
 		add("shop", "ReplicaSet", "web")
+		pods[1].Annotations = node.podAnnotations
 	}
 	return pods
 }

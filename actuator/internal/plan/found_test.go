@@ -367,6 +367,31 @@ var _ = Describe("a rare overlap", func() {
 		c.finish()
 	})
 
+	It("keeps to a maxSurge that is lowered while the last old machines terminate", func() {
+		c := settled(withBudget(newPool("general", 4), 2, 2))
+		c.Drain = func(*machinev1.Machine) bool { return false }
+		c.pool().MachineImage.Version = "2"
+		c.until(func() bool { return len(c.names(c.onImage("1"))) == 0 })
+		c.pool().MaxSurge = new(intstr.FromInt32(1))
+		c.react()
+		c.Drain = nil
+		c.StepMachine(c.Machines[0].Name)
+		c.react()
+		Expect(c.Machines).To(HaveLen(5))
+	})
+
+	It("keeps a halted revision's serving machine through a pause", func() {
+		c := settled(withBudget(newPool("general", 3), 2, 0))
+		c.pool().MachineImage.Version = "2"
+		c.react()
+		good, bad := c.names(c.onImage("2"))[0], c.names(c.onImage("2"))[1]
+		c.pool().Rollout.Paused = true
+		c.node = func(name string, node *target.Node) { node.Cordoned = name == bad }
+		c.until(c.halted)
+		c.run(time.Hour)
+		Expect(c.names()).To(ContainElement(good))
+	})
+
 	It("takes no taint off a Node that an edit has put back together with a new image", func() {
 		taints := []v1alpha1.Taint{{Key: "dedicated", Effect: corev1.TaintEffectNoSchedule}}
 		pool := newPool("general", 2, "a")

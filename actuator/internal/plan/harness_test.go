@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"runtime/debug"
 	"slices"
@@ -57,6 +58,8 @@ type cluster struct {
 	unready         []string
 	unreachable     string
 	view            target.View
+	// lasting, if set, is a target whose Nodes keep what is done to them.
+	lasting *fakeTarget
 
 	// watch is called after every change, and planned after every plan.
 	watch, planned func()
@@ -174,25 +177,36 @@ func (c *cluster) answer(query target.Query) {
 		c.view = target.View{At: c.Now, Error: c.unreachable}
 		return
 	}
+	fake := cmp.Or(c.lasting, tableTarget)
 	clear(tableTarget.nodes)
 	for i := range c.Machines {
 		machine := &c.Machines[i]
 		if _, asked := query.Nodes[machine.Name]; !asked || c.vm(*machine).Image.Version == badImage {
 			continue
 		}
-		template, status := machine.Spec.NodeTemplateSpec, machine.Status.CurrentStatus
-		node := tableTarget.register(machine.Name, cmp.Or(c.kubelet, "v"+c.vm(*machine).KubernetesVersion), template.Labels, template.Spec.Taints, machine.CreationTimestamp.Time)
-		if node.Annotations = template.Annotations; status.Phase == machinev1.MachineUnknown || status.Phase == machinev1.MachineFailed {
+		template, status, node := machine.Spec.NodeTemplateSpec, machine.Status.CurrentStatus, fake.nodes[machine.Name]
+		if node == nil {
+			node = fake.register(machine.Name, cmp.Or(c.kubelet, "v"+c.vm(*machine).KubernetesVersion), template.Labels, template.Spec.Taints, machine.CreationTimestamp.Time)
+			node.Annotations, node.hasPod = maps.Clone(template.Annotations), c.lasting != nil
+		}
+		if c.lasting != nil {
+			node.apply(&template)
+		}
+		if status.Phase == machinev1.MachineUnknown || status.Phase == machinev1.MachineFailed {
 			node.die(status.LastUpdateTime.Time)
 		}
 	}
-	c.view = tableTarget.read(query, c.view, c.Now, c.server)
+	c.view = fake.read(query, c.view, c.Now, c.server)
 	for _, workload := range query.Workloads {
 		c.view.Unready[workload.UID] = c.unready
 	}
 	for _, machine := range c.Machines {
 		if node, read := c.view.Nodes[machine.Name]; read && c.node != nil {
+			protection := node.Protection
 			c.node(machine.Name, &node)
+			if node.Error == "" {
+				node.Protection = protection
+			}
 			c.view.Nodes[machine.Name] = node
 		}
 	}
@@ -303,11 +317,11 @@ func (c *cluster) status(name ...string) plan.Pool {
 
 func (c *cluster) halted() bool { return c.status().Standing.Roll == v1alpha1.ReasonHalted }
 
-// names returns the machines that are not terminating and fit all filters.
+// names returns the machines that are neither terminating nor kept, and fit all filters.
 func (c *cluster) names(filters ...func(machinev1.Machine) bool) (names []string) {
 	for i := range c.Machines {
 		machine := &c.Machines[i]
-		if machine.DeletionTimestamp == nil && !slices.ContainsFunc(filters, func(fits func(machinev1.Machine) bool) bool { return !fits(*machine) }) {
+		if machine.DeletionTimestamp == nil && !isKept(machine) && !slices.ContainsFunc(filters, func(fits func(machinev1.Machine) bool) bool { return !fits(*machine) }) {
 			names = append(names, machine.Name)
 		}
 	}
@@ -354,7 +368,7 @@ type extremes struct{ most, fewestReady int }
 func (c *cluster) track() *extremes {
 	seen := &extremes{len(c.Machines), len(c.names(running))}
 	c.watch = func() {
-		seen.most, seen.fewestReady = max(seen.most, len(c.Machines)), min(seen.fewestReady, len(c.names(running)))
+		seen.most, seen.fewestReady = max(seen.most, len(c.Machines)-len(c.kept())), min(seen.fewestReady, len(c.names(running)))
 	}
 	return seen
 }

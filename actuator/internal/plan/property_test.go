@@ -51,6 +51,7 @@ func drawPool(t *rapid.T) v1alpha1.Pool {
 	pool.Drain.OnTimeout = pick(t, "onTimeout", onTimeouts)
 	pool.ProgressDeadline, pool.Interruption.Cooldown = v1alpha1.NewDuration(2*time.Minute), v1alpha1.NewDuration(5*time.Minute)
 	pool.Interruption.Rebalance = v1alpha1.RebalanceReplace
+	drawLeaving(t, &pool)
 	return pool
 }
 
@@ -60,6 +61,7 @@ var _ = Describe("any life of a Worker", func() {
 			e := newEpisode(t)
 			e.play()
 			e.heal()
+			e.outlastRecovery()
 			e.require(len(e.plan.Cleanup) == 0 && !slices.ContainsFunc(e.plan.Pools, func(pool plan.Pool) bool { return len(pool.Writes) > 0 }),
 				"a settled Worker is written to")
 			e.checkShields()
@@ -89,6 +91,10 @@ var _ = Describe("any life of a Worker", func() {
 			},
 			func(w *v1alpha1.Worker, _ *v1alpha1.Pool) {
 				w.Spec.SecretRef = &v1alpha1.SecretReference{Name: "cloud"}
+			},
+			func(w *v1alpha1.Worker, p *v1alpha1.Pool) {
+				*p, w.Spec.ZoneOutage = withHook(*p, ""), &v1alpha1.ZoneOutage{Action: v1alpha1.OutageFailover}
+				p.Protection, p.KeepFailed, p.Drain.DeregistrationDelay = nil, &v1alpha1.KeepFailed{}, v1alpha1.NewDuration(time.Minute)
 			},
 			func(w *v1alpha1.Worker, _ *v1alpha1.Pool) { w.Spec.ProviderConfig = raw(`{"tags":{"team":"a"}}`) },
 			func(w *v1alpha1.Worker, _ *v1alpha1.Pool) {

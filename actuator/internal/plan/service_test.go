@@ -162,7 +162,9 @@ var _ = Describe("an outage of the target", func() {
 
 	It("still lets a bad image halt, by the first machine that had its chance", func() {
 		c := settled(newPool("general", 2))
-		c.pool().MachineImage.Version, c.unreachable = badImage, "connection refused"
+		c.pool().MachineImage.Version = badImage
+		c.react()
+		c.unreachable = "connection refused"
 		c.run(time.Minute)
 		first := c.names(c.onImage(badImage))
 		c.unreachable = ""

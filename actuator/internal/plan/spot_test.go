@@ -219,7 +219,7 @@ func (c *cluster) catchUp(seen map[string]bool, launched func(*machinev1.Machine
 		return
 	}
 	for busy := true; busy; {
-		version, asked := c.Version, len(c.view.Nodes)
+		version, answers := c.Version, c.view
 		c.pass()
 		if version != c.Version || !c.done() {
 			c.Step()
@@ -230,7 +230,7 @@ func (c *cluster) catchUp(seen map[string]bool, launched func(*machinev1.Machine
 				launched(&c.Machines[i])
 			}
 		}
-		busy = version != c.Version || len(c.view.Nodes) > asked
+		busy = version != c.Version || len(c.view.Nodes) > 0 && !sameAnswers(c.view, answers)
 	}
 	c.caughtUp = c.Version
 }

@@ -75,6 +75,13 @@ var everydayStories = map[string]func(c *cluster){
 		c.until(func() bool { return len(c.names(c.onImage("3"))) > 0 })
 		mend()
 	},
+	"a roll with a delay before each drain": func(c *cluster) {
+		c.lasting, c.pool().Drain.DeregistrationDelay, c.pool().MachineImage.Version = newFakeTarget(), v1alpha1.NewDuration(time.Minute), "2"
+	},
+	"a machine that is protected for a while": func(c *cluster) {
+		c.annotate(c.names()[0], v1alpha1.AnnotationDoNotDisrupt, "true")
+		c.pool().Protection, c.pool().MachineImage.Version = &v1alpha1.Protection{MaxTime: v1alpha1.NewDuration(time.Hour)}, "2"
+	},
 	"a zone that is sold out": func(c *cluster) {
 		c.soldOut["small/a"], c.pool().MachineImage.Version = true, "2"
 		c.run(2 * time.Minute)

@@ -122,17 +122,17 @@ func (l Ledger) ForNamed(g *draft.Group) int32 {
 	return l.readyToSpare(g.Group) + g.Ready - seq.Len(g.Unconfirmed) - g.Desired()
 }
 
-// BearsCordon reports whether one more Node may be taken out of service ahead of its drain. Each decider judges
+// BearsCordon reports whether a machine's Node may be taken out of service ahead of its drain. Each decider judges
 // its own machine as if that still served, so this counts the cordons of all. A pool that shrinks needs fewer machines.
-func (l Ledger) BearsCordon(cause record.Cause) bool {
+func (l Ledger) BearsCordon(leaver world.Machine, cause record.Cause) bool {
 	shrinks := func(cause record.Cause) bool { return cause == record.CauseShrink || cause == record.CauseRemoval }
 	room := l.Allowance().Unavailable - l.pool.Desired()
 	for _, g := range l.pool.Groups {
 		room += seq.Count(g.Live, func(machine world.Machine) bool {
 			d := l.pool.Departure(machine)
-			return machine.Phase() == world.InService && !machine.Chosen() && !g.LoweredFor(machine) && !l.pool.Machines.Deletes(machine) &&
+			return machine.Name != leaver.Name && machine.Phase() == world.InService && !machine.Chosen() && !g.LoweredFor(machine) && !l.pool.Machines.Deletes(machine) &&
 				(d.Step == record.Staying || d.UnderWay() && shrinks(d.Cause))
 		})
 	}
-	return shrinks(cause) || room >= 1
+	return shrinks(cause) || room >= 0
 }

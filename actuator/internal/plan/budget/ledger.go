@@ -41,6 +41,9 @@ func (l Ledger) Resting() mcmspec.Share {
 	return mcmspec.Share{Unavailable: 1}
 }
 
+// SurgeFor returns the surge that the other groups leave to one.
+func (l Ledger) SurgeFor(g *mcmspec.Group) int32 { return l.surgeLeft(g) }
+
 // OverSurge reports whether the pool may reach more machines than it is allowed.
 func (l Ledger) OverSurge() bool { return l.surgeLeft(nil) < 0 }
 

@@ -23,9 +23,7 @@ func Tend(p *draft.Pool, g *draft.Group, set *world.Set, machine world.Machine) 
 	case d.Step == record.Recalling:
 		recall(p, machine)
 	case d.UnderWay() && !p.Machines.Chosen(machine) && !p.Machines.Deletes(machine) && !mayBeAskedAgain(p, g, set, machine):
-		d.Step = record.Recalling
-		p.SetDeparture(machine, d, effect.Event{Reason: "NodeStaying", Message: fmt.Sprintf("Putting node %s of machine %s back in service: it is not to leave now", machine.Node(), machine.Name)})
-		p.Block(unmarking(machine))
+		takeBack(p, machine)
 	case !d.WasProtected() || d.Step != record.Staying:
 	case stillDue(p, g, set, machine):
 		// The choice of who goes next has to see when its protection ends.
@@ -52,6 +50,13 @@ func mayBeAskedAgain(p *draft.Pool, g *draft.Group, set *world.Set, machine worl
 // stillDue keeps the clock of a protection running through a pause, and while other machines go first.
 func stillDue(p *draft.Pool, g *draft.Group, set *world.Set, machine world.Machine) bool {
 	return p.Due(machine) || p.Mode() != draft.ModeActive || p.Resizing || p.MoveOf(machine) != nil || g.Outdated(set, machine)
+}
+
+func takeBack(p *draft.Pool, machine world.Machine) {
+	d := p.Departure(machine)
+	d.Step = record.Recalling
+	p.SetDeparture(machine, d, effect.Event{Reason: "NodeStaying", Message: fmt.Sprintf("Putting node %s of machine %s back in service: it is not to leave now", machine.Node(), machine.Name)})
+	p.Block(unmarking(machine))
 }
 
 func recall(p *draft.Pool, machine world.Machine) {

@@ -47,12 +47,15 @@ func Cleared(p *draft.Pool, machine world.Machine, cause record.Cause) bool {
 	}
 	p.Machines.KeepChosen(machine)
 	switch {
-	case d.UnderWay():
+	// Another machine may have failed since the departure was recorded, and before the Node is cordoned.
+	case d.UnderWay() && (d.Step != record.Marking || budget.Of(p).BearsCordon(machine, cause)):
 		return prepare(p, machine)
+	case d.UnderWay():
+		takeBack(p, machine)
 	case d.Step == record.Recalling: // Tend ends that first.
 	case machine.Phase() == world.Unconfirmed: // Once cordoned, its Node would pass for one that has never taken pods.
 		Await(p, machine)
-	case !budget.Of(p).BearsCordon(cause):
+	case !budget.Of(p).BearsCordon(machine, cause):
 		p.Block(v1alpha1.Blocker{
 			Reason: v1alpha1.BlockerWaitingForBudget, Machine: machine.Name, Remedy: "see the other blockers, or raise maxUnavailable",
 			Message: "to leave once the machines that are leaving now have gone",

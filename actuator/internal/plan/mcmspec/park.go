@@ -27,6 +27,8 @@ const (
 type Around interface {
 	// Resting returns the share of a group that does not roll.
 	Resting() Share
+	// SurgeFor returns the surge that the other groups leave to one.
+	SurgeFor(*Group) int32
 	// OthersShort reports whether the other groups have fewer ready machines than the budget allows.
 	OthersShort(*Group) bool
 	// OverSurge reports whether the pool may reach more machines than the budget allows.
@@ -59,7 +61,7 @@ func (g *Group) Park(mode ParkMode, pool Around, moving bool) {
 	dropsUnready := mode == GiveBack && othersReady < g.SetReplicas-current.Size() && (current.Size() > 0 || !pool.OverSurge())
 	switch {
 	case g.OneSet():
-		g.Rest(pool.Resting())
+		g.Rest(pool)
 	case backwards && g.SetReplicas > size && (mode == GiveBack || othersReady == 0 || current.Ready() >= size):
 		g.Shed()
 	case backwards && (othersReady == 0 || dropsUnready), owesMachines:

@@ -56,9 +56,11 @@ func (g *Group) Shed() { g.Roll(Share{Surge: 1}) }
 
 // Rest leaves a group with one set to MCM. While that set is short, the share
 // that it had stays, since it decides whether a new machine waits for a terminating one.
-func (g *Group) Rest(resting Share) {
-	if g.SetReplicas < g.Replicas() && g.Terminating > 0 && g.Record.Padding == 0 {
-		resting = g.Share()
+func (g *Group) Rest(pool Around) {
+	resting := pool.Resting()
+	if had := g.Share(); g.SetReplicas < g.Replicas() && g.Terminating > 0 && g.Record.Padding == 0 {
+		had.Surge = min(had.Surge, max(pool.SurgeFor(g), resting.Surge)) // An edit may have lowered maxSurge since.
+		resting = had
 	}
 	g.Roll(resting)
 }

@@ -116,6 +116,9 @@ func step(p *draft.Pool, m *draft.Move) {
 		}
 		return
 	}
+	if m.Alive() {
+		leave.ProtectionOf(p, *m.Victim) // The answer is then there when the new machine is.
+	}
 	if p.Block(holdsOn(p, m)...); misdirected(m) {
 		p.BlockPreserved(*m.Victim, "it leaves after that: "+describe(m.Cause).explanation)
 	}

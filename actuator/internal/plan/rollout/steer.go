@@ -67,7 +67,7 @@ func (s steering) steer(g *draft.Group, unserved int32) {
 		if g.Old() == 0 && g.WantedSet.Size() > 0 {
 			s.advance(g)
 		}
-		g.Rest(s.ledger.Resting())
+		g.Rest(s.ledger)
 	case draft.Halted:
 		s.retreat(g)
 	case draft.Vacating:
@@ -112,6 +112,12 @@ func (s steering) retreat(g *draft.Group) {
 	switch {
 	case keep.Culprit(s.Pool, g):
 		s.standStill(g)
+	// A new machine that serves is held like any other.
+	case g.WantedSet.Ready() > 0 && g.Old() > 0 && len(holds.ByPerson(s.Pool)) > 0:
+		g.UseBestSet()
+		if s.park(g, mcmspec.Stay); !g.Moving() {
+			g.Pad()
+		}
 	case g.Old() > 0:
 		s.park(g, mcmspec.Retreat)
 	default:
