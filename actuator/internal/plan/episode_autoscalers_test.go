@@ -107,7 +107,10 @@ func (e *episode) scaleDownByName(name string) {
 func (e *episode) checkShields() {
 	for i := range e.Machines {
 		machine := &e.Machines[i]
+		if isKept(machine) {
+			continue
+		}
 		shielded := e.target.nodes[machine.Name].Annotations[scaleDownDisabled] != "" || metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.AnnotationNeeded)
-		e.require(!shielded || isKept(machine), "machine %s stays shielded", machine.Name)
+		e.require(!shielded, "machine %s stays shielded", machine.Name)
 	}
 }

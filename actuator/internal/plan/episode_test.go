@@ -126,6 +126,10 @@ func (e *episode) write(made *plan.Plan, limit int) {
 			if limit--; limit < 0 || e.Write(write.Before, write.After) != nil {
 				return false
 			}
+			// MCM has put off the repair of a failed machine until Furrow has taken it out of its set.
+			if before, isMachine := write.Before.(*machinev1.Machine); isMachine && failed(*before) && !isKept(before) && isKept(e.machine(before.Name)) {
+				e.observe(byOthers)
+			}
 			e.observe(byFurrow)
 		}
 		return true

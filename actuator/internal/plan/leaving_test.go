@@ -272,9 +272,9 @@ var _ = Describe("a node with steps before its drain", func() {
 		start := l.Now
 		l.pool().MachineImage.Version = "2"
 		l.finish()
-		Expect(l.Now.Sub(start).Round(time.Hour)).To(Equal(time.Duration(rounds) * time.Hour))
 		Expect(l.events).To(ContainElement(HaveField("Reason", "HookTimedOut")))
 		Expect(l.events).NotTo(ContainElement(HaveField("Reason", "NodeStaying")))
+		Expect(l.Now.Sub(start).Round(time.Hour)).To(Equal(time.Duration(rounds) * time.Hour))
 	},
 		Entry("a surge of one", int32(1), int32(0), 6),
 		Entry("a surge of six", int32(6), int32(0), 1),

@@ -27,7 +27,7 @@ var barringConditions = []corev1.NodeConditionType{corev1.NodeNetworkUnavailable
 func (r *reading) node(ctx context.Context, name string) Node {
 	query, change := r.query.Nodes[name], r.query.Changes[name]
 	known, asksProtection := r.before.Nodes[name], len(query.Protection) > 0
-	if nothingNew(known, query, change) && (!asksProtection || r.now.Sub(known.Protection.At) < protectionLife) {
+	if nothingNew(known, query, change) && (!asksProtection || !known.Protection.By.Found() && r.now.Sub(known.Protection.At) < protectionLife) {
 		return lasting(known, asksProtection)
 	}
 	node := r.readNode(ctx, name, query, change)

@@ -10,7 +10,7 @@ import (
 	"github.com/furrow-dev/furrow/internal/kube"
 )
 
-// protectionLife is how long a node's protection is not read again, while other questions come every second.
+// protectionLife is how long a node that nothing protects is not read again, while other questions come every second.
 const protectionLife = 4 * time.Second
 
 // Protection says who asks for a node to stay. Of its pods, only the first that does is kept.

@@ -43,7 +43,7 @@ func mayBeAskedAgain(p *draft.Pool, g *draft.Group, set *world.Set, machine worl
 			return false
 		}
 	}
-	return p.Broken == nil && (p.Awaiting || p.Checking || g.Vacated() ||
+	return p.Broken == nil && (p.Awaiting || p.Checking || g.Vacated() || g.State == draft.Probing ||
 		p.Any(func(g *draft.Group) bool { return !g.IsNew && !g.CaughtUp() || g.Busy() || len(g.Unconfirmed) > 0 }))
 }
 

@@ -57,8 +57,11 @@ func (g *Group) StopGrowth(set *world.Set) bool {
 	return metav1.HasLabel(set.ObjectMeta, world.LabelScaleUpDisabled)
 }
 
-// staysStopped reports whether a set must go on creating nothing. It may again once MCM has shrunk it, or will not.
-func (g *Group) staysStopped(set *world.Set, halted bool) bool {
+// staysStopped reports whether a set must go on creating nothing. It may again once MCM has shrunk it, or will not and the pool has room.
+func (g *Group) staysStopped(set *world.Set, pool Around, halted bool) bool {
+	if !metav1.HasLabel(set.ObjectMeta, world.LabelScaleUpDisabled) || world.Count(set.Live) >= set.Size() {
+		return set == g.stopped
+	}
 	shrinks := !g.md.Spec.Paused || !g.Observed() || g.SpecChanges
-	return set == g.stopped || halted && shrinks && metav1.HasLabel(set.ObjectMeta, world.LabelScaleUpDisabled) && world.Count(set.Live) < set.Size()
+	return set == g.stopped || halted && shrinks || pool.OverSurge() && (halted || pool.ExcessWillGo())
 }

@@ -111,7 +111,8 @@ func (s steering) park(g *draft.Group, mode mcmspec.ParkMode) { g.Park(mode, s.l
 func (s steering) retreat(g *draft.Group) {
 	switch {
 	case keep.Culprit(s.Pool, g):
-		s.standStill(g)
+		s.park(g, mcmspec.Stay)
+		g.Pad()
 	// A new machine that serves is held like any other.
 	case g.WantedSet.Ready() > 0 && g.Old() > 0 && len(holds.ByPerson(s.Pool)) > 0:
 		g.UseBestSet()

@@ -91,6 +91,10 @@ func lossOf(p *draft.Pool, g *draft.Group, set *world.Set, machine world.Machine
 	l := loss{g: g, machine: machine, standing: serving, priority: machine.Priority()}
 	departure := p.Departure(machine)
 	l.staying = !departure.UnderWay() || departure.Cause != record.CauseShrink
+	// What was read of one machine's protection counts once it is on record. Otherwise the choice would move on before that, and back again.
+	if !node.PodsRead {
+		node = target.Node{}
+	}
 	l.protected = leave.GoesLast(p, machine, node)
 	// If the canary's mark drew the shrink to its zone, the canary would move on, and the shrink after it.
 	if machine.Annotations[v1alpha1.AnnotationLeaving] == string(record.CauseCanary) {
