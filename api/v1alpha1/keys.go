@@ -81,6 +81,10 @@ const (
 	AnnotationProgress = "furrow.dev/progress"
 	// AnnotationLeaving marks a Machine that Furrow has chosen to remove, with the cause.
 	AnnotationLeaving = "furrow.dev/leaving"
+	// AnnotationDeparture holds, on a Machine, how far it has come with the steps before its drain, and on its Node the marks that Furrow has set for them.
+	AnnotationDeparture = "furrow.dev/departure"
+	// AnnotationKeepWhenFailed marks a Machine that Furrow has asked MCM to preserve if it fails.
+	AnnotationKeepWhenFailed = "furrow.dev/keep-when-failed"
 	// AnnotationNeeded marks a Machine and its Node while Furrow keeps autoscalers from removing them.
 	AnnotationNeeded = "furrow.dev/needed"
 	// AnnotationStepping, on a MachineDeployment's template, names the Machine that is being removed from among several sets.
@@ -109,3 +113,6 @@ const TaintStartupGate = "node.gardener.cloud/critical-components-not-ready"
 
 // TaintOutdated makes the scheduler prefer other Nodes to one that is due to leave, so that a pod moves only once.
 const TaintOutdated = "furrow.dev/outdated"
+
+// TaintKept keeps pods off the Node of a failed machine that is kept for a look.
+const TaintKept = "furrow.dev/kept"

@@ -62,6 +62,7 @@ type Pool struct {
 // +kubebuilder:validation:XValidation:rule="type(self.maxUnavailable) == int ? self.maxUnavailable >= 0 && self.maxUnavailable <= 10000 : true",message="must be between 0 and 10000, or a percentage",fieldPath=".maxUnavailable"
 // +kubebuilder:validation:XValidation:rule=`type(self.maxSurge) == int || (self.maxSurge.endsWith('%') && (self.maxSurge.size() <= 3 || self.maxSurge == '100%'))`,message=`must be a count without quotes, such as 2, or a percentage of at most 100%`,fieldPath=".maxSurge"
 // +kubebuilder:validation:XValidation:rule=`type(self.maxUnavailable) == int || (self.maxUnavailable.endsWith('%') && (self.maxUnavailable.size() <= 3 || self.maxUnavailable == '100%'))`,message=`must be a count without quotes, such as 2, or a percentage of at most 100%`,fieldPath=".maxUnavailable"
+// +kubebuilder:validation:XValidation:rule="!has(self.returnAfter) || !(type(self.maxSurge) == int ? self.maxSurge == 0 : self.maxSurge == '0%')",message="returnAfter needs a maxSurge above zero, or a try that fails would cost a machine",fieldPath=".returnAfter"
 type PoolSettings struct {
 	// MachineType is the cloud's instance type. Rolls.
 	// +kubebuilder:validation:MinLength=1
@@ -180,6 +181,20 @@ type PoolSettings struct {
 	// +optional
 	// +kubebuilder:validation:XValidation:rule=`!self.matches('^([0-9]{1,5}([.][0-9]+)?(d|h|m|s|ms)){1,5}$') || duration(self.replace('d', 'h')) >= duration('1s')`,message=`must be at least 1s`
 	ExpireAfter *Duration `json:"expireAfter,omitempty"`
+
+	// ReturnAfter sends a machine that has run on a fallback for this long back
+	// to a better choice, new one first. The default is never.
+	// +optional
+	ReturnAfter *Duration `json:"returnAfter,omitempty"`
+
+	// KeepFailed keeps failed machines for a look. By default only the machine
+	// that halted a roll is kept, for 1h.
+	// +optional
+	KeepFailed *KeepFailed `json:"keepFailed,omitempty"`
+
+	// Protection bounds the annotation furrow.dev/do-not-disrupt.
+	// +optional
+	Protection *Protection `json:"protection,omitempty"`
 
 	// Rollout steers when and how machines are replaced.
 	// +optional

@@ -137,6 +137,22 @@ const (
 	BlockerWaitingForReplacement BlockerReason = "WaitingForReplacement"
 )
 
+// The steps of a machine that leaves.
+const (
+	BlockerProtected      BlockerReason = "Protected"
+	BlockerWaitingForHook BlockerReason = "WaitingForHook"
+	BlockerDeregistering  BlockerReason = "Deregistering"
+)
+
+// The waits that do not keep a pool from being Ready.
+const (
+	BlockerMachineKept      BlockerReason = "MachineKept"
+	BlockerWaitingForReturn BlockerReason = "WaitingForReturn"
+)
+
+// Delays reports whether a wait of this kind keeps a pool from being Ready.
+func (r BlockerReason) Delays() bool { return r != BlockerMachineKept && r != BlockerWaitingForReturn }
+
 // The waits of a whole pool.
 const (
 	BlockerPaused                      BlockerReason = "Paused"
@@ -150,6 +166,9 @@ const (
 	BlockerWaitingForMachineController BlockerReason = "WaitingForMachineController"
 	BlockerMachineSetFrozen            BlockerReason = "MachineSetFrozen"
 	BlockerCanarySoaking               BlockerReason = "CanarySoaking"
+	BlockerWaitingForApproval          BlockerReason = "WaitingForApproval"
+	BlockerZoneOutage                  BlockerReason = "ZoneOutage"
+	BlockerEvacuating                  BlockerReason = "Evacuating"
 	BlockerTargetUnreachable           BlockerReason = "TargetUnreachable"
 	BlockerInvalidSpec                 BlockerReason = "InvalidSpec"
 	BlockerSecretUnusable              BlockerReason = "SecretUnusable"

@@ -53,7 +53,21 @@ type Canary struct {
 	// +optional
 	// +kubebuilder:default="10m"
 	Soak *Duration `json:"soak,omitempty"`
+
+	// Approval is Automatic, the default, or Manual, where the rest also wait for `furrow promote`.
+	// +optional
+	Approval Approval `json:"approval,omitempty"`
 }
+
+// Approval says who passes a canary that has soaked well.
+// +kubebuilder:validation:Enum=Automatic;Manual
+type Approval string
+
+// The kinds of approval.
+const (
+	ApprovalAutomatic Approval = "Automatic"
+	ApprovalManual    Approval = "Manual"
+)
 
 // Window is a recurring maintenance window.
 type Window struct {
@@ -101,7 +115,22 @@ type Drain struct {
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
 	MaxEvictRetries *int32 `json:"maxEvictRetries,omitempty"`
+
+	// DeregistrationDelay is the time from a node's leaving the load balancers
+	// to its drain. The default is 0s.
+	// +optional
+	DeregistrationDelay *Duration `json:"deregistrationDelay,omitempty"`
+
+	// Hooks must each answer before a node is drained.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=4
+	Hooks []Hook `json:"hooks,omitempty"`
 }
+
+// HasSteps reports whether anything has to happen on a node before its drain.
+func (d *Drain) HasSteps() bool { return len(d.Hooks) > 0 || d.DeregistrationDelay.Or(0) > 0 }
 
 // StartupGate holds a new node until its essential pods run. The node must
 // register with the taints in <<NODE_TAINTS>>.

@@ -56,7 +56,7 @@ type Counts struct {
 	// Desired is the wanted number of machines, without Furrow's own surge.
 	// +optional
 	Desired int32 `json:"desired"`
-	// Ready is the number of running machines that are not terminating.
+	// Ready is the number of machines in service.
 	// +optional
 	Ready int32 `json:"ready"`
 	// UpToDate is the number of ready machines on the wanted revision.
@@ -120,6 +120,14 @@ type PoolStatus struct {
 	// OnFallback is the number of ready machines that run as one of the pool's fallbacks.
 	// +optional
 	OnFallback int32 `json:"onFallback,omitempty"`
+	// Kept is the number of failed machines that are kept for a look. They are in no other count.
+	// +optional
+	Kept int32 `json:"kept,omitempty"`
+
+	// StandIns is how much of Desired makes up for the machines of a zone that is down.
+	// +optional
+	StandIns int32 `json:"standIns,omitempty"`
+
 	// Changes are the fields in which outdated machines differ from the pool.
 	// +optional
 	// +listType=atomic

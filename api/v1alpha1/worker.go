@@ -50,6 +50,9 @@ type WorkerList struct {
 // +kubebuilder:validation:XValidation:rule="has(self.kubeconfigSecretRef) || self.machineController.mode == 'External'",message="kubeconfigSecretRef is required when machineController.mode is Managed",fieldPath=".kubeconfigSecretRef",reason=FieldValueRequired
 // +kubebuilder:validation:XValidation:rule="has(self.kubeconfigSecretRef) || !has(self.pools) || self.pools.all(p, !has(p.rollout.canary) && !has(p.startupGate) && p.interruption.rebalance != 'Auto')",message="kubeconfigSecretRef is required for rollout.canary, startupGate and interruption.rebalance Auto",fieldPath=".kubeconfigSecretRef",reason=FieldValueRequired
 // +kubebuilder:validation:XValidation:rule="has(self.kubeconfigSecretRef) || !has(self.autoscaler) || self.autoscaler.mode == 'External'",message="kubeconfigSecretRef is required when autoscaler.mode is Managed",fieldPath=".kubeconfigSecretRef",reason=FieldValueRequired
+// +kubebuilder:validation:XValidation:rule="has(self.kubeconfigSecretRef) || !has(self.pools) || self.pools.all(p, (!has(p.drain.hooks) || p.drain.hooks.size() == 0) && (!has(p.drain.deregistrationDelay) || p.drain.deregistrationDelay == '0s'))",message="kubeconfigSecretRef is required for drain.hooks and drain.deregistrationDelay",fieldPath=".kubeconfigSecretRef",reason=FieldValueRequired
+// +kubebuilder:validation:XValidation:rule="!has(self.evacuatedZones) || self.evacuatedZones.all(z, has(self.pools) && self.pools.exists(p, has(p.zones) && z in p.zones))",messageExpression="'no pool has the zone ' + self.evacuatedZones.filter(z, !has(self.pools) || !self.pools.exists(p, has(p.zones) && z in p.zones))[0]",message="every evacuated zone must be a zone of a pool",fieldPath=".evacuatedZones"
+// +kubebuilder:validation:XValidation:rule="!has(self.evacuatedZones) || !has(self.pools) || self.pools.all(p, !has(p.zones) || p.zones.size() == 0 || p.zones.exists(z, !(z in self.evacuatedZones)))",messageExpression="'pool ' + self.pools.filter(p, has(p.zones) && p.zones.size() > 0 && p.zones.all(z, z in self.evacuatedZones))[0].name + ' would have no zone left: give it another zone first'",message="a pool would have no zone left",fieldPath=".evacuatedZones"
 type WorkerSpec struct {
 	// Type names the backend: sim, aws, gcp, azure or openstack. Immutable.
 	// +kubebuilder:validation:MinLength=1
@@ -102,6 +105,19 @@ type WorkerSpec struct {
 	// Autoscaler says who sizes the pools between their minimum and maximum.
 	// +optional
 	Autoscaler *Autoscaler `json:"autoscaler,omitempty"`
+
+	// ZoneOutage says what happens while most Nodes of a zone are not Ready.
+	// +optional
+	ZoneOutage *ZoneOutage `json:"zoneOutage,omitempty"`
+
+	// EvacuatedZones are left by every pool, within its budget. The machines
+	// come back once a zone is taken off the list.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=15
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$`
+	EvacuatedZones []string `json:"evacuatedZones,omitempty"`
 
 	// Hibernated removes every machine, without regard to PodDisruptionBudgets,
 	// and then stops a Managed MCM. Waking restores each pool's minimum.

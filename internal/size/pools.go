@@ -32,7 +32,7 @@ func Pools(worker *v1alpha1.Worker, seen *world.World) []*Pool {
 	zones := map[place]*Zone{}
 	for i := range worker.Spec.Pools {
 		pool := &Pool{Spec: &worker.Spec.Pools[i]}
-		names := slices.Sorted(slices.Values(pool.Spec.Zones))
+		names := slices.Sorted(slices.Values(worker.Spec.ZonesInUse(pool.Spec)))
 		if len(names) == 0 {
 			names = []string{""}
 		}

@@ -128,6 +128,17 @@ spec:
                 - Orphan
                 - Forbid
                 type: string
+              evacuatedZones:
+                description: |-
+                  EvacuatedZones are left by every pool, within its budget. The machines
+                  come back once a zone is taken off the list.
+                items:
+                  maxLength: 63
+                  pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                  type: string
+                maxItems: 15
+                type: array
+                x-kubernetes-list-type: set
               hibernated:
                 description: |-
                   Hibernated removes every machine, without regard to PodDisruptionBudgets,
@@ -320,6 +331,53 @@ spec:
                       default: {}
                       description: Drain says how long a node's pods may hold it.
                       properties:
+                        deregistrationDelay:
+                          description: |-
+                            DeregistrationDelay is the time from a node's leaving the load balancers
+                            to its drain. The default is 0s.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a length of time such as 90s, 1h30m or
+                              30d, and below 10000d
+                            rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                        hooks:
+                          description: Hooks must each answer before a node is drained.
+                          items:
+                            description: Hook lets a program or a person prepare a
+                              node for its drain.
+                            properties:
+                              name:
+                                description: |-
+                                  Name ends the Node's annotation hook.furrow.dev/NAME. Furrow sets that to
+                                  "requested", and the drain waits until it is "done".
+                                maxLength: 63
+                                pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                                type: string
+                              onTimeout:
+                                description: OnTimeout is Wait, the default, or Continue,
+                                  which drains without the answer.
+                                enum:
+                                - Wait
+                                - Continue
+                                type: string
+                              timeout:
+                                description: Timeout is how long the answer may take.
+                                  The default is 1h.
+                                maxLength: 32
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be a length of time such as 90s, 1h30m
+                                    or 30d, and below 10000d
+                                  rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                            required:
+                            - name
+                            type: object
+                          maxItems: 4
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
                         maxEvictRetries:
                           description: |-
                             MaxEvictRetries deletes a pod once its eviction has been refused that
@@ -472,6 +530,28 @@ spec:
                           - Replace
                           - Auto
                           type: string
+                      type: object
+                    keepFailed:
+                      description: |-
+                        KeepFailed keeps failed machines for a look. By default only the machine
+                        that halted a roll is kept, for 1h.
+                      properties:
+                        count:
+                          description: Count is how many are kept at a time. The default
+                            is 1, and 0 keeps none.
+                          format: int32
+                          maximum: 10
+                          minimum: 0
+                          type: integer
+                        time:
+                          description: Time is how long each is kept. The default
+                            is 1h.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a length of time such as 90s, 1h30m or
+                              30d, and below 10000d
+                            rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
                       type: object
                     kubernetesVersion:
                       description: |-
@@ -747,12 +827,46 @@ spec:
                       - message: must be a length of time such as 90s, 1h30m or 30d,
                           and below 10000d
                         rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                    protection:
+                      description: Protection bounds the annotation furrow.dev/do-not-disrupt.
+                      properties:
+                        annotations:
+                          description: Annotations are honoured beside furrow.dev/do-not-disrupt,
+                            such as karpenter.sh/do-not-disrupt.
+                          items:
+                            maxLength: 317
+                            pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                            type: string
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: set
+                        maxTime:
+                          description: |-
+                            MaxTime is how long a machine that is due to leave may be protected. The
+                            default is 24h, and 0s ignores the annotations.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a length of time such as 90s, 1h30m or
+                              30d, and below 10000d
+                            rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                      type: object
                     providerConfig:
                       description: |-
                         ProviderConfig holds the backend's own settings for this pool. At most
                         64 KiB. Rolls, by value: key order and spacing do not count.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    returnAfter:
+                      description: |-
+                        ReturnAfter sends a machine that has run on a fallback for this long back
+                        to a better choice, new one first. The default is never.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a length of time such as 90s, 1h30m or 30d,
+                          and below 10000d
+                        rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
                     rollout:
                       default: {}
                       description: Rollout steers when and how machines are replaced.
@@ -770,6 +884,13 @@ spec:
                           description: Canary replaces one machine and watches it
                             before the rest follow.
                           properties:
+                            approval:
+                              description: Approval is Automatic, the default, or
+                                Manual, where the rest also wait for `furrow promote`.
+                              enum:
+                              - Automatic
+                              - Manual
+                              type: string
                             soak:
                               default: 10m
                               description: |-
@@ -1032,6 +1153,11 @@ spec:
                     rule: type(self.maxUnavailable) == int || (self.maxUnavailable.endsWith('%')
                       && (self.maxUnavailable.size() <= 3 || self.maxUnavailable ==
                       '100%'))
+                  - fieldPath: .returnAfter
+                    message: returnAfter needs a maxSurge above zero, or a try that
+                      fails would cost a machine
+                    rule: '!has(self.returnAfter) || !(type(self.maxSurge) == int
+                      ? self.maxSurge == 0 : self.maxSurge == ''0%'')'
                 maxItems: 100
                 type: array
                 x-kubernetes-list-map-keys:
@@ -1087,6 +1213,38 @@ spec:
                 x-kubernetes-validations:
                 - message: type is immutable
                   rule: self == oldSelf
+              zoneOutage:
+                description: ZoneOutage says what happens while most Nodes of a zone
+                  are not Ready.
+                properties:
+                  action:
+                    description: |-
+                      Action is Hold, the default, which keeps MCM from replacing those nodes;
+                      Failover, which also makes up for them in the pool's other zones; or Ignore.
+                    enum:
+                    - Hold
+                    - Failover
+                    - Ignore
+                    type: string
+                  maxTime:
+                    description: MaxTime is how long the nodes are held. After that,
+                      MCM replaces them. The default is 1h.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time such as 90s, 1h30m or 30d,
+                        and below 10000d
+                      rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                  recoveryTime:
+                    description: RecoveryTime is how long a zone must be well before
+                      capacity returns to it. The default is 10m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time such as 90s, 1h30m or 30d,
+                        and below 10000d
+                      rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                type: object
             required:
             - clusterID
             - region
@@ -1115,6 +1273,25 @@ spec:
               reason: FieldValueRequired
               rule: has(self.kubeconfigSecretRef) || !has(self.autoscaler) || self.autoscaler.mode
                 == 'External'
+            - fieldPath: .kubeconfigSecretRef
+              message: kubeconfigSecretRef is required for drain.hooks and drain.deregistrationDelay
+              reason: FieldValueRequired
+              rule: has(self.kubeconfigSecretRef) || !has(self.pools) || self.pools.all(p,
+                (!has(p.drain.hooks) || p.drain.hooks.size() == 0) && (!has(p.drain.deregistrationDelay)
+                || p.drain.deregistrationDelay == '0s'))
+            - fieldPath: .evacuatedZones
+              message: every evacuated zone must be a zone of a pool
+              messageExpression: '''no pool has the zone '' + self.evacuatedZones.filter(z,
+                !has(self.pools) || !self.pools.exists(p, has(p.zones) && z in p.zones))[0]'
+              rule: '!has(self.evacuatedZones) || self.evacuatedZones.all(z, has(self.pools)
+                && self.pools.exists(p, has(p.zones) && z in p.zones))'
+            - fieldPath: .evacuatedZones
+              message: a pool would have no zone left
+              messageExpression: '''pool '' + self.pools.filter(p, has(p.zones) &&
+                p.zones.size() > 0 && p.zones.all(z, z in self.evacuatedZones))[0].name
+                + '' would have no zone left: give it another zone first'''
+              rule: '!has(self.evacuatedZones) || !has(self.pools) || self.pools.all(p,
+                !has(p.zones) || p.zones.size() == 0 || p.zones.exists(z, !(z in self.evacuatedZones)))'
           status:
             default:
               observedGeneration: -1
@@ -1406,6 +1583,11 @@ spec:
                         Furrow's own surge.
                       format: int32
                       type: integer
+                    kept:
+                      description: Kept is the number of failed machines that are
+                        kept for a look. They are in no other count.
+                      format: int32
+                      type: integer
                     name:
                       description: Name is the pool's name.
                       type: string
@@ -1425,14 +1607,18 @@ spec:
                       format: int32
                       type: integer
                     ready:
-                      description: Ready is the number of running machines that are
-                        not terminating.
+                      description: Ready is the number of machines in service.
                       format: int32
                       type: integer
                     revision:
                       description: Revision is the wanted revision. It is empty for
                         a removed pool.
                       type: string
+                    standIns:
+                      description: StandIns is how much of Desired makes up for the
+                        machines of a zone that is down.
+                      format: int32
+                      type: integer
                     terminating:
                       description: Terminating is the number of machines that are
                         being drained or deleted.
@@ -1451,8 +1637,7 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               ready:
-                description: Ready is the number of running machines that are not
-                  terminating.
+                description: Ready is the number of machines in service.
                 format: int32
                 type: integer
               terminating:

@@ -164,6 +164,53 @@ spec:
                 default: {}
                 description: Drain says how long a node's pods may hold it.
                 properties:
+                  deregistrationDelay:
+                    description: |-
+                      DeregistrationDelay is the time from a node's leaving the load balancers
+                      to its drain. The default is 0s.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time such as 90s, 1h30m or 30d,
+                        and below 10000d
+                      rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                  hooks:
+                    description: Hooks must each answer before a node is drained.
+                    items:
+                      description: Hook lets a program or a person prepare a node
+                        for its drain.
+                      properties:
+                        name:
+                          description: |-
+                            Name ends the Node's annotation hook.furrow.dev/NAME. Furrow sets that to
+                            "requested", and the drain waits until it is "done".
+                          maxLength: 63
+                          pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                          type: string
+                        onTimeout:
+                          description: OnTimeout is Wait, the default, or Continue,
+                            which drains without the answer.
+                          enum:
+                          - Wait
+                          - Continue
+                          type: string
+                        timeout:
+                          description: Timeout is how long the answer may take. The
+                            default is 1h.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a length of time such as 90s, 1h30m or
+                              30d, and below 10000d
+                            rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                      required:
+                      - name
+                      type: object
+                    maxItems: 4
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
                   maxEvictRetries:
                     description: |-
                       MaxEvictRetries deletes a pod once its eviction has been refused that
@@ -324,6 +371,27 @@ spec:
                     - Replace
                     - Auto
                     type: string
+                type: object
+              keepFailed:
+                description: |-
+                  KeepFailed keeps failed machines for a look. By default only the machine
+                  that halted a roll is kept, for 1h.
+                properties:
+                  count:
+                    description: Count is how many are kept at a time. The default
+                      is 1, and 0 keeps none.
+                    format: int32
+                    maximum: 10
+                    minimum: 0
+                    type: integer
+                  time:
+                    description: Time is how long each is kept. The default is 1h.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time such as 90s, 1h30m or 30d,
+                        and below 10000d
+                      rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
                 type: object
               labels:
                 additionalProperties:
@@ -579,6 +647,30 @@ spec:
                 - message: must be a length of time such as 90s, 1h30m or 30d, and
                     below 10000d
                   rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+              protection:
+                description: Protection bounds the annotation furrow.dev/do-not-disrupt.
+                properties:
+                  annotations:
+                    description: Annotations are honoured beside furrow.dev/do-not-disrupt,
+                      such as karpenter.sh/do-not-disrupt.
+                    items:
+                      maxLength: 317
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                      type: string
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: set
+                  maxTime:
+                    description: |-
+                      MaxTime is how long a machine that is due to leave may be protected. The
+                      default is 24h, and 0s ignores the annotations.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time such as 90s, 1h30m or 30d,
+                        and below 10000d
+                      rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                type: object
               providerConfig:
                 description: |-
                   ProviderConfig holds the backend's own settings for this pool. At most
@@ -597,6 +689,16 @@ spec:
                 maxItems: 10000
                 type: array
                 x-kubernetes-list-type: atomic
+              returnAfter:
+                description: |-
+                  ReturnAfter sends a machine that has run on a fallback for this long back
+                  to a better choice, new one first. The default is never.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a length of time such as 90s, 1h30m or 30d, and
+                    below 10000d
+                  rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
               rollout:
                 default: {}
                 description: Rollout steers when and how machines are replaced.
@@ -614,6 +716,13 @@ spec:
                     description: Canary replaces one machine and watches it before
                       the rest follow.
                     properties:
+                      approval:
+                        description: Approval is Automatic, the default, or Manual,
+                          where the rest also wait for `furrow promote`.
+                        enum:
+                        - Automatic
+                        - Manual
+                        type: string
                       soak:
                         default: 10m
                         description: |-
@@ -837,6 +946,11 @@ spec:
                 of at most 100%
               rule: type(self.maxUnavailable) == int || (self.maxUnavailable.endsWith('%')
                 && (self.maxUnavailable.size() <= 3 || self.maxUnavailable == '100%'))
+            - fieldPath: .returnAfter
+              message: returnAfter needs a maxSurge above zero, or a try that fails
+                would cost a machine
+              rule: '!has(self.returnAfter) || !(type(self.maxSurge) == int ? self.maxSurge
+                == 0 : self.maxSurge == ''0%'')'
           status:
             description: Status is where the pool stands.
             properties:
@@ -1077,8 +1191,7 @@ spec:
                     format: int32
                     type: integer
                   ready:
-                    description: Ready is the number of running machines that are
-                      not terminating.
+                    description: Ready is the number of machines in service.
                     format: int32
                     type: integer
                   terminating:
