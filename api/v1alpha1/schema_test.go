@@ -52,6 +52,7 @@ func pools(count int, zones string, maximum int) string {
 
 var _ = Describe("the schema", func() {
 	const elevenZones = `["a","b","c","d","e","f","g","h","i","j","k"]`
+	withoutTarget := `{"op":"remove","path":"/spec/kubeconfigSecretRef"},` + set("/spec/machineController", `{"mode":"External"}`)
 
 	DescribeTable("refuses a wrong spec and names the field",
 		func(ctx SpecContext, field string, operations ...string) {
@@ -85,17 +86,53 @@ var _ = Describe("the schema", func() {
 			set("/spec/machineController", `{"mode":"External"}`), inPool("rollout", `{"canary":{}}`)),
 		Entry("stopping someone else's MCM", "spec.machineController.stopped", set("/spec/machineController", `{"mode":"External","stopped":true}`)),
 		Entry("a long name", "metadata.name", set("/metadata/name", `"`+strings.Repeat("n", 64)+`"`)),
+		Entry("an unknown evacuated zone", "no pool has the zone south-a", set("/spec/evacuatedZones", `["north-a","south-a"]`)),
+		Entry("an evacuated zone without pools", "no pool has the zone a", `{"op":"remove","path":"/spec/pools"}`, set("/spec/evacuatedZones", `["a"]`)),
+		Entry("evacuating a pool's last zone", "pool general would have no zone left", set("/spec/evacuatedZones", `["north-a","north-b","north-c"]`)),
+		Entry("a hook without a kubeconfig", "required for drain.hooks", withoutTarget, inPool("drain", `{"hooks":[{"name":"ceph"}]}`)),
+		Entry("a delay without a kubeconfig", "drain.deregistrationDelay", withoutTarget, inPool("drain", `{"deregistrationDelay":"3m"}`)),
+		Entry("a return without a surge", "spec.pools[0].returnAfter", inPool("returnAfter", `"1h"`), inPool("maxSurge", "0"), inPool("maxUnavailable", "1")),
+		Entry("a return with a surge of 0%", "spec.pools[0].returnAfter", inPool("returnAfter", `"1h"`), inPool("maxSurge", `"0%"`), inPool("maxUnavailable", "1")),
+		Entry("a hook's name that ends no annotation", "drain.hooks[0].name", inPool("drain", `{"hooks":[{"name":"a/b"}]}`)),
+		Entry("a duplicate hook", "drain.hooks[1]", inPool("drain", `{"hooks":[{"name":"a"},{"name":"a"}]}`)),
+		Entry("a protection in weeks", "protection.maxTime", inPool("protection", `{"maxTime":"1w"}`)),
 		Entry("101 pools", "spec.pools", pools(101, "[]", 1)),
 		Entry("1,001 groups", "1000 MachineDeployments", pools(91, elevenZones, 1)),
 		Entry("10,002 machines", "10000 machines", pools(2, "[]", 5001)),
 	)
+
+	DescribeTable("takes", func(ctx SpecContext, operations ...string) {
+		for _, server := range bothServers() {
+			Expect(server.Client.Create(ctx, object(sample(operations...)), client.DryRunAll, client.FieldValidation("Strict"))).To(Succeed())
+		}
+	},
+		Entry("days in the durations of a machine's leaving and of an outage",
+			set("/spec/zoneOutage", `{"maxTime":"1d","recoveryTime":"1d12h"}`), inPool("returnAfter", `"2d"`),
+			inPool("keepFailed", `{"time":"3d"}`), inPool("protection", `{"maxTime":"7d"}`),
+			inPool("drain", `{"deregistrationDelay":"0.5d","hooks":[{"name":"ceph","timeout":"1d"}]}`)),
+		Entry("a delay of zero without a kubeconfig", withoutTarget, inPool("drain", `{"deregistrationDelay":"0s"}`)),
+		Entry("all zones but one as evacuated", set("/spec/evacuatedZones", `["north-a","north-b"]`)),
+	)
+
+	It("lets the last pool of an evacuated zone drop it, and still refuses a new unknown one", func(ctx SpecContext) {
+		for _, server := range bothServers() {
+			worker := object(sample(set("/metadata/name", `"evacuated"`), set("/spec/evacuatedZones", `["north-c"]`)))
+			Expect(server.Client.Create(ctx, worker)).To(Succeed())
+			patch := func(operation string) error {
+				return server.Client.Patch(ctx, worker, client.RawPatch(types.JSONPatchType, []byte("["+operation+"]")))
+			}
+			Expect(patch(inPool("zones", `["north-a","north-b"]`))).To(Succeed())
+			Expect(patch(set("/spec/evacuatedZones/0", `"south-a"`))).To(MatchError(ContainSubstring("no pool has the zone south-a")))
+			Expect(server.Client.Delete(ctx, worker)).To(Succeed())
+		}
+	})
 
 	It("takes a Worker at its limits", func(ctx SpecContext) {
 		labels := make([]string, 64)
 		for i := range labels {
 			labels[i] = fmt.Sprintf(`"node.example.com/label-%d":"x"`, i)
 		}
-		operations := []string{pools(100, `["a","b","c","d","e","f","g","h","i","j"]`, 100)}
+		operations := []string{pools(100, `["a","b","c","d","e","f","g","h","i","j"]`, 100), set("/spec/evacuatedZones", `["a","b","c","d","e","f","g","h","i"]`)}
 		for i := range 100 {
 			for _, field := range []string{"labels", "annotations"} {
 				operations = append(operations, set(fmt.Sprintf("/spec/pools/%d/%s", i, field), "{"+strings.Join(labels, ",")+"}"))

@@ -51,8 +51,8 @@ type WorkerList struct {
 // +kubebuilder:validation:XValidation:rule="has(self.kubeconfigSecretRef) || !has(self.pools) || self.pools.all(p, !has(p.rollout.canary) && !has(p.startupGate) && p.interruption.rebalance != 'Auto')",message="kubeconfigSecretRef is required for rollout.canary, startupGate and interruption.rebalance Auto",fieldPath=".kubeconfigSecretRef",reason=FieldValueRequired
 // +kubebuilder:validation:XValidation:rule="has(self.kubeconfigSecretRef) || !has(self.autoscaler) || self.autoscaler.mode == 'External'",message="kubeconfigSecretRef is required when autoscaler.mode is Managed",fieldPath=".kubeconfigSecretRef",reason=FieldValueRequired
 // +kubebuilder:validation:XValidation:rule="has(self.kubeconfigSecretRef) || !has(self.pools) || self.pools.all(p, (!has(p.drain.hooks) || p.drain.hooks.size() == 0) && (!has(p.drain.deregistrationDelay) || p.drain.deregistrationDelay == '0s'))",message="kubeconfigSecretRef is required for drain.hooks and drain.deregistrationDelay",fieldPath=".kubeconfigSecretRef",reason=FieldValueRequired
-// +kubebuilder:validation:XValidation:rule="!has(self.evacuatedZones) || self.evacuatedZones.all(z, has(self.pools) && self.pools.exists(p, has(p.zones) && z in p.zones))",messageExpression="'no pool has the zone ' + self.evacuatedZones.filter(z, !has(self.pools) || !self.pools.exists(p, has(p.zones) && z in p.zones))[0]",message="every evacuated zone must be a zone of a pool",fieldPath=".evacuatedZones"
-// +kubebuilder:validation:XValidation:rule="!has(self.evacuatedZones) || !has(self.pools) || self.pools.all(p, !has(p.zones) || p.zones.size() == 0 || p.zones.exists(z, !(z in self.evacuatedZones)))",messageExpression="'pool ' + self.pools.filter(p, has(p.zones) && p.zones.size() > 0 && p.zones.all(z, z in self.evacuatedZones))[0].name + ' would have no zone left: give it another zone first'",message="a pool would have no zone left",fieldPath=".evacuatedZones"
+// +kubebuilder:validation:XValidation:rule="!has(self.evacuatedZones) || self.evacuatedZones.all(z, (oldSelf.hasValue() && has(oldSelf.value().evacuatedZones) && z in oldSelf.value().evacuatedZones) || (has(self.pools) && self.pools.exists(p, has(p.zones) && z in p.zones)))",optionalOldSelf=true,messageExpression="'no pool has the zone %s'.format([self.evacuatedZones.filter(z, !has(self.pools) || !self.pools.exists(p, has(p.zones) && z in p.zones))[0]])",message="every evacuated zone must be a zone of a pool",fieldPath=".evacuatedZones"
+// +kubebuilder:validation:XValidation:rule="!has(self.evacuatedZones) || !has(self.pools) || self.pools.all(p, !has(p.zones) || p.zones.size() == 0 || p.zones.exists(z, !(z in self.evacuatedZones)))",messageExpression="'pool %s would have no zone left: give it another zone first'.format([self.pools.filter(p, has(p.zones) && p.zones.size() > 0 && p.zones.all(z, z in self.evacuatedZones))[0].name])",message="a pool would have no zone left",fieldPath=".evacuatedZones"
 type WorkerSpec struct {
 	// Type names the backend: sim, aws, gcp, azure or openstack. Immutable.
 	// +kubebuilder:validation:MinLength=1
@@ -111,7 +111,8 @@ type WorkerSpec struct {
 	ZoneOutage *ZoneOutage `json:"zoneOutage,omitempty"`
 
 	// EvacuatedZones are left by every pool, within its budget. The machines
-	// come back once a zone is taken off the list.
+	// come back once a zone is taken off the list. Only a zone of a pool can be
+	// added, and it may stay on the list when no pool has it any more.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=15

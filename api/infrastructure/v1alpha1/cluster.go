@@ -95,6 +95,19 @@ type FurrowClusterSpec struct {
 	// +optional
 	Autoscaler *furrowv1.Autoscaler `json:"autoscaler,omitempty"`
 
+	// ZoneOutage says what happens while most Nodes of a zone are not Ready.
+	// +optional
+	ZoneOutage *furrowv1.ZoneOutage `json:"zoneOutage,omitempty"`
+
+	// EvacuatedZones are left by every pool, within its budget. The condition
+	// EvacuationAccepted says whether each of them has reached the Worker.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=15
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$`
+	EvacuatedZones []string `json:"evacuatedZones,omitempty"`
+
 	// Hibernated removes every machine, without regard to PodDisruptionBudgets, and then stops MCM.
 	// +optional
 	Hibernated bool `json:"hibernated,omitempty"`
@@ -136,7 +149,7 @@ type FurrowClusterStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions are Ready and Paused, and the Worker's RollingUpdate and
+	// Conditions are Ready, Paused and EvacuationAccepted, and the Worker's RollingUpdate and
 	// MachineControllerHealthy. Ready says that pools can run, not that they do.
 	// +optional
 	// +listType=map

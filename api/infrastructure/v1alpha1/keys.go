@@ -40,5 +40,15 @@ const (
 	ReasonNodesUnreadable         = "NodesUnreadable"
 )
 
+// ConditionEvacuationAccepted is on a FurrowCluster that has evacuatedZones, and true if its Worker has them all.
+const ConditionEvacuationAccepted = "EvacuationAccepted"
+
+// The reasons of that condition.
+const (
+	ReasonAccepted    = "Accepted"
+	ReasonLastZone    = "LastZone"
+	ReasonUnknownZone = "UnknownZone"
+)
+
 // BlockerNodeUninitialized holds a roll while Cluster API leaves its taint on a running Node.
 const BlockerNodeUninitialized furrowv1.BlockerReason = "NodeUninitialized"

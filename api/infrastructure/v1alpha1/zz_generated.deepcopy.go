@@ -109,6 +109,16 @@ func (in *FurrowClusterSpec) DeepCopyInto(out *FurrowClusterSpec) {
 		*out = new(apiv1alpha1.Autoscaler)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.ZoneOutage != nil {
+		in, out := &in.ZoneOutage, &out.ZoneOutage
+		*out = new(apiv1alpha1.ZoneOutage)
+		(*in).DeepCopyInto(*out)
+	}
+	if in.EvacuatedZones != nil {
+		in, out := &in.EvacuatedZones, &out.EvacuatedZones
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	out.ControlPlaneEndpoint = in.ControlPlaneEndpoint
 }
 

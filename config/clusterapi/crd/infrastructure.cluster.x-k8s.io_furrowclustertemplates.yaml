@@ -141,6 +141,17 @@ spec:
                             minimum: 1
                             type: integer
                         type: object
+                      evacuatedZones:
+                        description: |-
+                          EvacuatedZones are left by every pool, within its budget. The condition
+                          EvacuationAccepted says whether each of them has reached the Worker.
+                        items:
+                          maxLength: 63
+                          pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                          type: string
+                        maxItems: 15
+                        type: array
+                        x-kubernetes-list-type: set
                       hibernated:
                         description: Hibernated removes every machine, without regard
                           to PodDisruptionBudgets, and then stops MCM.
@@ -216,6 +227,38 @@ spec:
                         x-kubernetes-validations:
                         - message: type is immutable
                           rule: self == oldSelf
+                      zoneOutage:
+                        description: ZoneOutage says what happens while most Nodes
+                          of a zone are not Ready.
+                        properties:
+                          action:
+                            description: |-
+                              Action is Hold, the default, which keeps MCM from replacing those nodes;
+                              Failover, which also makes up for them in the pool's other zones; or Ignore.
+                            enum:
+                            - Hold
+                            - Failover
+                            - Ignore
+                            type: string
+                          maxTime:
+                            description: MaxTime is how long the nodes are held. After
+                              that, MCM replaces them. The default is 1h.
+                            maxLength: 32
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a length of time such as 90s, 1h30m
+                                or 30d, and below 10000d
+                              rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                          recoveryTime:
+                            description: RecoveryTime is how long a zone must be well
+                              before capacity returns to it. The default is 10m.
+                            maxLength: 32
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a length of time such as 90s, 1h30m
+                                or 30d, and below 10000d
+                              rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
+                        type: object
                       zones:
                         description: |-
                           Zones are the failure domains that a MachinePool may choose from. One

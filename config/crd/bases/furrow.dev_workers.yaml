@@ -131,7 +131,8 @@ spec:
               evacuatedZones:
                 description: |-
                   EvacuatedZones are left by every pool, within its budget. The machines
-                  come back once a zone is taken off the list.
+                  come back once a zone is taken off the list. Only a zone of a pool can be
+                  added, and it may stay on the list when no pool has it any more.
                 items:
                   maxLength: 63
                   pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
@@ -1281,15 +1282,17 @@ spec:
                 || p.drain.deregistrationDelay == '0s'))
             - fieldPath: .evacuatedZones
               message: every evacuated zone must be a zone of a pool
-              messageExpression: '''no pool has the zone '' + self.evacuatedZones.filter(z,
-                !has(self.pools) || !self.pools.exists(p, has(p.zones) && z in p.zones))[0]'
-              rule: '!has(self.evacuatedZones) || self.evacuatedZones.all(z, has(self.pools)
-                && self.pools.exists(p, has(p.zones) && z in p.zones))'
+              messageExpression: '''no pool has the zone %s''.format([self.evacuatedZones.filter(z,
+                !has(self.pools) || !self.pools.exists(p, has(p.zones) && z in p.zones))[0]])'
+              optionalOldSelf: true
+              rule: '!has(self.evacuatedZones) || self.evacuatedZones.all(z, (oldSelf.hasValue()
+                && has(oldSelf.value().evacuatedZones) && z in oldSelf.value().evacuatedZones)
+                || (has(self.pools) && self.pools.exists(p, has(p.zones) && z in p.zones)))'
             - fieldPath: .evacuatedZones
               message: a pool would have no zone left
-              messageExpression: '''pool '' + self.pools.filter(p, has(p.zones) &&
-                p.zones.size() > 0 && p.zones.all(z, z in self.evacuatedZones))[0].name
-                + '' would have no zone left: give it another zone first'''
+              messageExpression: '''pool %s would have no zone left: give it another
+                zone first''.format([self.pools.filter(p, has(p.zones) && p.zones.size()
+                > 0 && p.zones.all(z, z in self.evacuatedZones))[0].name])'
               rule: '!has(self.evacuatedZones) || !has(self.pools) || self.pools.all(p,
                 !has(p.zones) || p.zones.size() == 0 || p.zones.exists(z, !(z in self.evacuatedZones)))'
           status:
