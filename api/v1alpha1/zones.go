@@ -54,3 +54,23 @@ func (s *WorkerSpec) ZonesInUse(pool *Pool) []string {
 	}
 	return left
 }
+
+// Zones returns the zones of all pools, sorted. Evacuated ones are among them.
+func (s *WorkerSpec) Zones() (zones []string) {
+	for i := range s.Pools {
+		zones = append(zones, s.Pools[i].Zones...)
+	}
+	slices.Sort(zones)
+	return slices.Compact(zones)
+}
+
+// StrandedBy returns the first pool that would have no zone left if these zones were evacuated, or nil.
+func (s *WorkerSpec) StrandedBy(evacuated []string) *Pool {
+	stays := func(zone string) bool { return !slices.Contains(evacuated, zone) }
+	for i := range s.Pools {
+		if pool := &s.Pools[i]; len(pool.Zones) > 0 && !slices.ContainsFunc(pool.Zones, stays) {
+			return pool
+		}
+	}
+	return nil
+}

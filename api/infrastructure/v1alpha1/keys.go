@@ -13,6 +13,8 @@ const (
 	AnnotationMove = "clusterapi.furrow.dev/move"
 	// AnnotationRetry on a FurrowMachinePool clears its halt with each new value.
 	AnnotationRetry = "clusterapi.furrow.dev/retry"
+	// AnnotationPromote on a FurrowMachinePool approves the canary whose Machine the value names.
+	AnnotationPromote = "clusterapi.furrow.dev/promote"
 )
 
 // The labels on a control namespace and on what Furrow puts there.

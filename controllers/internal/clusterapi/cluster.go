@@ -168,6 +168,7 @@ func (r *clusterReconciler) applyWorker(ctx context.Context, pass *clusterPass) 
 		Metadata: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Labels: originLabels(pass.cluster)},
 		Spec:     workerSpec(pass.cluster, pass.infra),
 	}
+	p.Spec.EvacuatedZones = evacuationOf(pass.infra.Spec.EvacuatedZones, pass.worker).accepted
 	// The Worker inherits no other label. If it had a GitOps tool's tracking label, that tool would prune it.
 	for _, label := range r.inheritedLabels {
 		if value, set := pass.infra.Labels[label]; set {

@@ -42,6 +42,9 @@ func (r *poolReconciler) applyEntry(ctx context.Context, pass *poolPass) error {
 	if retry := pass.infra.Annotations[infrav1.AnnotationRetry]; retry != "" {
 		annotate(&p.Metadata, furrowv1.AnnotationRetryPrefix+entry.Name, retry)
 	}
+	if canary := pass.infra.Annotations[infrav1.AnnotationPromote]; canary != "" {
+		annotate(&p.Metadata, furrowv1.AnnotationPromotePrefix+entry.Name, canary)
+	}
 	hash, err := p.digest()
 	if err != nil {
 		return err

@@ -70,6 +70,7 @@ func (p *clusterPass) report(err error) {
 	if p.worker != nil {
 		mirror(&p.status.Conditions, p.worker.Status.Conditions, furrowv1.ConditionRollingUpdate, furrowv1.ConditionMachineControllerHealthy, furrowv1.ConditionAutoscalerHealthy)
 	}
+	p.reportEvacuation()
 	meta.SetStatusCondition(&p.status.Conditions, p.ready(err))
 	p.status.ObservedGeneration = p.infra.Generation
 	stamp(&p.status.Conditions, p.infra.Generation)

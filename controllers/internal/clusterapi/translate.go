@@ -30,6 +30,7 @@ func workerSpec(cluster *clusterv1.Cluster, infra *infrav1.FurrowCluster) furrow
 			Stopped:              infra.Spec.MachineController.Stopped,
 			BootstrapTokenGroups: infra.Spec.MachineController.BootstrapTokenGroups,
 		},
+		ZoneOutage: infra.Spec.ZoneOutage,
 		Hibernated: infra.Spec.Hibernated,
 		Suspend:    infra.Spec.Suspend,
 	}
@@ -152,6 +153,7 @@ func removeEntry(worker *furrowv1.Worker, name string) {
 	}
 	delete(worker.Annotations, annotationHoldPrefix+name)
 	delete(worker.Annotations, furrowv1.AnnotationRetryPrefix+name)
+	delete(worker.Annotations, furrowv1.AnnotationPromotePrefix+name)
 }
 
 func findEntry(worker *furrowv1.Worker, name string) *furrowv1.Pool {
