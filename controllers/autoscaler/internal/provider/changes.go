@@ -103,6 +103,8 @@ func (p *Provider) NodeGroupDeleteNodes(ctx context.Context, deletion *protocol.
 			case m == nil || m.group != g:
 				return status.Errorf(codes.NotFound, "node %q is not in %s", node.GetName(), g.described.GetDescription())
 			case m.Asks(v1alpha1.AnnotationRemove) || m.Terminating() || slices.Contains(victims, m):
+			case isKept(m.Machine):
+				return status.Errorf(codes.FailedPrecondition, "machine %s has failed and is kept for a look", m.Name)
 			case isPlaceholder(node) && m.joined():
 				return status.Errorf(codes.FailedPrecondition, "machine %s has joined since it was listed, and may run pods", m.Name)
 			case m.role == surge || m.needed():

@@ -41,7 +41,7 @@ const (
 	counted role = iota
 	// surge is above the size, for a roll or a replacement. It has no group.
 	surge
-	// leaving is terminating, or marked to go. It has no group.
+	// leaving is terminating, marked to go, or kept for a look. It has no group.
 	leaving
 )
 
@@ -76,7 +76,11 @@ func newGroup(z *size.Zone, nodes map[string]*corev1.Node, avoided map[string]bo
 }
 
 func isLeaving(machine world.Machine) bool {
-	return machine.Terminating() || machine.Asks(v1alpha1.AnnotationRemove)
+	return machine.Terminating() || machine.Asks(v1alpha1.AnnotationRemove) || isKept(machine)
+}
+
+func isKept(machine world.Machine) bool {
+	return metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.AnnotationKept)
 }
 
 func (m *member) joined() bool { return m.node != nil || m.NodeReady() != nil || m.MayHostPods() }

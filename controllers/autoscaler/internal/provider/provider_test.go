@@ -149,6 +149,37 @@ var _ = Describe("the autoscaler's view", func() {
 		Expect(serve(shop).NodeGroupTargetSize(ctx, web)).To(HaveField("Size", BeEquivalentTo(3)))
 	})
 
+	It("has no group for an evacuated zone, nor for its nodes", func(ctx context.Context) {
+		shop.AddPool("wide", 2, 6, 1, "a", "b")
+		shop.Worker.Spec.EvacuatedZones = []string{"b"}
+		p := serve(shop)
+		Expect(p.NodeGroups(ctx, nil)).To(HaveField("Groups", ConsistOf(
+			HaveField("Id", "web-a"), HaveField("Id", "batch-a"), And(HaveField("Id", "wide-a"), HaveField("Most", BeEquivalentTo(6))))))
+		Expect(p.NodeGroupForNode(ctx, &protocol.NodeQuestion{Node: node("wide-b-0")})).To(HaveField("Group.Id", BeEmpty()))
+		_, err := increase("wide-b", 1)(ctx, p)
+		Expect(err).To(MatchError(ContainSubstring(`no node group "wide-b"`)))
+		_, err = remove("wide-a", node("wide-b-0"))(ctx, p)
+		Expect(err).To(MatchError(ContainSubstring("is not in pool wide")))
+		Expect(p.requests(ctx)).To(BeEmpty())
+	})
+
+	DescribeTable("leaves out a kept machine, which it neither removes nor uncordons", func(ctx context.Context, detached bool, refusal string) {
+		metav1.SetMetaDataAnnotation(&shop.Machines[0].ObjectMeta, v1alpha1.AnnotationKept, scene.Now.Format(time.RFC3339))
+		if detached {
+			shop.Machines[0].OwnerReferences = nil
+		}
+		p := serve(shop)
+		Expect(p.NodeGroupNodes(ctx, web)).To(HaveField("Instances", ConsistOf(HaveField("Id", "sim:///web-a-1"))))
+		Expect(p.NodeGroupForNode(ctx, &protocol.NodeQuestion{Node: node("web-a-0")})).To(HaveField("Group.Id", BeEmpty()))
+		_, err := remove("web-a", node("web-a-0"))(ctx, p)
+		Expect(err).To(MatchError(ContainSubstring(refusal)))
+		Expect(p.requests(ctx)).To(BeEmpty())
+		Expect(p.Staying(ctx)).NotTo(HaveKey("web-a-0"))
+	},
+		Entry("while its set still has it", false, "kept for a look"),
+		Entry("once it is detached", true, "is not in pool web"),
+	)
+
 	It("is empty while the Worker hibernates", func(ctx context.Context) {
 		shop.Worker.Spec.Hibernated = true
 		Expect(serve(shop).NodeGroups(ctx, nil)).To(HaveField("Groups", BeEmpty()))
