@@ -68,7 +68,7 @@ spec:
       expr: |-
         max by (worker_namespace, worker, pool) (furrow_pool_roll_age_seconds{reason="Rolling"})
         unless max by (worker_namespace, worker, pool) (changes(furrow_pool_machines{state=~"outdated|up_to_date"}[1h])) > 0
-        unless max by (worker_namespace, worker, pool) (furrow_pool_blockers{reason=~"WaitingForPool|CanarySoaking"})
+        unless max by (worker_namespace, worker, pool) (furrow_pool_blockers{reason=~"WaitingForPool|CanarySoaking|WaitingForApproval|Protected|WaitingForHook|Deregistering|ZoneOutage"})
       for: 2h
       labels: {severity: warning}
       annotations:
@@ -93,6 +93,24 @@ spec:
         summary: "A drain in pool {{ $labels.pool }} of Worker {{ $labels.worker_namespace }}/{{ $labels.worker }} has been blocked for two hours."
         description: "Run: furrow why -n {{ $labels.worker_namespace }}"
         runbook_url: https://github.com/furrow-dev/furrow/blob/main/docs/monitoring.md#furrowdrainoverdue
+    - alert: FurrowHookWaiting
+      expr: |-
+        max by (worker_namespace, worker, pool) (furrow_pool_blocker_age_seconds{reason="WaitingForHook"}) > 3600
+      for: 5m
+      labels: {severity: warning}
+      annotations:
+        summary: "A hook has held a node of pool {{ $labels.pool }} of Worker {{ $labels.worker_namespace }}/{{ $labels.worker }} for more than an hour."
+        description: "Run: furrow why -n {{ $labels.worker_namespace }}"
+        runbook_url: https://github.com/furrow-dev/furrow/blob/main/docs/monitoring.md#furrowhookwaiting
+    - alert: FurrowZoneDown
+      expr: |-
+        max by (worker_namespace, worker) (furrow_pool_zone_down) == 1
+      for: 5m
+      labels: {severity: critical}
+      annotations:
+        summary: "A zone of Worker {{ $labels.worker_namespace }}/{{ $labels.worker }} is down."
+        description: "Run: furrow why -n {{ $labels.worker_namespace }}"
+        runbook_url: https://github.com/furrow-dev/furrow/blob/main/docs/monitoring.md#furrowzonedown
     - alert: FurrowTargetUnreachable
       expr: |-
         max by (worker_namespace, worker) (furrow_pool_blockers{reason="TargetUnreachable"}) > 0

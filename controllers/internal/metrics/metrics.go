@@ -22,7 +22,10 @@ var (
 	workerCondition = workerDesc("furrow_worker_condition", "1 while a Worker's condition is true and 0 while it is false, with its reason.", "type", "reason")
 	workerObserved  = workerDesc("furrow_worker_observed", "1 while a Worker's status describes its current generation, else 0.")
 	poolDesired     = poolDesc("furrow_pool_desired_machines", "The machines that a pool wants, without Furrow's own surge.")
-	poolMachines    = poolDesc("furrow_pool_machines", "A pool's machines by state (ready, up_to_date, outdated, terminating, on_fallback). The states overlap.", "state")
+	poolMachines    = poolDesc("furrow_pool_machines", "A pool's machines by state (ready, up_to_date, outdated, terminating, on_fallback, kept). The states overlap, except for kept.", "state")
+	poolStandIns    = poolDesc("furrow_pool_stand_in_machines", "How many of a pool's desired machines make up for a zone that is down.")
+	zoneDown        = poolDesc("furrow_pool_zone_down", "1 while a pool has the blocker ZoneOutage, else 0.")
+	zoneEvacuated   = workerDesc("furrow_worker_zone_evacuated", "1 for each zone in a Worker's evacuatedZones.", "zone")
 	rollProgress    = poolDesc("furrow_pool_roll_progress_ratio", "The share of a rolling pool's desired machines that is up to date.")
 	rollAge         = poolDesc("furrow_pool_roll_age_seconds", "How long a pool has been rolling, with the roll's present reason.", "reason")
 	blockerCount    = poolDesc("furrow_pool_blockers", "The blockers that a pool's status lists, by reason.", "reason")
@@ -58,7 +61,9 @@ type collector struct {
 }
 
 func (collector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{workerCondition, workerObserved, poolDesired, poolMachines, rollProgress, rollAge, blockerCount, blockerAge} {
+	for _, desc := range []*prometheus.Desc{
+		workerCondition, workerObserved, zoneEvacuated, poolDesired, poolMachines, poolStandIns, zoneDown, rollProgress, rollAge, blockerCount, blockerAge,
+	} {
 		out <- desc
 	}
 }
@@ -77,6 +82,9 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		s.gauge(workerObserved, truth(worker.Status.ObservedGeneration == worker.Generation))
 		for _, condition := range worker.Status.Conditions {
 			s.gauge(workerCondition, truth(condition.Status == metav1.ConditionTrue), condition.Type, condition.Reason)
+		}
+		for _, zone := range worker.Spec.EvacuatedZones {
+			s.gauge(zoneEvacuated, 1, zone)
 		}
 		for _, pool := range worker.Status.Pools {
 			series{out, s.now, []string{worker.Namespace, worker.Name, pool.Name}}.pool(pool)
@@ -98,8 +106,10 @@ func (s series) age(since metav1.Time) float64 { return max(s.now.Sub(since.Time
 
 func (s series) pool(pool v1alpha1.PoolStatus) {
 	s.gauge(poolDesired, float64(pool.Desired))
+	s.gauge(poolStandIns, float64(pool.StandIns))
 	for state, count := range map[string]int32{
 		"ready": pool.Ready, "up_to_date": pool.UpToDate, "outdated": pool.Outdated, "terminating": pool.Terminating, "on_fallback": pool.OnFallback,
+		"kept": pool.Kept,
 	} {
 		s.gauge(poolMachines, float64(count), state)
 	}
@@ -112,6 +122,7 @@ func (s series) pool(pool v1alpha1.PoolStatus) {
 		counts[blocker.Reason]++
 		ages[blocker.Reason] = max(ages[blocker.Reason], s.age(blocker.Since))
 	}
+	s.gauge(zoneDown, truth(counts[v1alpha1.BlockerZoneOutage] > 0))
 	for reason, count := range counts {
 		s.gauge(blockerCount, count, string(reason))
 		s.gauge(blockerAge, ages[reason], string(reason))

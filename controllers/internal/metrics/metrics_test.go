@@ -81,10 +81,24 @@ var _ = It("serves a roll that two drains hold up", func() {
 		`furrow_pool_machines{pool="web",state="outdated",...} 5`,
 		`furrow_pool_machines{pool="web",state="terminating",...} 2`,
 		`furrow_pool_machines{pool="web",state="on_fallback",...} 1`,
+		`furrow_pool_machines{pool="web",state="kept",...} 0`,
+		`furrow_pool_stand_in_machines{pool="web",...} 0`,
+		`furrow_pool_zone_down{pool="web",...} 0`,
 		`furrow_pool_roll_progress_ratio{pool="web",...} 0.5`,
 		`furrow_pool_roll_age_seconds{pool="web",reason="Rolling",...} 3600`,
 		`furrow_pool_blockers{pool="web",reason="DrainBlocked",...} 2`,
 		`furrow_pool_blocker_age_seconds{pool="web",reason="DrainBlocked",...} 600`,
+	))
+})
+
+var _ = It("serves a zone that is down, one that is evacuated, and a kept machine", func() {
+	worker := v1alpha1.Worker{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "eu"}, Spec: v1alpha1.WorkerSpec{EvacuatedZones: []string{"b"}}}
+	worker.Status.Pools = []v1alpha1.PoolStatus{{Name: "web", Kept: 1, StandIns: 3, Blockers: []v1alpha1.Blocker{{Reason: v1alpha1.BlockerZoneOutage}}}}
+	Expect(scrape(cached{workers: []v1alpha1.Worker{worker}})).To(ContainElements(
+		`furrow_worker_zone_evacuated{...,zone="b"} 1`,
+		`furrow_pool_machines{pool="web",state="kept",...} 1`,
+		`furrow_pool_stand_in_machines{pool="web",...} 3`,
+		`furrow_pool_zone_down{pool="web",...} 1`,
 	))
 })
 

@@ -74,6 +74,49 @@
     furrow_pool_roll_age_seconds{worker_namespace="shop",worker="eu",pool="db",reason="Rolling"}: 0+60x240
     furrow_pool_blockers{worker_namespace="shop",worker="eu",pool="db",reason="WaitingForPool"}: 1+0x240
   firing: {240: []}
+- name: rolls that wait for a job, an approval and a load balancer
+  series:
+    furrow_pool_roll_age_seconds{worker_namespace="shop",worker="eu",pool="jobs",reason="Rolling"}: 0+60x130
+    furrow_pool_blockers{worker_namespace="shop",worker="eu",pool="jobs",reason="Protected"}: 1+0x130
+    furrow_pool_blocker_age_seconds{worker_namespace="shop",worker="eu",pool="jobs",reason="Protected"}: 0+60x130
+    furrow_pool_roll_age_seconds{worker_namespace="shop",worker="eu",pool="web",reason="Rolling"}: 0+60x130
+    furrow_pool_blockers{worker_namespace="shop",worker="eu",pool="web",reason="WaitingForApproval"}: 1+0x130
+    furrow_pool_blocker_age_seconds{worker_namespace="shop",worker="eu",pool="web",reason="WaitingForApproval"}: 0+60x130
+    furrow_pool_roll_age_seconds{worker_namespace="shop",worker="eu",pool="edge",reason="Rolling"}: 0+60x130
+    furrow_pool_blockers{worker_namespace="shop",worker="eu",pool="edge",reason="Deregistering"}: 1+0x130
+    furrow_pool_blocker_age_seconds{worker_namespace="shop",worker="eu",pool="edge",reason="Deregistering"}: 0+60x130
+  firing: {130: []}
+- name: a Ready pool with a kept machine and one on a fallback
+  series:
+    furrow_pool_desired_machines{worker_namespace="shop",worker="eu",pool="web"}: 3+0x130
+    furrow_pool_machines{worker_namespace="shop",worker="eu",pool="web",state="ready"}: 3+0x130
+    furrow_pool_machines{worker_namespace="shop",worker="eu",pool="web",state="kept"}: 1+0x130
+    furrow_pool_zone_down{worker_namespace="shop",worker="eu",pool="web"}: 0+0x130
+    furrow_pool_blocker_age_seconds{worker_namespace="shop",worker="eu",pool="web",reason="MachineKept"}: 0+60x130
+    furrow_pool_blocker_age_seconds{worker_namespace="shop",worker="eu",pool="web",reason="WaitingForReturn"}: 0+60x130
+  firing: {130: []}
+- name: a kept machine does not excuse a roll that stands still
+  series:
+    furrow_pool_roll_age_seconds{worker_namespace="shop",worker="eu",pool="web",reason="Rolling"}: 0+60x130
+    furrow_pool_blockers{worker_namespace="shop",worker="eu",pool="web",reason="MachineKept"}: 1+0x130
+  firing:
+    130: ["FurrowRollStuck: The roll of pool web of Worker shop/eu does not advance."]
+- name: a hook does not answer
+  series:
+    furrow_pool_roll_age_seconds{worker_namespace="shop",worker="eu",pool="db",reason="Rolling"}: 0+60x130
+    furrow_pool_blockers{worker_namespace="shop",worker="eu",pool="db",reason="WaitingForHook"}: 1+0x130
+    furrow_pool_blocker_age_seconds{worker_namespace="shop",worker="eu",pool="db",reason="WaitingForHook"}: 0+60x130
+  firing:
+    64: []
+    130: ["FurrowHookWaiting: A hook has held a node of pool db of Worker shop/eu for more than an hour."]
+- name: a zone of two pools is down, and comes back
+  series:
+    furrow_pool_zone_down{worker_namespace="shop",worker="eu",pool="web"}: 1+0x10 0+0x5
+    furrow_pool_zone_down{worker_namespace="shop",worker="eu",pool="db"}: 1+0x10 0+0x5
+  firing:
+    4: []
+    6: ["FurrowZoneDown: A zone of Worker shop/eu is down."]
+    12: []
 - name: a budget holds a drain
   series:
     furrow_pool_blocker_age_seconds{worker_namespace="shop",worker="eu",pool="web",reason="DrainBlocked"}: 0+60x130
