@@ -80,8 +80,10 @@ func describeWait(inner *v1alpha1.Worker) string {
 		text = ready.Reason + ": " + text
 	}
 	for _, pool := range status.Pools {
-		if len(pool.Blockers) > 0 {
-			return text + "; " + describeBlocker(pool.Name, pool.Blockers[0])
+		for _, blocker := range pool.Blockers {
+			if blocker.Reason.Delays() {
+				return text + "; " + describeBlocker(pool.Name, blocker)
+			}
 		}
 	}
 	return text

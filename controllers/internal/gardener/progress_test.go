@@ -50,6 +50,12 @@ var _ = Describe("Progress", func() {
 		Entry(nil, v1alpha1.BlockerMachineStarting), Entry(nil, v1alpha1.BlockerDrainBlocked), Entry(nil, v1alpha1.BlockerWaitingForBudget),
 	)
 
+	It("names what delays, and not a kept machine of an earlier pool", func() {
+		inner := blockedBy(v1alpha1.BlockerMachineKept, "kept")
+		inner.Status.Pools = append(inner.Status.Pools, blockedBy(v1alpha1.BlockerProtected, "a job").Status.Pools...)
+		Expect(progressOf(inner).description).To(HaveSuffix("Protected: a job"))
+	})
+
 	DescribeTable("a stall is an error, with a code only if the Shoot's owner can act",
 		func(reason string, codes ...core.ErrorCode) {
 			inner := &v1alpha1.Worker{}
