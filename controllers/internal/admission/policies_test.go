@@ -255,6 +255,12 @@ var _ = Describe("A stop that a person has set", func() {
 		Expect(send(ctx, "replace", file)).To(Succeed())
 	})
 
+	It("of a zone is not lifted by kubectl replace either", func(ctx context.Context) {
+		Expect(merge(ctx, worker, `{"spec":{"evacuatedZones":["north-a"]}}`)).To(Succeed())
+		Expect(send(ctx, "replace", file)).To(refused("would drop evacuatedZones"))
+		Expect(send(ctx, "replace", strings.Replace(file, "  pools:", "  evacuatedZones: []\n  pools:", 1))).To(Succeed())
+	})
+
 	It("is not dropped by an apply that did not set it", func(ctx context.Context) {
 		Expect(newUser().patch(ctx, worker, `[{"op": "add", "path": "/spec/pools/0/rollout/paused", "value": true}]`)).To(Succeed())
 		Expect(send(ctx, "apply", file)).To(refused("furrow pause"))

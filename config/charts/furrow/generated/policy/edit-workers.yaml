@@ -38,6 +38,9 @@ spec:
       (!oldObject.spec.machineController.?stopped.orValue(false) || has(object.spec.machineController.stopped))
     reason: Forbidden
     message: "this would drop suspend, hibernated or machineController.stopped: use kubectl apply, which keeps them, or state them as false"
+  - expression: variables.tool != 'kubectl-replace' || oldObject.spec.?evacuatedZones.orValue([]).size() == 0 || has(object.spec.evacuatedZones)
+    reason: Forbidden
+    message: "this would drop evacuatedZones, and send machines back there: use kubectl apply, which keeps it, or run `furrow evacuate ZONE --undo` first"
   - expression: >-
       !('clusterapi.furrow.dev/move' in variables.annotations) || object.spec.machineController.?stopped.orValue(false)
     reason: Forbidden
