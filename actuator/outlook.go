@@ -18,6 +18,8 @@ type Outlook struct {
 	AtRisk int32 `json:"atRisk,omitempty"`
 	// Changes are the changed fields outside the pools.
 	Changes []v1alpha1.Change `json:"changes,omitempty"`
+	// Controls are the Worker-wide ones that the edit sets or changes.
+	Controls []Control `json:"controls,omitempty"`
 	// Adopts names the MachineDeployments that the outlook takes as adopted.
 	Adopts []string `json:"adopts,omitempty"`
 	// Pools are in the order of their steps, then by name.
@@ -69,6 +71,8 @@ type PoolOutlook struct {
 	Zones []ZoneOutlook `json:"zones,omitempty"`
 	// Outdated names the machines that cannot stay. It is empty without a cluster.
 	Outdated []string `json:"outdated,omitempty"`
+	// Controls are those that the edit changes or brings into play.
+	Controls []Control `json:"controls,omitempty"`
 	// Holds delay the action. They do not change the counts.
 	Holds []Hold `json:"holds,omitempty"`
 	// Unknowns are what the outlook cannot see, and AtRisk is the most machines that one of them could cost.
@@ -109,6 +113,7 @@ func newOutlook(old, worker *v1alpha1.Worker, forecasts, anyway []plan.Forecast)
 	if old != nil {
 		outlook.Changes = revision.WorkerChanges(old.Spec, worker.Spec)
 	}
+	outlook.Controls = workerControls(old, worker, outlook.Changes)
 	rewritesClasses := slices.ContainsFunc(outlook.Changes, func(c v1alpha1.Change) bool { return strings.HasPrefix(c.Field, "providerConfig") })
 	for _, f := range forecasts {
 		var due []plan.ZoneForecast
@@ -125,6 +130,7 @@ func newOutlook(old, worker *v1alpha1.Worker, forecasts, anyway []plan.Forecast)
 		if before := poolNamed(old, f.Name); before != nil && spec != nil {
 			doubtHealth(&pool, before, spec)
 		}
+		pool.Controls = poolControls(old, worker, &pool)
 		outlook.add(pool.Impact)
 		outlook.Pools = append(outlook.Pools, pool)
 	}
@@ -206,6 +212,8 @@ func fieldOutlooks(old, pool *v1alpha1.Pool, rolling []v1alpha1.Change, impact I
 		case slices.Contains([]string{"minimum", "maximum", "zones", "fallbacks"}, change.Field) && impact.Added+impact.Removed > 0:
 			action = ActionScale
 		case change.Field == "expireAfter" && impact.Replaced > 0 && len(rolling) == 0:
+			action = ActionRoll
+		case change.Field == "returnAfter" && impact.Replaced > 0 && len(rolling) == 0 && returnsSooner(old, pool):
 			action = ActionRoll
 		}
 		fields = append(fields, FieldOutlook{change, action})

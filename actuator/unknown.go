@@ -92,6 +92,9 @@ func hiddenCosts(oldWorker, worker *v1alpha1.Worker, old, pool *v1alpha1.Pool) (
 	if pool.ExpireAfter.Or(math.MaxInt64) < old.ExpireAfter.Or(math.MaxInt64) {
 		messages = append(messages, fmt.Sprintf("expireAfter replaces every machine that is older than %s, and their ages are in the cluster", *pool.ExpireAfter))
 	}
+	if returnsSooner(old, pool) {
+		messages = append(messages, fmt.Sprintf("returnAfter replaces every machine that has run on a fallback for %s, and which ones have is in the cluster", *pool.ReturnAfter))
+	}
 	if old.Rollout.Mode == v1alpha1.RolloutOnTrigger && pool.Rollout.Mode != v1alpha1.RolloutOnTrigger {
 		messages = append(messages, "machines that were made before the last edits under OnTrigger roll now")
 	}
@@ -105,6 +108,11 @@ func hiddenCosts(oldWorker, worker *v1alpha1.Worker, old, pool *v1alpha1.Pool) (
 		messages = append(messages, "machines that have a rebalance hint are replaced now")
 	}
 	return messages
+}
+
+// returnsSooner reports whether an edit brings the return of machines forward that may be on a fallback now.
+func returnsSooner(old, pool *v1alpha1.Pool) bool {
+	return len(old.Fallbacks) > 0 && pool.ReturnAfter.Or(math.MaxInt64) < old.ReturnAfter.Or(math.MaxInt64)
 }
 
 func isHeld(worker *v1alpha1.Worker, pool *v1alpha1.Pool) bool {

@@ -36,6 +36,7 @@ var _ = Describe("Without a cluster, a preview", func() {
 	},
 		Entry("a new expireAfter", "", "expireAfter: 1m", 9, "older than 1m"),
 		Entry("a shorter expireAfter", "expireAfter: 30d", "expireAfter: 7d", 9, "older than 7d"),
+		Entry("a new returnAfter", "fallbacks: [{machineType: large}]", "fallbacks: [{machineType: large}], returnAfter: 2d", 9, "on a fallback for 2d"),
 		Entry("a lower maximum", "", "maximum: 6", 3, "from 3 to as many as 9"),
 		Entry("a roll of a pool that scales from zero", "minimum: 0", "minimum: 0, machineType: large", 9, "autoscaler"),
 		Entry("leaving OnTrigger", "rollout: {mode: OnTrigger}", "", 9, "OnTrigger"),
@@ -51,6 +52,7 @@ var _ = Describe("Without a cluster, a preview", func() {
 		Expect(outlook.Pools[0].Unknowns).To(BeEmpty())
 	},
 		Entry("the same file", "expireAfter: 1m, fallbacks: [{machineType: large}]", "expireAfter: 1m, fallbacks: [{machineType: large}]"),
+		Entry("a returnAfter that comes with its fallback", "", "fallbacks: [{machineType: large}], returnAfter: 2d"),
 		Entry("a longer expireAfter", "expireAfter: 24h", "expireAfter: 2d"),
 		Entry("a label and higher bounds", "", "labels: {a: b}, minimum: 6, maximum: 12"),
 		Entry("a roll of a pool of fixed size", "maximum: 3", "maximum: 3, machineType: large, expireAfter: 1m"),
