@@ -70,6 +70,18 @@ func (t *clusterFlags) completePools(cmd *cobra.Command, args []string, _ string
 	})
 }
 
+func (t *clusterFlags) completeZoneThenWorker(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return t.completeWorkers(cmd, args[1:], prefix)
+	}
+	return t.complete(cmd, func(ctx context.Context, c *cluster) []string {
+		if worker, err := c.worker(ctx, ""); err == nil {
+			return append(worker.Spec.Zones(), worker.Spec.EvacuatedZones...)
+		}
+		return nil
+	})
+}
+
 func (t *clusterFlags) completeMachines(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 	return t.complete(cmd, func(ctx context.Context, c *cluster) (names []string) {
 		var machines machinev1.MachineList

@@ -85,6 +85,14 @@ func canHalt(blocker v1alpha1.Blocker) bool {
 	}, blocker.Reason)
 }
 
+// delays returns the blockers that keep a pool from being Ready. The pool may be nil.
+func delays(pool *v1alpha1.PoolStatus) []v1alpha1.Blocker {
+	if pool == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(pool.Blockers), func(b v1alpha1.Blocker) bool { return !b.Reason.Delays() })
+}
+
 func describeBlocker(blocker v1alpha1.Blocker) string {
 	if blocker.Machine != "" {
 		return fmt.Sprintf("machine %s: %s", blocker.Machine, blocker.Message)

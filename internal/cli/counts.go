@@ -26,3 +26,7 @@ func describeRoll(counts v1alpha1.Counts) string {
 	}
 	return text
 }
+
+func describeStandIns(count int32) string {
+	return "the pool's size includes " + counted(count, "stand-in") + " for a zone that is or was down"
+}

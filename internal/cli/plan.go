@@ -33,6 +33,11 @@ type workerPlan struct {
 	Notes []string `json:"notes,omitempty"`
 	// Apply is set for a Worker that the cluster has.
 	Apply *applyPlan `json:"apply,omitempty"`
+	// Drains is set with --target-kubeconfig.
+	Drains *drainsPlan `json:"drains,omitempty"`
+
+	// old is nil for a new Worker.
+	old, worker *v1alpha1.Worker
 }
 
 // applyPlan is the apply that a plan assumes.
@@ -44,11 +49,12 @@ type applyPlan struct {
 
 type planOptions struct {
 	*clusterFlags
-	backends     providers.Registry
-	paths, from  []string
-	output       format
-	serverSide   bool
-	fieldManager string
+	backends         providers.Registry
+	paths, from      []string
+	output           format
+	serverSide       bool
+	fieldManager     string
+	targetKubeconfig string
 }
 
 func newPlanCommand(backends providers.Registry) *cobra.Command {
@@ -69,6 +75,8 @@ func newPlanCommand(backends providers.Registry) *cobra.Command {
 	cmd.Flags().StringArrayVar(&o.from, "from", nil, "Compare with this earlier file, or - for standard input, and use no cluster; repeatable")
 	cmd.Flags().BoolVar(&o.serverSide, "server-side", false, "Plan a server-side apply or, if false, a client-side one (default: as the Worker has been applied so far)")
 	cmd.Flags().StringVar(&o.fieldManager, "field-manager", "", "Plan a server-side apply by this field manager (default with --server-side: kubectl)")
+	cmd.Flags().StringVar(&o.targetKubeconfig, "target-kubeconfig", "", "Read the cluster that the nodes join with this file, and name the pods that would hold each drain")
+	cmd.MarkFlagsMutuallyExclusive("from", "target-kubeconfig")
 	cmd.MarkFlagsMutuallyExclusive("from", "server-side")
 	cmd.MarkFlagsMutuallyExclusive("from", "field-manager")
 	return cmd
@@ -82,27 +90,36 @@ func (o *planOptions) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	var report planReport
-	if len(o.from) > 0 {
-		report.Workers, err = o.againstFiles(cmd, files)
-	} else {
-		report.Workers, err = o.againstCluster(cmd, files)
+	var plans []workerPlan
+	switch {
+	case len(o.from) > 0:
+		plans, err = o.againstFiles(cmd, files)
+	case cmd.Flags().Changed("target-kubeconfig"):
+		plans, err = o.againstBothClusters(cmd, files)
+	default:
+		plans, err = o.againstCluster(cmd, files)
 	}
 	if err != nil {
 		return err
 	}
-	for _, w := range report.Workers {
-		report.Replaced, report.Removed, report.Added = report.Replaced+w.Replaced, report.Removed+w.Removed, report.Added+w.Added
-		report.AtRisk += w.AtRisk
-	}
+	report := newPlanReport(plans)
 	if err := show(cmd, o.output, report, drawPlan); err != nil || report.Replaced+report.Removed+report.AtRisk == 0 {
 		return err
 	}
 	return errDisruptive
 }
 
+func newPlanReport(plans []workerPlan) planReport {
+	report := planReport{Workers: plans}
+	for _, w := range plans {
+		report.Replaced, report.Removed, report.Added = report.Replaced+w.Replaced, report.Removed+w.Removed, report.Added+w.Added
+		report.AtRisk += w.AtRisk
+	}
+	return report
+}
+
 func preview(ctx context.Context, backends providers.Registry, old, worker *v1alpha1.Worker, reader client.Reader, notes ...string) (workerPlan, error) {
-	plan := workerPlan{Namespace: worker.Namespace, Name: worker.Name, Notes: notes}
+	plan := workerPlan{Namespace: worker.Namespace, Name: worker.Name, Notes: notes, old: old, worker: worker}
 	var err error
 	if old != nil {
 		err = workerfile.CheckUpdate(ctx, old, worker)

@@ -39,10 +39,52 @@ func drawWorkerPlan(out *screen.Screen, plan workerPlan) {
 	for _, change := range plan.Changes {
 		out.Linef("  %s", describeChange(change))
 	}
+	for _, control := range plan.Controls {
+		out.Linef("  %s: %s", control.Field, control.Message)
+	}
 	for _, pool := range plan.Pools {
 		drawPoolPlan(out, pool)
 	}
 	drawOrder(out, plan.Pools)
+	if plan.Drains != nil {
+		drawDrains(out, plan.Drains)
+	}
+}
+
+func drawDrains(out *screen.Screen, drains *drainsPlan) {
+	out.Linef("\n  Drains, as the pods are now:")
+	for _, drain := range drains.Machines {
+		if len(drain.Holds)+len(drain.Unguarded) > 0 {
+			drawDrain(out, drain)
+		}
+	}
+	for _, unread := range drains.Unread {
+		out.Linef("    %s %s", screen.Yellow.Paint("unknown:"), unread)
+	}
+	held := slices.ContainsFunc(drains.Machines, func(d drainPlan) bool { return len(d.Holds) > 0 })
+	switch {
+	case len(drains.Machines) == 0:
+		out.Linef("    No drain waits for a pod.")
+	case !held && len(drains.Unread) == 0:
+		out.Linef("    Nothing would hold the drain of %s.", counted(len(drains.Machines), "machine"))
+	}
+}
+
+func drawDrain(out *screen.Screen, drain drainPlan) {
+	heading := fmt.Sprintf("machine %s of pool %s", drain.Machine, drain.Pool)
+	if drain.Node != "" && drain.Node != drain.Machine {
+		heading += ", node " + drain.Node
+	}
+	if !drain.Certain {
+		heading += ", if it is among those that go"
+	}
+	out.Linef("    %s", heading)
+	for _, hold := range drain.Holds {
+		out.Linef("      %s %s", screen.Red.Paint("held:"), hold.Message)
+	}
+	for _, pod := range drain.Unguarded {
+		out.Linef("      %s %s", screen.Yellow.Paint("unguarded:"), pod.Message)
+	}
 }
 
 func drawPoolPlan(out *screen.Screen, pool actuator.PoolOutlook) {
@@ -71,6 +113,9 @@ func drawPoolPlan(out *screen.Screen, pool actuator.PoolOutlook) {
 	}
 	if pool.Canary != nil {
 		out.Linef("    canary: one machine first, watched for %s", pool.Canary.Soak.Or(v1alpha1.DefaultSoak))
+	}
+	for _, control := range pool.Controls {
+		out.Linef("    %s: %s", control.Field, control.Message)
 	}
 	for _, unknown := range pool.Unknowns {
 		label := "unknown:"

@@ -96,8 +96,8 @@ func (p Program) Command() *cobra.Command {
 		root.AddCommand(commands...)
 	}
 	group("Look", newStatusCommand(), newWhyCommand(), newWaitCommand(), newPlanCommand(p.Backends), newRenderCommand(p.Backends))
-	group("Steer", newPauseCommand(), newResumeCommand(), newRetryCommand(), newRestartCommand(),
-		newScaleCommand(), newRemoveCommand(), newReplaceCommand(), newForceDrainCommand(), newAdoptCommand())
+	group("Steer", newPauseCommand(), newResumeCommand(), newRetryCommand(), newPromoteCommand(), newRestartCommand(),
+		newScaleCommand(), newRemoveCommand(), newReplaceCommand(), newForceDrainCommand(), newEvacuateCommand(p.Backends), newAdoptCommand())
 	group("Serve", p.Servers...)
 	root.AddCommand(newVersionCommand())
 	return root

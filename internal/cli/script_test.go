@@ -86,7 +86,7 @@ func TestScripts(t *testing.T) {
 			return errors.Join(err, clientcmd.WriteToFile(*config, script.Getenv("KUBECONFIG")), os.CopyFS(script.WorkDir, os.DirFS("testdata/files")))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "edit": edit, "health": health, "shows": shows,
+			"exits": exits, "edit": edit, "health": health, "shows": shows, "populate": populate,
 			"reconcile": onStage((*stage).reconcile), "settle": onStage((*stage).settle), "halt": onStage((*stage).halt),
 		},
 	})

@@ -28,6 +28,7 @@ type workerTree struct {
 	BlockingPool       string             `json:"blockingPool,omitempty"`
 	v1alpha1.Counts    `json:",inline"`
 	Pools              []poolTree `json:"pools"`
+	EvacuatedZones     []string   `json:"evacuatedZones,omitempty"`
 	// Incomplete says why the machines are left out.
 	Incomplete string `json:"incomplete,omitempty"`
 }
@@ -49,6 +50,7 @@ type machineLeaf struct {
 	Revision string                 `json:"revision,omitempty"`
 	Outdated bool                   `json:"outdated"`
 	Fallback string                 `json:"fallback,omitempty"`
+	Kept     bool                   `json:"kept,omitempty"`
 	Created  metav1.Time            `json:"created"`
 }
 
@@ -128,7 +130,7 @@ func (c *cluster) tree(ctx context.Context, worker *v1alpha1.Worker) (workerTree
 	tree := workerTree{
 		Namespace: worker.Namespace, Name: worker.Name, Type: worker.Spec.Type, Generation: worker.Generation,
 		ObservedGeneration: worker.Status.ObservedGeneration, Conditions: worker.Status.Conditions, Counts: worker.Status.Counts, Pools: []poolTree{},
-		BlockingPool: worker.Status.BlockingPool,
+		BlockingPool: worker.Status.BlockingPool, EvacuatedZones: worker.Spec.EvacuatedZones,
 	}
 	seen, err := c.worldWithClasses(ctx, worker)
 	if apierrors.IsForbidden(err) {
@@ -136,11 +138,18 @@ func (c *cluster) tree(ctx context.Context, worker *v1alpha1.Worker) (workerTree
 	} else if err != nil {
 		return tree, err
 	}
+	kept := keptMachines(worker, seen)
 	for _, status := range worker.Status.Pools {
 		pool := poolTree{PoolStatus: status}
 		for _, g := range seen.Groups {
 			if g.Stored.Pool == pool.Name {
 				pool.add(g, seen, worker.Status.MachineDeployments)
+			}
+		}
+		for _, machine := range kept {
+			if machine.Labels[v1alpha1.LabelPool] == pool.Name {
+				zone := pool.zone(machine.Labels[v1alpha1.LabelZone])
+				zone.Machines = append(zone.Machines, newLeaf(machine, seen))
 			}
 		}
 		slices.SortFunc(pool.Zones, func(a, b zoneTree) int { return cmp.Compare(a.Name, b.Name) })
@@ -163,25 +172,35 @@ func (p *poolTree) isOutdated(g *world.Group, class string, seen *world.World, w
 	return otherKind || sharedChange && !seen.OnRevision(g, class, p.Revision)
 }
 
-func (p *poolTree) add(g *world.Group, seen *world.World, wanted []v1alpha1.MachineDeploymentStatus) {
-	at := slices.IndexFunc(p.Zones, func(z zoneTree) bool { return z.Name == g.Stored.Zone })
+// zone returns the pool's zone of that name, which it adds if need be.
+func (p *poolTree) zone(name string) *zoneTree {
+	at := slices.IndexFunc(p.Zones, func(z zoneTree) bool { return z.Name == name })
 	if at < 0 {
-		at, p.Zones = len(p.Zones), append(p.Zones, zoneTree{Name: g.Stored.Zone, Machines: []machineLeaf{}})
+		at, p.Zones = len(p.Zones), append(p.Zones, zoneTree{Name: name, Machines: []machineLeaf{}})
 	}
+	return &p.Zones[at]
+}
+
+func newLeaf(machine world.Machine, seen *world.World) machineLeaf {
+	leaf := machineLeaf{
+		Name: machine.Name, Node: machine.Node(), Phase: cmp.Or(machine.Status.CurrentStatus.Phase, "Creating"),
+		Revision: seen.RevisionOf(machine.Class()), Kept: isKept(machine), Created: machine.CreationTimestamp,
+	}
+	if machine.Terminating() {
+		leaf.Phase = machinev1.MachineTerminating
+	}
+	return leaf
+}
+
+func (p *poolTree) add(g *world.Group, seen *world.World, wanted []v1alpha1.MachineDeploymentStatus) {
 	outdated := map[string]bool{}
 	for _, class := range g.ClassNames() {
 		outdated[class] = p.isOutdated(g, class, seen, wanted)
 	}
-	zone := &p.Zones[at]
+	zone := p.zone(g.Stored.Zone)
 	for machine := range g.Machines() {
-		leaf := machineLeaf{
-			Name: machine.Name, Node: machine.Node(), Phase: cmp.Or(machine.Status.CurrentStatus.Phase, "Creating"),
-			Revision: seen.RevisionOf(machine.Class()), Outdated: outdated[machine.Class()],
-			Fallback: g.Stored.Fallback, Created: machine.CreationTimestamp,
-		}
-		if machine.Terminating() {
-			leaf.Phase = machinev1.MachineTerminating
-		}
+		leaf := newLeaf(machine, seen)
+		leaf.Outdated, leaf.Fallback = outdated[machine.Class()], g.Stored.Fallback
 		zone.Machines = append(zone.Machines, leaf)
 	}
 	slices.SortFunc(zone.Machines, func(a, b machineLeaf) int {

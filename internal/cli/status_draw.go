@@ -33,6 +33,9 @@ func (o *statusOptions) drawWorker(out *screen.Screen, w workerTree) {
 	for _, c := range ailments(w.Conditions) {
 		out.Linef("%s%s %s", note, screen.Red.Paint(c.Type+" is false, "+c.Reason+":"), c.Message)
 	}
+	if len(w.EvacuatedZones) > 0 {
+		out.Linef("%s%s %s", note, screen.Yellow.Paint("Evacuated zones:"), strings.Join(w.EvacuatedZones, ", "))
+	}
 	if w.Incomplete != "" {
 		out.Linef("%s%s", note, screen.Faint.Paint(w.Incomplete))
 	}
@@ -75,12 +78,21 @@ func (o *statusOptions) drawPool(out *screen.Screen, indent string, pool poolTre
 	for _, change := range pool.Changes {
 		out.Linef("%s%s", note, describeChange(change))
 	}
+	if pool.StandIns > 0 {
+		out.Linef("%s%s", note, describeStandIns(pool.StandIns))
+	}
+	if pool.Kept > 0 {
+		out.Linef("%s%s kept for a look, in no other count", note, counted(pool.Kept, "failed machine"))
+	}
 	if len(pool.Blockers) > 0 {
-		first, more := pool.Blockers[0], ""
+		first, color, more := pool.Blockers[0], screen.Faint, ""
+		if delaying := delays(&pool.PoolStatus); len(delaying) > 0 {
+			first, color = delaying[0], screen.Yellow
+		}
 		if others := len(pool.Blockers) - 1 + int(pool.OmittedBlockers); others > 0 {
 			more = fmt.Sprintf("(+%d: furrow why)", others)
 		}
-		out.Linef("%s%s %s %s", note, screen.Yellow.Paint(string(first.Reason)+":"), describeBlocker(first), screen.Faint.Paint(more))
+		out.Linef("%s%s %s %s", note, color.Paint(string(first.Reason)+":"), describeBlocker(first), screen.Faint.Paint(more))
 	}
 	for i, zone := range pool.Zones {
 		last := i == len(pool.Zones)-1
@@ -92,7 +104,7 @@ func (o *statusOptions) drawPool(out *screen.Screen, indent string, pool poolTre
 func (o *statusOptions) drawMachines(out *screen.Screen, indent string, machines []machineLeaf) {
 	shown := machines
 	if !o.allMachines && len(machines) > machinesShown {
-		running := func(m machineLeaf) bool { return m.Phase == machinev1.MachineRunning }
+		running := func(m machineLeaf) bool { return m.Phase == machinev1.MachineRunning && !m.Kept }
 		shown = slices.Concat(
 			slices.DeleteFunc(slices.Clone(machines), running),
 			slices.DeleteFunc(slices.Clone(machines), func(m machineLeaf) bool { return !running(m) }),
@@ -113,6 +125,9 @@ func (o *statusOptions) drawMachines(out *screen.Screen, indent string, machines
 
 func (m machineLeaf) remarks() string {
 	var remarks []string
+	if m.Kept {
+		remarks = append(remarks, "kept")
+	}
 	if m.Outdated {
 		remarks = append(remarks, "outdated")
 	}

@@ -36,6 +36,9 @@ func newReplaceCommand() *cobra.Command {
 		if machine.Terminating() {
 			return request{machine.Machine, describeMachine(machine) + " is already on its way out"}, nil
 		}
+		if isKept(machine) {
+			return request{machine.Machine, describeMachine(machine) + " " + keptOutcome}, nil
+		}
 		return request{machine.Machine, describeMachine(machine) + " will be replaced, within its pool's budget"}, nil
 	})
 }
@@ -62,7 +65,11 @@ func newForceDrainCommand() *cobra.Command {
 		}
 		// The annotation would lie in wait, and force some later drain.
 		if !machine.Terminating() {
-			return request{}, fmt.Errorf("machine %s is not being drained; to start that, run: furrow replace %[1]s -n %s", machine.Name, machine.Namespace)
+			verb := "replace"
+			if isKept(machine) {
+				verb = "remove"
+			}
+			return request{}, fmt.Errorf("machine %s is not being drained; to start that, run: furrow %s %[1]s -n %[3]s", machine.Name, verb, machine.Namespace)
 		}
 		return request{machine.Machine, describeMachine(machine) + " has its drain forced: the remaining pods are deleted"}, nil
 	})
@@ -146,7 +153,7 @@ func (c *cluster) checkOwned(ctx context.Context, machine world.Machine) error {
 	if err := c.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: machine.Class()}, &class); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("reading the class of machine %s: %w", machine.Name, err)
 	}
-	if !slices.ContainsFunc(workers.Items, func(w v1alpha1.Worker) bool { return world.Owns(&w, &class) }) {
+	if !slices.ContainsFunc(workers.Items, func(w v1alpha1.Worker) bool { return world.Owns(&w, &class) || isKeptBy(&w, machine) }) {
 		return fmt.Errorf("machine %s belongs to no Worker, so Furrow would not act on it", machine.Name)
 	}
 	return nil

@@ -23,6 +23,8 @@ const tokenTime = "2006-01-02T15:04:05.000Z"
 type poolVerb struct {
 	// obvious picks the pool that is meant without --pool, if it is true for just one. It may be nil.
 	obvious func(*v1alpha1.Worker, *v1alpha1.Pool) bool
+	// noneObvious, if set, makes the verb one for obvious pools only, and is its refusal where there is none.
+	noneObvious func(*v1alpha1.Worker) error
 	// removed is true if the verb also acts on removed pools that are still there or still paused.
 	removed bool
 	// act returns what has happened to the pool.
@@ -104,6 +106,15 @@ func (v poolVerb) command(name, short string) *cobra.Command {
 		if all {
 			names = poolNames(worker)
 		}
+		if v.noneObvious != nil && (all || len(names) == 0) {
+			obvious := v.obviousPools(worker)
+			if len(obvious) == 0 {
+				return v.noneObvious(worker)
+			}
+			if all {
+				names = obvious
+			}
+		}
 		pools, err := v.choose(worker, names)
 		for _, pool := range pools {
 			outcome, err := v.act(poolRequest{cmd, c, worker, pool, slices.Contains(inSpec, pool.Name)})
@@ -117,6 +128,15 @@ func (v poolVerb) command(name, short string) *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+func (v poolVerb) obviousPools(worker *v1alpha1.Worker) (names []string) {
+	for i := range worker.Spec.Pools {
+		if pool := &worker.Spec.Pools[i]; v.obvious(worker, pool) {
+			names = append(names, pool.Name)
+		}
+	}
+	return names
 }
 
 func (v poolVerb) choose(worker *v1alpha1.Worker, names []string) (pools []*v1alpha1.Pool, _ error) {

@@ -92,6 +92,9 @@ func sizesFor(pool *size.Pool, zone string, to int32) (sizes []int32, err error)
 		return pool.Spread(to)
 	}
 	at := slices.IndexFunc(pool.Zones, func(z *size.Zone) bool { return z.Name == zone })
+	if at < 0 && slices.Contains(pool.Spec.Zones, zone) {
+		return nil, fmt.Errorf("zone %s is evacuated, so pool %s has no size there: to use it again, run furrow evacuate %[1]s --undo", zone, pool.Spec.Name)
+	}
 	if at < 0 {
 		return nil, fmt.Errorf("pool %s has no zone %q; its zones are: %s", pool.Spec.Name, zone, strings.Join(pool.Spec.Zones, ", "))
 	}
@@ -154,7 +157,9 @@ func newRemoveCommand() *cobra.Command {
 		}
 		for _, r := range removals {
 			outcome := "is already on its way out"
-			if r.zone != nil {
+			if r.kept {
+				outcome, err = keptOutcome, c.annotate(cmd.Context(), r.machine.DeepCopy(), v1alpha1.AnnotationRemove, "true")
+			} else if r.zone != nil {
 				outcome, err = "will be drained, and not replaced", r.zone.Remove(cmd.Context(), c.asOwner(), r.machine, "true")
 			}
 			if err != nil {
@@ -169,10 +174,11 @@ func newRemoveCommand() *cobra.Command {
 	return cmd
 }
 
-// removal has no zone if there is nothing to do for its machine.
+// removal has no zone if there is nothing to do for its machine, or if that is kept and so part of no zone's size.
 type removal struct {
 	machine world.Machine
 	zone    *size.Zone
+	kept    bool
 }
 
 // checkRemoval keeps the pools that it has read, by namespace, and takes the machine off its zone's size there.
@@ -183,6 +189,9 @@ func (c *cluster) checkRemoval(ctx context.Context, ref reference, pools map[str
 	}
 	if machine.Asks(v1alpha1.AnnotationRemove) || slices.ContainsFunc(earlier, func(r removal) bool { return r.machine.UID == machine.UID }) {
 		return removal{machine: machine}, nil
+	}
+	if isKept(machine) {
+		return removal{machine: machine, kept: !machine.Terminating()}, nil
 	}
 	if machine.Terminating() {
 		return removal{}, fmt.Errorf("machine %s is already being deleted, and may have been replaced: to make its pool smaller, run furrow scale", machine.Name)
@@ -205,8 +214,8 @@ func (c *cluster) checkRemoval(ctx context.Context, ref reference, pools map[str
 				return removal{}, fmt.Errorf("machine %s cannot go: %w; to replace it, run: furrow replace %[1]s -n %[3]s", machine.Name, err, machine.Namespace)
 			}
 			z.Size--
-			return removal{machine, z}, nil
+			return removal{machine: machine, zone: z}, nil
 		}
 	}
-	return removal{}, fmt.Errorf("machine %s is in a pool or zone that its Worker no longer has, and leaves anyway", machine.Name)
+	return removal{}, fmt.Errorf("machine %s is in a pool or zone that its Worker no longer uses, and leaves anyway", machine.Name)
 }

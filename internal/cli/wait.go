@@ -157,16 +157,16 @@ func (w *waiter) stall(worker *v1alpha1.Worker) *metav1.Condition {
 }
 
 // describeDelay gives the most pressing blocker without its remedy, which mostly is to wait.
-// Waiting ends neither a pause nor a stall, so those get Ready's whole message.
+// Waiting ends no pause, stall or wait for approval, so those get Ready's whole message.
 func (w *waiter) describeDelay(worker *v1alpha1.Worker, ready metav1.Condition) string {
 	pool := poolStatus(worker, cmp.Or(w.pool, worker.Status.BlockingPool))
-	switch {
-	case pool == nil || len(pool.Blockers) == 0 || pool.Blockers[0].Reason == v1alpha1.BlockerPaused || isStalled(pool.Conditions):
+	switch blockers := delays(pool); {
+	case len(blockers) == 0 || blockers[0].Reason == v1alpha1.BlockerPaused || blockers[0].Reason == v1alpha1.BlockerWaitingForApproval || isStalled(pool.Conditions):
 		return ready.Message
 	case w.pool != "":
-		return describeBlocker(pool.Blockers[0])
+		return describeBlocker(blockers[0])
 	default:
-		return "pool " + pool.Name + ": " + describeBlocker(pool.Blockers[0])
+		return "pool " + pool.Name + ": " + describeBlocker(blockers[0])
 	}
 }
 
@@ -187,6 +187,11 @@ func (w *waiter) openRequest(ctx context.Context, c *cluster, worker *v1alpha1.W
 			case machine.Asks(v1alpha1.AnnotationReplace):
 				return "machine " + machine.Name + " is yet to be replaced", nil
 			}
+		}
+	}
+	for _, machine := range keptMachines(worker, seen) {
+		if (w.pool == "" || w.pool == machine.Labels[v1alpha1.LabelPool]) && (machine.Asks(v1alpha1.AnnotationRemove) || machine.Asks(v1alpha1.AnnotationReplace)) {
+			return "machine " + machine.Name + " is yet to be removed", nil
 		}
 	}
 	// The replicas may be written a moment before the status that tells of them.

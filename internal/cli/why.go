@@ -18,7 +18,9 @@ type whyReport struct {
 	// Ready is true only for the current generation.
 	Ready bool   `json:"ready"`
 	Waits []wait `json:"waits"`
-	// Omitted counts the blockers that status has no room for.
+	// Notes delay nothing, so a Ready Worker can have them.
+	Notes []wait `json:"notes,omitempty"`
+	// Omitted counts the blockers that the status of unready pools has no room for.
 	Omitted int32 `json:"omitted,omitempty"`
 
 	headline screen.Painted
@@ -107,7 +109,10 @@ func explain(worker *v1alpha1.Worker) whyReport {
 	}
 	for _, pool := range status.Pools {
 		report.Waits = append(report.Waits, poolWaits(worker, pool)...)
-		report.Omitted += pool.OmittedBlockers
+		report.Notes = append(report.Notes, poolNotes(worker, pool)...)
+		if len(delays(&pool)) > 0 {
+			report.Omitted += pool.OmittedBlockers
+		}
 	}
 	return report
 }
@@ -115,7 +120,7 @@ func explain(worker *v1alpha1.Worker) whyReport {
 func poolWaits(worker *v1alpha1.Worker, pool v1alpha1.PoolStatus) (waits []wait) {
 	ready := condition(pool.Conditions, v1alpha1.ConditionReady)
 	// A first machine that misses its deadline stalls the pool, and no blocker says so.
-	if ready.Status == metav1.ConditionFalse && (len(pool.Blockers) == 0 || ready.Reason == v1alpha1.ReasonProgressDeadlineExceeded) {
+	if ready.Status == metav1.ConditionFalse && (len(delays(&pool)) == 0 || ready.Reason == v1alpha1.ReasonProgressDeadlineExceeded) {
 		waits = append(waits, wait{Pool: pool.Name, Reason: ready.Reason, Since: ready.LastTransitionTime, Message: ready.Message})
 	}
 	if pods := condition(pool.Conditions, v1alpha1.ConditionPodsWaiting); isTrue(pods) {
@@ -125,10 +130,29 @@ func poolWaits(worker *v1alpha1.Worker, pool v1alpha1.PoolStatus) (waits []wait)
 	if missing := condition(pool.Conditions, v1alpha1.ConditionNodeTemplateMissing); isTrue(missing) && worker.Spec.ManagesAutoscaler() {
 		waits = append(waits, wait{Pool: pool.Name, Reason: missing.Reason, Since: missing.LastTransitionTime, Message: missing.Message})
 	}
-	for _, b := range pool.Blockers {
-		waits = append(waits, wait{pool.Name, string(b.Reason), b.Machine, b.Since, b.Until, b.Message, b.Remedy, blockerCommand(worker, b)})
+	for _, b := range delays(&pool) {
+		waits = append(waits, blockerWait(worker, pool.Name, b))
 	}
 	return waits
+}
+
+// reasonStandIns heads the note on a pool's stand-ins, for which there is no blocker.
+const reasonStandIns = "StandIns"
+
+func poolNotes(worker *v1alpha1.Worker, pool v1alpha1.PoolStatus) (notes []wait) {
+	for _, b := range pool.Blockers {
+		if !b.Reason.Delays() {
+			notes = append(notes, blockerWait(worker, pool.Name, b))
+		}
+	}
+	if pool.StandIns > 0 {
+		notes = append(notes, wait{Pool: pool.Name, Reason: reasonStandIns, Message: describeStandIns(pool.StandIns)})
+	}
+	return notes
+}
+
+func blockerWait(worker *v1alpha1.Worker, pool string, b v1alpha1.Blocker) wait {
+	return wait{pool, string(b.Reason), b.Machine, b.Since, b.Until, b.Message, b.Remedy, blockerCommand(worker, pool, b)}
 }
 
 func conditionCommand(worker *v1alpha1.Worker, c metav1.Condition) string {
@@ -149,12 +173,14 @@ func conditionCommand(worker *v1alpha1.Worker, c metav1.Condition) string {
 	}
 }
 
-func blockerCommand(worker *v1alpha1.Worker, blocker v1alpha1.Blocker) string {
+func blockerCommand(worker *v1alpha1.Worker, pool string, blocker v1alpha1.Blocker) string {
 	switch {
 	case canHalt(blocker), blocker.Reason == v1alpha1.BlockerDrainBlocked:
 		return "" // The remedy of a halt names `furrow retry`, and that of a blocked drain `furrow force-drain`.
 	case blocker.Reason == v1alpha1.BlockerWaitingForMachineController, blocker.Reason == v1alpha1.BlockerCloudError:
 		return mcmLogs(worker)
+	case blocker.Reason == v1alpha1.BlockerWaitingForApproval:
+		return fmt.Sprintf("furrow promote %s --pool %s -n %s", worker.Name, pool, worker.Namespace)
 	case blocker.Reason == v1alpha1.BlockerNodeNotReady && blocker.Machine != "":
 		return fmt.Sprintf("furrow replace %s -n %s", blocker.Machine, worker.Namespace)
 	case blocker.Machine != "":
@@ -174,32 +200,42 @@ func drawWhy(out *screen.Screen, report whyReport) {
 		out.Linef("It waits for nothing.")
 	}
 	for _, w := range report.Waits {
-		heading := ""
-		if w.Pool != "" {
-			heading += " in pool " + w.Pool
-		}
-		if w.Machine != "" {
-			heading += ", machine " + w.Machine
-		}
-		if !w.Since.IsZero() {
-			heading += fmt.Sprintf(", for %s (since %s)", age(w.Since), w.Since.UTC().Format(time.RFC3339))
-		}
-		out.Linef("\n%s%s\n  %s", screen.Yellow.Paint(w.Reason), heading, w.Message)
-		if w.Until != nil {
-			label := "Ends by"
-			if w.Reason == string(v1alpha1.BlockerDrainBlocked) {
-				label = "Forced at"
-			}
-			out.Linef("  %s: %s", label, w.Until.UTC().Format(time.RFC3339))
-		}
-		if w.Remedy != "" {
-			out.Linef("  What helps: %s", w.Remedy)
-		}
-		if w.Command != "" {
-			out.Linef("  Try: %s", screen.Bold.Paint(w.Command))
-		}
+		drawWait(out, screen.Yellow, w)
 	}
 	if report.Omitted > 0 {
 		out.Linef("\nAnd %s.", counted(report.Omitted, "less pressing wait"))
+	}
+	if len(report.Notes) > 0 {
+		out.Linef("\nThese delay nothing:")
+	}
+	for _, note := range report.Notes {
+		drawWait(out, screen.Faint, note)
+	}
+}
+
+func drawWait(out *screen.Screen, color screen.Color, w wait) {
+	heading := ""
+	if w.Pool != "" {
+		heading += " in pool " + w.Pool
+	}
+	if w.Machine != "" {
+		heading += ", machine " + w.Machine
+	}
+	if !w.Since.IsZero() {
+		heading += fmt.Sprintf(", for %s (since %s)", age(w.Since), w.Since.UTC().Format(time.RFC3339))
+	}
+	out.Linef("\n%s%s\n  %s", color.Paint(w.Reason), heading, w.Message)
+	if w.Until != nil {
+		label := "Ends by"
+		if w.Reason == string(v1alpha1.BlockerDrainBlocked) {
+			label = "Forced at"
+		}
+		out.Linef("  %s: %s", label, w.Until.UTC().Format(time.RFC3339))
+	}
+	if w.Remedy != "" {
+		out.Linef("  What helps: %s", w.Remedy)
+	}
+	if w.Command != "" {
+		out.Linef("  Try: %s", screen.Bold.Paint(w.Command))
 	}
 }
