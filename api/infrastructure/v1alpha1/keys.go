@@ -13,6 +13,8 @@ const (
 	AnnotationMove = "clusterapi.furrow.dev/move"
 	// AnnotationRetry on a FurrowMachinePool clears its halt with each new value.
 	AnnotationRetry = "clusterapi.furrow.dev/retry"
+	// AnnotationPromote on a FurrowMachinePool approves the canary whose Machine the value names.
+	AnnotationPromote = "clusterapi.furrow.dev/promote"
 )
 
 // The labels on a control namespace and on what Furrow puts there.
@@ -38,6 +40,16 @@ const (
 	ReasonReadyToMove             = "ReadyToMove"
 	ReasonWaitingForMachines      = "WaitingForMachines"
 	ReasonNodesUnreadable         = "NodesUnreadable"
+)
+
+// ConditionEvacuationAccepted is on a FurrowCluster that has evacuatedZones, and true if its Worker has them all.
+const ConditionEvacuationAccepted = "EvacuationAccepted"
+
+// The reasons of that condition.
+const (
+	ReasonAccepted    = "Accepted"
+	ReasonLastZone    = "LastZone"
+	ReasonUnknownZone = "UnknownZone"
 )
 
 // BlockerNodeUninitialized holds a roll while Cluster API leaves its taint on a running Node.
