@@ -103,8 +103,15 @@ func (r *run) stepModel(step func(*mcmmodel.Model)) {
 			if bytes.Contains(class.ProviderSpec.Raw, []byte(`"`+badImage+`"`)) {
 				return mcmmodel.NeverJoins
 			}
+			if r.soldOut && bytes.Contains(class.ProviderSpec.Raw, []byte(`"small"`)) {
+				return mcmmodel.SoldOut
+			}
 			return mcmmodel.Joins
 		},
+	}
+	before.CutOff = map[string]bool{}
+	for _, machine := range before.Machines {
+		before.CutOff[machine.Name] = true
 	}
 	after := before
 	if step(&after); after.Version == before.Version {
@@ -115,6 +122,17 @@ func (r *run) stepModel(step func(*mcmmodel.Model)) {
 	store(r, after.Machines)
 	store(r, after.Sets)
 	store(r, after.Deployments)
+}
+
+// setZone cuts the nodes of a zone off, or brings them back.
+func (r *run) setZone(zone string, phase machinev1.MachinePhase) {
+	r.stepModel(func(m *mcmmodel.Model) {
+		for _, machine := range m.Machines {
+			if r.vm(r.now(), &machine).Zone == zone {
+				m.SetPhase(machine.Name, phase)
+			}
+		}
+	})
 }
 
 type pointerTo[T any] interface {

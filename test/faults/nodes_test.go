@@ -1,6 +1,7 @@
 package faults_test
 
 import (
+	"maps"
 	"slices"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
@@ -34,7 +35,35 @@ func (r *run) tendNodes(machines []machinev1.Machine) {
 			r.must(env.Client.Create(r.ctx, node))
 		}
 		// This also takes off the taint with which the API server admits every Node.
-		node.Labels, node.Annotations, node.Spec.Taints = template.Labels, template.Annotations, template.Spec.Taints
+		node.Labels, node.Annotations = withChanges(node.Labels, applied.Labels, template.Labels), withChanges(node.Annotations, applied.Annotations, template.Annotations)
+		node.Spec.Taints = template.Spec.Taints
 		r.must(env.Client.Update(r.ctx, node))
 	}
+}
+
+// withChanges leaves what others have put on a Node, as MCM does.
+func withChanges(have, was, want map[string]string) map[string]string {
+	next := map[string]string{}
+	maps.Copy(next, have)
+	for key := range was {
+		delete(next, key)
+	}
+	maps.Copy(next, want)
+	return next
+}
+
+func (r *run) node(name string) *corev1.Node {
+	node := &corev1.Node{}
+	r.must(env.Client.Get(r.ctx, client.ObjectKey{Name: name}, node))
+	return node
+}
+
+// cordoned counts the run's Nodes that take no pods, or are out of the load balancers.
+func (r *run) cordoned() (count int) {
+	for name := range r.nodes {
+		if node := r.node(name); node.Spec.Unschedulable || metav1.HasLabel(node.ObjectMeta, corev1.LabelNodeExcludeBalancers) {
+			count++
+		}
+	}
+	return count
 }

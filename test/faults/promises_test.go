@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +19,7 @@ import (
 // That no machine is replaced without a cause shows in the end state, which counts them.
 func (r *run) checkPromises(w write) {
 	r.checkBudget(w)
+	r.checkSteps(w)
 	r.checkMachinesCanBeManaged(w.after)
 	if w.by != furrow {
 		return
@@ -36,6 +39,25 @@ func (r *run) checkPromises(w write) {
 	}
 }
 
+// inPool leaves out the machine that is kept for a look.
+func inPool(s state) []*machinev1.Machine {
+	return slices.DeleteFunc(all[*machinev1.Machine](s), func(machine *machinev1.Machine) bool {
+		return metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.AnnotationKept)
+	})
+}
+
+// checkSteps requires that a pool with a hook loses no machine whose Node has not asked it, and does not begin with the protected one.
+func (r *run) checkSteps(w write) {
+	if w.kind != "Machine" || w.verb != "delete" || r.worker() == nil || len(r.worker().Spec.Pools[0].Drain.Hooks) == 0 {
+		return
+	}
+	machine := find[*machinev1.Machine](w.before, w.name)
+	node := r.node(machine.Labels[machinev1.NodeLabelKey])
+	r.expect(node.Spec.Unschedulable && metav1.HasLabel(node.ObjectMeta, corev1.LabelNodeExcludeBalancers) && node.Annotations[v1alpha1.AnnotationHookPrefix+"ceph"] != "",
+		"machine %s is deleted before its steps", w.name)
+	r.expect(!metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.AnnotationDoNotDisrupt) || r.outdated(w.before, r.worker()) < poolSize, "the protected machine goes first")
+}
+
 func serving(s state) (count int) {
 	for _, machine := range all[*machinev1.Machine](s) {
 		if machine.DeletionTimestamp == nil && machine.Status.CurrentStatus.Phase == machinev1.MachineRunning {
@@ -46,9 +68,10 @@ func serving(s state) (count int) {
 }
 
 func (r *run) checkBudget(w write) {
-	count := len(w.after["Machine"])
-	r.expect(count <= poolSize+poolSurge, "there are %d machines", count)
-	if left := serving(w.after); left < serving(w.before) && left < poolSize {
+	count, size := len(inPool(w.after)), r.story.poolSize()
+	r.expect(count <= size+r.story.standIns+poolSurge && len(w.after["Machine"]) <= count+1, "there are %d machines", len(w.after["Machine"]))
+	// A write of status that costs a machine is a node that has been cut off.
+	if left := serving(w.after); left < serving(w.before) && left < size && w.verb != "status" {
 		worker := r.worker()
 		r.expect(r.story.empties && (worker.Spec.Hibernated || worker.DeletionTimestamp != nil), "only %d machines are ready", left)
 	}
@@ -83,7 +106,7 @@ func (r *run) checkOwnership(w write) {
 
 // outdated counts the machines that are not on the Worker's image, terminating ones included.
 func (r *run) outdated(s state, worker *v1alpha1.Worker) (count int) {
-	for _, machine := range all[*machinev1.Machine](s) {
+	for _, machine := range inPool(s) {
 		if r.vm(s, machine).Image != worker.Spec.Pools[0].MachineImage {
 			count++
 		}
@@ -109,14 +132,15 @@ func (r *run) checkStatus(s state, worker *v1alpha1.Worker) {
 	if !meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady) {
 		return
 	}
-	machines := all[*machinev1.Machine](s)
+	machines, size := inPool(s), r.story.poolSize()
 	if worker.Spec.Hibernated {
-		r.expect(len(machines)+len(s["Pod"]) == 0, "Hibernated with %d machines and %d pods", len(machines), len(s["Pod"]))
+		r.expect(len(s["Machine"])+len(s["Pod"]) == 0, "Hibernated with %d machines and %d pods", len(machines), len(s["Pod"]))
 		return
 	}
-	r.expect(len(machines) == poolSize && serving(s) == poolSize && r.outdated(s, worker) == 0, "Ready with %d machines, of which %d serve", len(machines), serving(s))
+	r.expect(slices.Contains([]int{size, size + r.story.standIns}, len(machines)) && serving(s) == len(machines) && r.outdated(s, worker) == 0, "Ready with %d machines, of which %d serve", len(machines), serving(s))
 	for _, machine := range machines {
-		r.expect(slices.Contains(worker.Spec.Pools[0].Zones, r.vm(s, machine).Zone), "Ready with machine %s in a dropped zone", machine.Name)
+		zone := r.vm(s, machine).Zone
+		r.expect(slices.Contains(worker.Spec.Pools[0].Zones, zone) && !slices.Contains(worker.Spec.EvacuatedZones, zone), "Ready with machine %s in a dropped zone", machine.Name)
 	}
 }
 

@@ -47,6 +47,8 @@ type run struct {
 	timer  time.Time
 
 	modelVersion int
+	// soldOut is true while the cloud has no small machine.
+	soldOut bool
 	// nodes holds the template that each Node was last given.
 	nodes map[string]machinev1.NodeTemplateSpec
 	// began is the number of writes in the story's set-up, once that has ended.

@@ -1,6 +1,10 @@
 package faults_test
 
 import (
+	"cmp"
+	"slices"
+	"time"
+
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -16,6 +20,8 @@ const (
 	poolSize, poolSurge = 3, 1
 	// bystander names a Secret, a class and an MD of somebody else's.
 	bystander = "bystander"
+	// hookTimeout outlasts the minute for which a fault hides events.
+	hookTimeout = 90 * time.Second
 )
 
 // story is what the user does, beginning with a Ready Worker.
@@ -24,8 +30,12 @@ type story struct {
 	fromNothing bool
 	// empties is true if the user asks for the pool's machines to go.
 	empties bool
-	steps   []step
+	// size is poolSize unless it is set, and standIns is how many machines Failover may add to it.
+	size, standIns int
+	steps          []step
 }
+
+func (s *story) poolSize() int { return cmp.Or(s.size, poolSize) }
 
 // step is one request, and what the user then waits for.
 type step struct {
@@ -48,9 +58,9 @@ var stories = []*story{
 	}), ready}}},
 	{name: "halt", steps: []step{
 		{edit(image(badImage)), func(r *run) bool {
-			return shows(r, v1alpha1.ConditionStalled, v1alpha1.ReasonHalted) && len(r.now()["Machine"]) == poolSize
+			return shows(r, v1alpha1.ConditionStalled, v1alpha1.ReasonHalted) && len(inPool(r.now())) == poolSize && len(r.now()["Machine"]) == poolSize+1
 		}},
-		{edit(image("1")), ready},
+		{edit(image("1")), func(r *run) bool { return ready(r) && len(r.now()["Machine"]) == poolSize }},
 	}},
 	{name: "replace", steps: []step{{
 		func(r *run) {
@@ -62,6 +72,43 @@ var stories = []*story{
 			return ready(r) && !metav1.HasAnnotation(all[*machinev1.Machine](r.now())[0].ObjectMeta, v1alpha1.AnnotationReplace)
 		},
 	}}},
+	{name: "leave in order", steps: []step{
+		{func(r *run) {
+			machine := copyOf(all[*machinev1.Machine](r.now())[0])
+			metav1.SetMetaDataAnnotation(&machine.ObjectMeta, v1alpha1.AnnotationDoNotDisrupt, "true")
+			r.must(r.user.Update(r.ctx, machine))
+			edit(withSteps)(r)
+		}, blockedBy(v1alpha1.BlockerWaitingForHook)},
+		{edit(func(w *v1alpha1.Worker) { w.Spec.Pools[0].Rollout.Paused = true }), func(r *run) bool { return blockedBy(v1alpha1.BlockerPaused)(r) && r.cordoned() == 0 }},
+		{edit(func(w *v1alpha1.Worker) { w.Spec.Pools[0].Rollout.Paused = false }), blockedBy(v1alpha1.BlockerWaitingForApproval)},
+		{func(r *run) {
+			canary := r.worker().Status.Pools[0].Blockers[0].Machine
+			edit(func(w *v1alpha1.Worker) {
+				metav1.SetMetaDataAnnotation(&w.ObjectMeta, v1alpha1.AnnotationPromotePrefix+"general", canary)
+			})(r)
+		}, ready},
+	}},
+	{name: "evacuate into a fallback, and return from it", steps: []step{
+		{func(r *run) {
+			r.soldOut = true
+			edit(func(w *v1alpha1.Worker) {
+				w.Spec.Pools[0].Fallbacks, w.Spec.EvacuatedZones = []v1alpha1.Fallback{{MachineType: "spare"}}, []string{"b"}
+			})(r)
+		}, ready},
+		{func(r *run) {
+			r.soldOut = false
+			edit(func(w *v1alpha1.Worker) { w.Spec.Pools[0].ReturnAfter = v1alpha1.NewDuration(time.Minute) })(r)
+		}, func(r *run) bool { return ready(r) && r.worker().Status.Pools[0].OnFallback == 0 }},
+	}},
+	{name: "fail over", size: 5, standIns: 3, steps: []step{
+		{func(r *run) {
+			edit(func(w *v1alpha1.Worker) {
+				w.Spec.ZoneOutage = &v1alpha1.ZoneOutage{Action: v1alpha1.OutageFailover, RecoveryTime: v1alpha1.NewDuration(time.Minute)}
+			})(r)
+			r.setZone("a", machinev1.MachineUnknown)
+		}, func(r *run) bool { return serving(r.now()) == 5 }},
+		{func(r *run) { r.setZone("a", machinev1.MachineRunning) }, func(r *run) bool { return ready(r) && len(r.now()["Machine"]) == 5 }},
+	}},
 	{name: "change zones", steps: []step{{edit(func(w *v1alpha1.Worker) { w.Spec.Pools[0].Zones = []string{"a", "c"} }), ready}}},
 	{name: "hibernate", empties: true, steps: []step{
 		{edit(func(w *v1alpha1.Worker) { w.Spec.Hibernated = true }), func(r *run) bool { return shows(r, v1alpha1.ConditionReady, v1alpha1.ReasonHibernated) }},
@@ -97,10 +144,11 @@ func (r *run) furnish() {
 }
 
 func (r *run) createWorker() {
+	size := int32(r.story.poolSize()) //nolint:gosec // It is a few machines.
 	r.must(r.user.Create(r.ctx, &v1alpha1.Worker{ObjectMeta: r.named(r.key.Name), Spec: v1alpha1.WorkerSpec{
 		Type: "sim", ClusterID: "shop", Region: "north",
 		SecretRef: &v1alpha1.SecretReference{Name: "cloud"}, KubeconfigSecretRef: &v1alpha1.KubeconfigReference{Name: "target"},
-		Pools: []v1alpha1.Pool{{Name: "general", Zones: []string{"a", "b"}, Minimum: poolSize, Maximum: poolSize, PoolSettings: v1alpha1.PoolSettings{
+		Pools: []v1alpha1.Pool{{Name: "general", Zones: []string{"a", "b"}, Minimum: size, Maximum: size, PoolSettings: v1alpha1.PoolSettings{
 			MachineType: "small", MachineImage: v1alpha1.MachineImage{Name: "linux", Version: "1"},
 			MaxSurge: new(intstr.FromInt32(poolSurge)), MaxUnavailable: new(intstr.FromInt32(0)),
 		}, UserDataSecretRef: &v1alpha1.UserDataReference{Name: "boot"}}},
@@ -120,6 +168,23 @@ func edit(change func(*v1alpha1.Worker)) func(*run) {
 
 func image(version string) func(*v1alpha1.Worker) {
 	return func(w *v1alpha1.Worker) { w.Spec.Pools[0].MachineImage.Version = version }
+}
+
+// withSteps begins a roll in which each machine has every step to make, and the first needs an approval.
+func withSteps(w *v1alpha1.Worker) {
+	pool, moment := &w.Spec.Pools[0], v1alpha1.NewDuration(10*time.Second)
+	pool.MachineImage.Version, pool.Protection = "2", &v1alpha1.Protection{MaxTime: v1alpha1.NewDuration(2 * hookTimeout)}
+	pool.Rollout.Canary = &v1alpha1.Canary{Soak: moment, Approval: v1alpha1.ApprovalManual}
+	pool.Drain.DeregistrationDelay = moment
+	pool.Drain.Hooks = []v1alpha1.Hook{{Name: "ceph", Timeout: v1alpha1.NewDuration(hookTimeout), OnTimeout: v1alpha1.HookContinue}}
+}
+
+func blockedBy(reason v1alpha1.BlockerReason) func(*run) bool {
+	return func(r *run) bool {
+		worker := r.worker()
+		return worker.Status.ObservedGeneration == worker.Generation &&
+			slices.ContainsFunc(worker.Status.Pools[0].Blockers, func(blocker v1alpha1.Blocker) bool { return blocker.Reason == reason })
+	}
 }
 
 // shows reports whether a condition is true for the Worker's generation.

@@ -181,6 +181,24 @@ var _ = Describe("a protected machine", func() {
 		Expect(l.Machines).To(HaveLen(2))
 	})
 
+	It("is not taken for the canary's old machine by an MCM that is slow to shrink its set", func() {
+		pool := newPool("general", 2)
+		pool.Rollout.Canary = &v1alpha1.Canary{}
+		l := settledWithPods(pool)
+		busy := l.names()[0]
+		l.protectPod(busy, "true")
+		l.pool().MachineImage.Version = "2"
+		l.until(func() bool { return len(l.names(l.onImage("2"))) == 1 })
+		l.SetPhase(l.names()[2], machinev1.MachinePending)
+		l.SetPhase(l.names()[2], machinev1.MachineRunning)
+		for range 20 {
+			l.pass()
+			l.SyncDeployment(l.Deployments[0].Name)
+		}
+		l.Sync()
+		Expect(l.names(l.onImage("1"))).To(ConsistOf(busy))
+	})
+
 	It("gets its whole time again in the next roll", func() {
 		l := settledWithPods(newPool("general", 1))
 		busy := l.names()[0]

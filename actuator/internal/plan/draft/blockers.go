@@ -3,8 +3,11 @@ package draft
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -88,6 +91,20 @@ func (p *Pool) AwaitTarget(blocker v1alpha1.Blocker) {
 			if failure := p.Target.Nodes[machine.Node()].Error; failure != "" && !machine.Starting() {
 				p.Block(NodeFailure(machine, failure))
 			}
+		}
+	}
+}
+
+// AwaitReading waits for an answer that comes within moments. Meanwhile status keeps what it says of a machine's steps, if
+// one is named, so that a restart of the manager does not show in it. Package report names the wait if there is no other.
+func (p *Pool) AwaitReading(machine string) {
+	p.Awaiting, p.Query.Eager = true, true
+	steps := []v1alpha1.BlockerReason{v1alpha1.BlockerProtected, v1alpha1.BlockerWaitingForHook, v1alpha1.BlockerDeregistering}
+	for i := range p.Worker.Status.Pools {
+		if shown := &p.Worker.Status.Pools[i]; shown.Name == p.Name {
+			p.Block(seq.Where(shown.Blockers, func(blocker v1alpha1.Blocker) bool {
+				return blocker.Machine == machine && slices.Contains(steps, blocker.Reason)
+			})...)
 		}
 	}
 }

@@ -46,6 +46,8 @@ type Pool struct {
 	Unfit bool
 	// Checking is true while the wanted revision waits for an answer from the target, and Awaiting while any decider does.
 	Checking, Awaiting bool
+	// AboutToMove is true while a move waits only for the target to say that its machine is not protected.
+	AboutToMove bool
 	// Resizing is true while the zones are not at their sizes, and KeepsRetiring while retiring groups keep what serves.
 	Resizing, KeepsRetiring bool
 	// Inherited is the size that the pool takes over from removed ones.

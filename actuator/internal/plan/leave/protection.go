@@ -69,13 +69,14 @@ func ProtectionOf(p *draft.Pool, machine world.Machine) Protection {
 	case !p.HasTarget() || machine.Node() == "" || !node.Protection.At.IsZero():
 		return Unprotected
 	case p.Target.Error != "":
-		p.AwaitTarget(v1alpha1.Blocker{})
+		p.Awaiting = true
+		p.Block(p.Unreachable())
 		return Unreadable
 	case node.Error != "":
 		p.Block(draft.NodeFailure(machine, node.Error))
 		return Unreadable
 	case seemsProtected(machine, d):
-		Await(p, machine)
+		p.AwaitReading(machine.Name)
 		return Protected
 	default:
 		return Unread
@@ -97,11 +98,6 @@ func GoesLast(p *draft.Pool, machine world.Machine, node target.Node) bool {
 	}
 	unread := p.HasTarget() && node.Protection.At.IsZero()
 	return (protectorOf(p, machine, node).Found() || unread && seemsProtected(machine, d)) && p.Policy.Protection.Limit() > 0 && !exempt(p, machine)
-}
-
-// Await names the wait for the target to say whether a machine is protected.
-func Await(p *draft.Pool, machine world.Machine) {
-	p.AwaitTarget(v1alpha1.Blocker{Reason: v1alpha1.BlockerNextStep, Machine: machine.Name, Message: "reading whether its node or a pod there is protected"})
 }
 
 func protectorOf(p *draft.Pool, machine world.Machine, node target.Node) target.Protector {

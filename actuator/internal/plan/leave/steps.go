@@ -40,7 +40,7 @@ func Cleared(p *draft.Pool, machine world.Machine, cause record.Cause) bool {
 	// A mark proves that an earlier pass has read the node. Without that, a manager that keeps dying would never get further.
 	case protection == Unread && !machine.Chosen() && !d.UnderWay():
 		p.Machines.KeepChosen(machine)
-		Await(p, machine)
+		p.AwaitReading(machine.Name)
 		return false
 	case d.Step == record.Staying && !hasSteps(p, machine):
 		return true
@@ -54,7 +54,7 @@ func Cleared(p *draft.Pool, machine world.Machine, cause record.Cause) bool {
 		takeBack(p, machine)
 	case d.Step == record.Recalling: // Tend ends that first.
 	case machine.Phase() == world.Unconfirmed: // Once cordoned, its Node would pass for one that has never taken pods.
-		Await(p, machine)
+		p.AwaitReading(machine.Name)
 	case !budget.Of(p).BearsCordon(machine, cause):
 		p.Block(v1alpha1.Blocker{
 			Reason: v1alpha1.BlockerWaitingForBudget, Machine: machine.Name, Remedy: "see the other blockers, or raise maxUnavailable",
@@ -131,6 +131,8 @@ func order(p *draft.Pool, machine world.Machine, marks target.Departure, wait v1
 	switch failure := cmp.Or(node.Error, node.ChangeError); {
 	case failure != "":
 		p.Block(draft.NodeFailure(machine, failure))
+	case node.State == target.NodeUnread && p.Target.Error == "" && p.Departure(machine).Step == record.Preparing:
+		p.AwaitReading(machine.Name)
 	default:
 		p.AwaitTarget(wait)
 	}

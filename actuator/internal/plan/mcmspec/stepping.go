@@ -33,13 +33,15 @@ func (g *Group) Busy() bool {
 	return g.Stepping() || metav1.HasAnnotation(g.MD.Spec.Template.ObjectMeta, v1alpha1.AnnotationStepping) || g.Replicas() != g.MD.Spec.Replicas
 }
 
-// Doomed reports whether a roll or a shrink has told MCM to remove a machine that it has named, and MCM has yet to.
+// Doomed reports whether a roll, a canary or a shrink has told MCM to remove a machine that it has named, and MCM has yet to.
 func (g *Group) Doomed(machine world.Machine) bool {
 	switch record.Cause(machine.Annotations[v1alpha1.AnnotationLeaving]) {
 	case record.CauseRolling:
 		return g.stepping == machine.Name || len(g.Active()) <= 1 && seq.Len(g.Live) > g.MD.Spec.Replicas
 	case record.CauseShrink:
 		return g.stepping == machine.Name
+	case record.CauseCanary:
+		return slices.ContainsFunc(g.Sets, func(set *world.Set) bool { return set.Class() == machine.Class() && seq.Len(set.Live) > set.Size() })
 	default:
 		return false
 	}

@@ -76,7 +76,7 @@ func inPlace(p *draft.Pool) bool {
 	case draft.ModeHibernated:
 		return len(p.Kept) == 0 && !p.Any(func(g *draft.Group) bool { return !g.Empty() || g.SetReplicas > 0 || g.MD.Spec.Replicas > 0 })
 	default:
-		return !p.Resizing && len(p.Moves) == 0 && !p.Any(func(g *draft.Group) bool { return !groupInPlace(g) })
+		return !p.Resizing && !p.AboutToMove && len(p.Moves) == 0 && !p.Any(func(g *draft.Group) bool { return !groupInPlace(g) })
 	}
 }
 
@@ -91,6 +91,10 @@ func groupInPlace(g *draft.Group) bool {
 
 // blockOnMCM names the wait that is left when no machine shows one.
 func blockOnMCM(p *draft.Pool) {
+	if p.Awaiting {
+		p.AwaitTarget(v1alpha1.Blocker{Reason: v1alpha1.BlockerNextStep, Message: "reading the nodes that leave next"})
+		return
+	}
 	var names []string
 	for _, g := range p.Groups {
 		if waitsItsTurn := g.Open() && !g.OnWantedClass() && g.OneSet() && g.CaughtUp(); !groupInPlace(g) && !waitsItsTurn {

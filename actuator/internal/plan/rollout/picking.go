@@ -102,14 +102,14 @@ func (s steering) guard(g *draft.Group) {
 	s.standStill(g)
 }
 
-// awaitsLine reports whether a group has to know what is protected before it starts anything, and names that wait.
+// awaitsLine reports whether a group has to know what is protected before it starts anything.
 // Nothing is changed meanwhile, so that the first pass of a new manager undoes no step.
 func (s steering) awaitsLine(g *draft.Group) bool {
 	begins := g.State == draft.Rolling || (g.State == draft.Probing || g.State == draft.Canary) && g.WantedSet.Size() == 0
 	if !g.Line.Unread || g.WasRolling() || !begins && (g.State != draft.Picking || len(g.Line.Next) > 0) {
 		return false
 	}
-	s.AwaitTarget(v1alpha1.Blocker{Reason: v1alpha1.BlockerNextStep, Message: "reading whether the outdated nodes of " + g.Name() + " are protected"})
+	s.AwaitReading("")
 	return true
 }
 
