@@ -392,6 +392,27 @@ var _ = Describe("a rare overlap", func() {
 		Expect(c.names()).To(ContainElement(good))
 	})
 
+	It("keeps the old machines when a move leaves as many replicas as there are new ones that take no pods", func() {
+		c := settled(withBudget(newPool("general", 3, "a"), 2, 1))
+		c.barTaintedNodes()
+		c.pool().MachineImage.Version = taintedImage
+		c.run(time.Minute)
+		c.pool().Zones = []string{"a", "b"}
+		c.run(time.Minute)
+		Expect(len(c.names(running, c.onImage("1")))).To(BeNumerically(">=", 2))
+	})
+
+	It("keeps a dropped zone's new machine while it stands in for a dead one elsewhere", func() {
+		c := settled(newPool("general", 4, "a", "b"))
+		c.pool().MachineImage.Version = "2"
+		c.react()
+		c.cutOff(c.names(c.inZone("b"))[0])
+		c.until(func() bool { return len(c.names(running, c.onImage("2"))) == 1 })
+		c.pool().Zones = []string{"b"}
+		c.watch = func() { Expect(len(c.names(running))).To(BeNumerically(">=", 4)) }
+		c.run(time.Minute)
+	})
+
 	It("takes no taint off a Node that an edit has put back together with a new image", func() {
 		taints := []v1alpha1.Taint{{Key: "dedicated", Effect: corev1.TaintEffectNoSchedule}}
 		pool := newPool("general", 2, "a")

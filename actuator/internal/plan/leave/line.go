@@ -71,3 +71,8 @@ func byPreservation(a, b world.Machine) int {
 	}
 	return cmp.Compare(a.PreservedUntil().Unix(), b.PreservedUntil().Unix())
 }
+
+// Careful reports whether it matters which of a group's machines MCM deletes, by what is known without asking.
+func Careful(p *draft.Pool, g *draft.Group) bool {
+	return p.Policy.Drain.HasSteps() || slices.ContainsFunc(g.Live, func(machine world.Machine) bool { return p.Departure(machine).WasProtected() })
+}

@@ -115,12 +115,12 @@ func stateOf(w *draft.Pass, z *zone, outage *record.Outage) draft.Outage {
 		return draft.NoOutage
 	case w.Reached(outage.Since.Add(maxTime)):
 		return draft.Lapsed
+	case z.dark == 0:
+		return draft.Returned
 	case outage.WellSince.IsZero():
 		return draft.Down
-	case z.dark > 0:
-		return draft.Returning
 	default:
-		return draft.Returned
+		return draft.Returning
 	}
 }
 

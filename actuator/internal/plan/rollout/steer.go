@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
+
 	"github.com/furrow-dev/furrow/actuator/internal/plan/keep"
 
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
@@ -73,16 +75,7 @@ func (s steering) steer(g *draft.Group, unserved int32) {
 	case draft.Vacating:
 		s.vacate(g)
 	case draft.Parked:
-		// A move cannot resize a padded group. The padding goes unless it keeps MCM from finishing the roll,
-		// or its machine is needed: a single set gets no surge, and so loses that machine.
-		spared := len(g.Active()) > 1 || g.Ready <= g.Replicas()-g.Record.Padding || s.ledger.CoversMove()
-		if g.Moving() && g.Padded() && spared && g.CurrentSet().Size() < g.Replicas()-g.Record.Padding {
-			g.Unpad()
-		}
-		// A person's hold must also keep a group whose new set has all the replicas.
-		if s.park(g, mcmspec.Stay); !g.Moving() && len(holds.ByPerson(s.Pool)) > 0 {
-			g.Pad()
-		}
+		s.wait(g)
 	case draft.Clearing:
 		if !g.AwaitsDropped() {
 			g.DropBarred(s.ledger, func() { s.advance(g) })
@@ -106,6 +99,24 @@ func (s steering) steer(g *draft.Group, unserved int32) {
 }
 
 func (s steering) park(g *draft.Group, mode mcmspec.ParkMode) { g.Park(mode, s.ledger, g.Moving()) }
+
+// wait parks a group for a hold, a move or a change of size.
+func (s steering) wait(g *draft.Group) {
+	// A move cannot resize a padded group. The padding goes unless it keeps MCM from finishing the roll,
+	// or its machine is needed: a single set gets no surge, and so loses that machine.
+	spared := len(g.Active()) > 1 || g.Ready <= g.Replicas()-g.Record.Padding || s.ledger.CoversMove()
+	if g.Moving() && g.Padded() && spared && g.CurrentSet().Size() < g.Replicas()-g.Record.Padding {
+		g.Unpad()
+	}
+	s.park(g, mcmspec.Stay)
+	// MCM finishes the roll once the new set has all the replicas, as it may after a move has lowered them. A person's
+	// hold must keep it from that, and so must new machines that take no pods, and old ones that have steps to make.
+	toBeResized := slices.ContainsFunc(g.Moves, func(m *draft.Move) bool { return m.From == g && !m.IsLowered || m.To == g && !m.IsRaised })
+	barred := slices.ContainsFunc(g.CurrentSet().Members(), func(machine world.Machine) bool { return machine.Phase() == world.Barred })
+	if !g.Moving() && len(holds.ByPerson(s.Pool)) > 0 || !toBeResized && leave.Careful(s.Pool, g) || barred {
+		g.Pad()
+	}
+}
 
 // retreat takes a halted group back to its last good class, once the machine that halted it is out of harm's way.
 func (s steering) retreat(g *draft.Group) {
@@ -224,7 +235,10 @@ func (s steering) retire(g *draft.Group) {
 	case g.Padded() && s.Spec == nil:
 		g.Unpad()
 	default:
-		s.park(g, mcmspec.GiveBack)
+		// Back on its old set, the group would lose the new machine that stands in for other groups.
+		if s.park(g, mcmspec.GiveBack); !g.Moving() && g.Ready > g.Desired() && s.ledger.OthersShort(g.Group) {
+			g.Pad()
+		}
 	}
 }
 

@@ -133,11 +133,7 @@ func remove(p *draft.Pool, victims []loss) (lowered int32) {
 }
 
 // mustStep reports whether a group has several sets, among which MCM would pick the machine, while it matters which one goes.
-func mustStep(p *draft.Pool, g *draft.Group) bool {
-	return len(g.Active()) > 1 && (p.Policy.Drain.HasSteps() || slices.ContainsFunc(g.Live, func(machine world.Machine) bool {
-		return p.Departure(machine).WasProtected()
-	}))
-}
+func mustStep(p *draft.Pool, g *draft.Group) bool { return len(g.Active()) > 1 && leave.Careful(p, g) }
 
 // KeepMarks leaves their marks on the machines that a group was lowered for, until MCM has deleted them.
 func KeepMarks(p *draft.Pool) {
