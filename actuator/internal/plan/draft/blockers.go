@@ -155,3 +155,19 @@ func (p *Pool) BlockPreserved(machine world.Machine, then string) {
 		Remedy:  fmt.Sprintf("wait, or run: kubectl annotate --overwrite %s %s=false", object, world.AnnotationPreserve),
 	})
 }
+
+// OutageOf names the wait for a group's zone, which is down.
+func (p *Pool) OutageOf(g *Group, message string) v1alpha1.Blocker {
+	_, maxTime, _ := p.Worker.Spec.ZoneOutage.Settings()
+	since := g.Record.Outage.Since
+	blocker := v1alpha1.Blocker{
+		Reason: v1alpha1.BlockerZoneOutage, Since: since, Until: new(record.Stamp(since.Add(maxTime))), Message: message + " before " + text.Time(since.Add(maxTime)),
+		Remedy: "wait for the zone, or set zoneOutage.action to Ignore, which has MCM replace the nodes",
+	}
+	if p.AllDark {
+		blocker.Remedy = "every zone looks down, so check the control plane and the network; or set zoneOutage.action to Ignore, which has MCM replace the nodes"
+	} else if len(p.Zones) > 1 {
+		blocker.Remedy += ", or run: " + p.Command("evacuate", g.Record.Zone)
+	}
+	return blocker
+}

@@ -64,6 +64,9 @@ func (g *Group) Park(mode ParkMode, pool Around, moving bool) {
 	switch {
 	case g.OneSet():
 		g.Rest(pool)
+	// With its current set short, the surge by which MCM sheds would start a machine too.
+	case backwards && g.SetReplicas > size && othersReady == 0 && current.Size() < size:
+		g.Roll(Share{Unavailable: 1})
 	case backwards && g.SetReplicas > size && (mode == GiveBack || othersReady == 0 || current.Ready() >= size):
 		g.Shed()
 	case backwards && (othersReady == 0 || dropsUnready), owesMachines:

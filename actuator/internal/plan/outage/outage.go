@@ -11,7 +11,6 @@ import (
 
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
-	"github.com/furrow-dev/furrow/actuator/internal/plan/text"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/record"
 )
@@ -133,7 +132,6 @@ func (z *zone) title() string {
 
 // nameOutages gives a pool one blocker for each zone that is down and has machines of it.
 func nameOutages(p *draft.Pool, zones []*zone) {
-	_, maxTime, _ := p.Worker.Spec.ZoneOutage.Settings()
 	for _, z := range zones {
 		i := slices.IndexFunc(p.Groups, func(g *draft.Group) bool {
 			return g.Record.Zone == z.name && g.Outage == draft.Down && !g.Evacuated && g.Ready < seq.Len(g.Live)
@@ -141,19 +139,8 @@ func nameOutages(p *draft.Pool, zones []*zone) {
 		if i < 0 {
 			continue
 		}
-		since := p.Groups[i].Record.Outage.Since
-		blocker := v1alpha1.Blocker{
-			Reason: v1alpha1.BlockerZoneOutage, Since: since, Until: new(record.Stamp(since.Add(maxTime))),
-			Message: fmt.Sprintf("%d of the Worker's %d nodes in %s do not serve; they may only be cut off, so none is replaced before %s",
-				z.lacking, z.live, cmp.Or(z.name, p.Worker.Spec.Region), text.Time(since.Add(maxTime))),
-			Remedy: "wait for the zone, or set zoneOutage.action to Ignore, which has MCM replace the nodes",
-		}
-		if p.AllDark {
-			blocker.Remedy = "every zone looks down, so check the control plane and the network; or set zoneOutage.action to Ignore, which has MCM replace the nodes"
-		} else if len(p.Zones) > 1 {
-			blocker.Remedy += ", or run: " + p.Command("evacuate", z.name)
-		}
-		p.Outages = append(p.Outages, blocker)
+		p.Outages = append(p.Outages, p.OutageOf(p.Groups[i], fmt.Sprintf("%d of the Worker's %d nodes in %s do not serve; they may only be cut off, so none is replaced",
+			z.lacking, z.live, cmp.Or(z.name, p.Worker.Spec.Region))))
 	}
 	p.Block(p.Outages...)
 }

@@ -49,16 +49,16 @@ func (s steering) vacate(g *draft.Group) {
 // refill leaves out as many machines as MCM's overshoot in another group has taken past the pool's surge, while that excess can still go.
 func (s steering) refill(g *draft.Group) {
 	size := g.Desired()
+	if s.ledger.OverSurge() && s.ledger.ExcessWillGo() {
+		size -= s.ledger.Excess()
+		s.blockBudget(g)
+	}
 	// A roll that names its machines has taken the first ones out. With no set for the wanted class, MCM would give their replicas back to the old one.
 	if g.Open() && g.WasParked() && g.OnWantedClass() && g.Old() > 0 && g.WantedSet.Size() == 0 && s.Halt == nil && len(s.Holds) == 0 {
 		if count := size - g.SetReplicas - g.Terminating; count > 0 && g.MayAdd() {
 			g.Add(count)
 		}
 		return
-	}
-	if g.OneSet() && s.ledger.OverSurge() && s.ledger.ExcessWillGo() {
-		size -= s.ledger.Excess()
-		s.blockBudget(g)
 	}
 	g.Refill(size)
 }

@@ -159,7 +159,9 @@ func zoneWithRoom(p *draft.Pool) (*draft.Zone, *draft.Group) {
 		if to := moves.FirstUsable(p, z, nil); to != nil {
 			return z, to
 		}
-		p.BlockCooling(z.Groups[0])
+		if p.BlockCooling(z.Groups[0]); z.Groups[0].Outage == draft.Down && len(p.Outages) == 0 {
+			p.Block(p.OutageOf(z.Groups[0], fmt.Sprintf("zone %s is down, so no machine moves there", z.Name)))
+		}
 	}
 	return nil, nil
 }
