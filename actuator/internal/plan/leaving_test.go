@@ -227,6 +227,18 @@ var _ = Describe("a protected machine", func() {
 		Expect(l.evicted[busy].Sub(lifted)).To(BeNumerically("~", 2*time.Hour, time.Minute))
 	})
 
+	It("keeps its pods if its protection begins between the last reading and its deletion", func() {
+		l := settledWithPods(newPool("general", 2))
+		busy := l.names()[0]
+		l.pool().MachineImage.Version = "2"
+		l.react()
+		l.protectPod(busy, "true")
+		Expect(l.Write(l.machine(busy), nil)).To(Succeed())
+		l.SetPhase(busy, machinev1.MachineTerminating)
+		l.run(time.Minute)
+		Expect(l.evicted).NotTo(HaveKey(busy))
+	})
+
 	It("is not passed over while the target cannot be read", func() {
 		l := settledWithPods(newPool("general", 3))
 		originals := l.names()

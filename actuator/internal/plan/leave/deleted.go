@@ -32,7 +32,10 @@ func CatchUp(p *draft.Pool, g *draft.Group, machine world.Machine, node target.N
 	}
 	protection := ProtectionOf(p, machine)
 	d = p.Departure(machine)
-	owed := Owed{Watched: protection != Unprotected, Pending: protection == Protected || protection == Unreadable && d.WasProtected() && d.Cleared.IsZero()}
+	owed := Owed{
+		Watched: !d.WasProtected() || p.Now.Before(protectionEnd(p, machine, d)),
+		Pending: protection == Protected || protection == Unreadable && d.WasProtected() && d.Cleared.IsZero(),
+	}
 	switch {
 	case owed.Pending:
 	case d.UnderWay():

@@ -162,11 +162,14 @@ func isGivingOneUp(g *draft.Group) bool {
 // surgeWillReturn reports whether a machine is departing, or soon will for a roll or another move.
 func surgeWillReturn(p *draft.Pool, except *draft.Move) bool {
 	sheds := func(g *draft.Group) bool {
-		return g.WasRolling() && g.SetReplicas > g.Replicas() && budget.Of(p).ExcessWillGo()
+		// A group that Furrow has paused for a probe, a canary or a named machine goes on by itself too.
+		goesOn := g.Open() && g.OnWantedClass() && g.Old() > 0 && !g.Moving() && p.Halt == nil && len(p.Holds) == 0
+		return (g.WasRolling() && g.SetReplicas > g.Replicas() || goesOn && g.SetReplicas > g.Desired()) && budget.Of(p).ExcessWillGo()
 	}
 	return p.Any(func(g *draft.Group) bool { return g.Departing() > 0 || sheds(g) }) || slices.ContainsFunc(p.Moves, func(m *draft.Move) bool {
 		ordered := m.To != nil && m.To.Replicas()-seq.OneIf(m.To == except.To) > seq.Len(m.To.Live)
-		return m != except && m.Step() == draft.Raised && (ordered || len(m.To.Unconfirmed) > 0 || mayLower(p, m) || slices.ContainsFunc(m.To.Live, world.Machine.Starting))
+		leaving := m.Alive() && p.Departure(*m.Victim).UnderWay()
+		return m != except && m.Step() == draft.Raised && (ordered || leaving || len(m.To.Unconfirmed) > 0 || mayLower(p, m) || slices.ContainsFunc(m.To.Live, world.Machine.Starting))
 	})
 }
 

@@ -88,6 +88,9 @@ func ReplaceInterrupted(p *draft.Pool) {
 			// A move removes a machine by lowering its group, which MCM must then answer with that very machine.
 			movable := p.Mode() == draft.ModeActive && g.Resizable() && !p.Preserved(machine)
 			goesAnyway := p.Machines.Deletes(machine) || p.Machines.Chosen(machine) && g.RemovalIs(machine, draft.RemovalMade)
+			if m := p.MoveOf(machine); m != nil && m.IsLowered && !m.Preserved {
+				goesAnyway = true
+			}
 			if goesAnyway || movable && (p.MoveOf(machine) != nil || moveElsewhere(p, g, machine)) {
 				continue
 			}

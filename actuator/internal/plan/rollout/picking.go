@@ -75,9 +75,11 @@ func (s steering) takeOut(g *draft.Group, machines []world.Machine, mayRemove bo
 
 // standStill keeps MCM from replacing any machine of a group.
 func (s steering) standStill(g *draft.Group) {
-	if g.WantedSet.Size() > 0 {
+	switch {
+	case g.WantedSet.Size() > 0:
 		s.pin(g)
-	} else {
+	case g.Stranded() && g.Terminating > 0: // Back on a set, MCM would refill the group beside the machines that terminate.
+	default:
 		s.park(g, mcmspec.Stay)
 	}
 }
