@@ -76,7 +76,8 @@ func (g *Group) Park(mode ParkMode, pool Around, moving bool) {
 	default:
 		g.give(had, true)
 	}
-	if standsIn && g.Open() && !moving {
+	// On its way back, the group may come to stand in for others in the instant that one of its machines turns ready.
+	if (standsIn || mode == Retreat && othersReady > 0 && pool.OthersShort(g)) && g.Open() && !moving {
 		g.Pad()
 	}
 }

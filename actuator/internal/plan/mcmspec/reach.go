@@ -132,9 +132,10 @@ func (g *Group) Growing() bool {
 	return g.SetReplicas < g.Replicas() && g.SetReplicas > 0 && g.Terminating > 0 && g.resized(g.Replicas())
 }
 
-// GrowsInMidRoll reports whether this plan raises the size of a group that MCM is rolling. MCM would fill the whole surge beside the terminating machines.
+// GrowsInMidRoll reports whether a group that MCM is rolling has a higher size than MCM has acted on. MCM would fill the whole surge beside the terminating machines.
 func (g *Group) GrowsInMidRoll() bool {
-	return !g.MD.Spec.Paused && g.Replicas() > g.MD.Spec.Replicas && g.Terminating > 0 && len(g.Active()) > 1
+	raised := g.Replicas() > g.MD.Spec.Replicas || g.SetReplicas < g.Replicas() && g.resized(g.Replicas())
+	return !g.MD.Spec.Paused && raised && g.Terminating > 0 && len(g.Active()) > 1
 }
 
 // Lowerable reports whether a lower size removes just one machine. If MCM holds several back until terminating ones have gone, any new size makes it create them at once.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
+
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/text"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/trial"
@@ -60,6 +62,10 @@ func elsewhere(p *draft.Pool, from *draft.Group) *draft.Group {
 		return FirstUsable(p, home, from)
 	}
 	zones := slices.Clone(p.Zones)
+	// A zone below its minimum counts on the machines of a dropped one. If they went elsewhere, it would grow, and the pool with it.
+	if needy := seq.Where(zones, func(z *draft.Zone) bool { return z.AfterMoves() < z.Minimum }); from.Retiring && len(needy) > 0 {
+		zones = needy
+	}
 	slices.SortStableFunc(zones, func(a, b *draft.Zone) int { return cmp.Compare(a.AfterMoves()-a.Maximum, b.AfterMoves()-b.Maximum) })
 	for _, z := range zones {
 		if to := FirstUsable(p, z, from); to != nil && z.AfterMoves() < z.Maximum {

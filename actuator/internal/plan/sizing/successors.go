@@ -105,7 +105,8 @@ func Successors(p *draft.Pool) []string {
 // machines for the pods of a removed pool. But a pool that has never worked, and was ordered before this one, is nothing to wait for.
 func mayNeed(p, other *draft.Pool) bool {
 	brokenAllAlong := unproven(other) && other.Spec.Minimum > 0
-	return short(other) && (orderedAfter(other, p) || p.Spec == nil && !brokenAllAlong)
+	dark := other.Any(func(g *draft.Group) bool { return slices.ContainsFunc(g.Live, world.Machine.Dark) })
+	return short(other) && orderedAfter(other, p) || p.Spec == nil && !brokenAllAlong && (short(other) || dark)
 }
 
 // successorHolds names the pools that must serve before this one gives up machines.

@@ -91,6 +91,9 @@ func NoteVictim(p *draft.Pool, g *draft.Group) *world.Machine {
 		return nil
 	}
 	node := p.AskNode(*victim, target.NodeQuery{Pods: true})
+	if !node.PodsRead && canary.Replaces == victim.Name && p.Departure(*victim).UnderWay() {
+		return victim // Its pods were recorded before its steps began.
+	}
 	if !node.PodsRead {
 		p.AwaitTarget(v1alpha1.Blocker{Reason: v1alpha1.BlockerCanarySoaking, Machine: victim.Name, Message: "reading the pods that the canary will move"})
 		return nil
