@@ -5,6 +5,7 @@ import (
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -13,6 +14,7 @@ import (
 
 // WatchBudget fails the story if, after any event of a Machine, the pool has more than maxMachines, terminating
 // ones included, or fewer than minReady that run and are not terminating. The pool "" stands for all pools.
+// A machine that is kept for a look is outside the budget.
 // It watches until the story ends or stop is called, and then logs the peak and the trough.
 func (s *Story) WatchBudget(pool string, maxMachines, minReady int) (stop func()) {
 	var list machinev1.MachineList
@@ -43,7 +45,7 @@ type budgetTally struct {
 
 func (t *budgetTally) note(m *machinev1.Machine, gone bool) {
 	switch {
-	case gone:
+	case gone, metav1.HasAnnotation(m.ObjectMeta, v1alpha1.AnnotationKept):
 		delete(t.running, m.Name)
 	case t.pool == "" || m.Spec.NodeTemplateSpec.Labels[v1alpha1.LabelPool] == t.pool:
 		t.running[m.Name] = m.Status.CurrentStatus.Phase == machinev1.MachineRunning && m.DeletionTimestamp == nil
