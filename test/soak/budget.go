@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,12 +23,16 @@ type machine struct {
 	late bool
 	// overshot is true if MCM has created it past its orders.
 	overshot bool
+	// keptAt is when Furrow took it out of its pool, to keep it for a look.
+	keptAt time.Time
 }
 
 func (m *machine) leaving() bool { return m.DeletionTimestamp != nil }
 
+func (m *machine) kept() bool { return metav1.HasAnnotation(m.ObjectMeta, v1alpha1.AnnotationKept) }
+
 func (m *machine) ready() bool {
-	return !m.leaving() && m.Status.CurrentStatus.Phase == machinev1.MachineRunning
+	return !m.leaving() && !m.kept() && m.Status.CurrentStatus.Phase == machinev1.MachineRunning
 }
 
 func (m *machine) interrupted() bool {
@@ -41,9 +46,10 @@ func (m *machine) fits(pool *v1alpha1.Pool) bool {
 	return pool != nil && m.image == pool.MachineImage.Version && slices.Contains(pool.Zones, m.zone)
 }
 
+// machinesOf leaves out the machines that are kept for a look, which are in no budget and no count.
 func (s *site) machinesOf(pool string) (machines []*machine) {
 	for _, m := range s.machines {
-		if m.pool == pool {
+		if m.pool == pool && !m.kept() {
 			machines = append(machines, m)
 		}
 	}
@@ -65,13 +71,18 @@ func (s *site) seeMachine(stored *machinev1.Machine, c change) {
 	}
 	before, phase := *m, stored.Status.CurrentStatus.Phase
 	if !m.ran && phase == machinev1.MachineRunning {
-		m.late = s.countOf(m.pool, func(m *machine) bool { return !m.ran && c.at.Sub(m.CreationTimestamp.Time) > progressDeadline }) > 0
+		m.late = s.missedDeadline(m.pool, c.at)
 	}
 	m.Machine, m.ran, m.failed = stored, m.ran || phase == machinev1.MachineRunning, m.failed || phase == machinev1.MachineFailed
 	keep(s.machines, m.Name, m, c.gone)
 	if c.gone || m.leaving() != before.leaving() || phase != before.Status.CurrentStatus.Phase {
 		s.note(s.name, "machine %s %s leaving=%t gone=%t", m.Name, phase, m.leaving(), c.gone)
 		s.stir(c.at.Add(-watchLag))
+	}
+	if m.kept() && !before.kept() {
+		m.keptAt = c.at
+		s.note(s.name, "machine %s is kept", m.Name)
+		s.count(alsoSeen, "machines kept for a look", 1)
 	}
 	if m.forced() && !before.forced() {
 		s.judgeForce(m, c.at)
@@ -80,12 +91,22 @@ func (s *site) seeMachine(stored *machinev1.Machine, c change) {
 	if l != nil && m.interrupted() && !before.interrupted() {
 		l.least--
 	}
-	if l != nil && !before.leaving() && (m.leaving() || c.gone) && !m.interrupted() {
+	if l != nil && !before.leaving() && !before.kept() && (m.leaving() || m.kept() || c.gone) && !m.interrupted() {
 		s.judgeCause(m, l)
 		if before.ready() && !m.late {
 			s.judgeRemoval(m, l)
 		}
 	}
+}
+
+// missedDeadline reports whether a pool has a machine that has not run in time, or has just taken one out to keep it.
+func (s *site) missedDeadline(pool string, at time.Time) bool {
+	for _, m := range s.machines {
+		if m.pool == pool && !m.ran && at.Sub(m.CreationTimestamp.Time) > progressDeadline && (!m.kept() || at.Sub(m.keptAt) < progressDeadline) {
+			return true
+		}
+	}
+	return false
 }
 
 // judgeArrival holds a new machine to the pool's surge, terminating machines included.

@@ -102,6 +102,12 @@ func (s *scene) interrupt(name string) {
 	})
 }
 
+func (s *scene) keep(name string) {
+	s.change(name, func(m *machinev1.Machine) {
+		m.Annotations = map[string]string{v1alpha1.AnnotationKept: s.now.Format(time.RFC3339)}
+	})
+}
+
 func (s *scene) wait(length time.Duration) { s.now = s.now.Add(length) }
 
 // addZone gives the pool a second zone, with one machine there.
@@ -185,6 +191,18 @@ var _ = DescribeTable("The judge", func(broken promise, play func(*scene)) {
 		s.drain("a")
 		s.arrive("d", "2")
 	}),
+	Entry("leaves a kept machine out of the budget and of Ready", promise(""), func(s *scene) {
+		s.edit("2")
+		stuck := s.machine("c", "2")
+		stuck.Status.CurrentStatus.Phase = machinev1.MachinePending
+		s.put(stuck)
+		s.keep("c")
+		s.arrive("d", "2")
+		s.edit("1")
+		s.remove("d")
+		s.report(metav1.ConditionTrue)
+	}),
+	Entry("takes the keeping of a serving machine for its removal", oneBudget, func(s *scene) { s.edit("2"); s.keep("a") }),
 	Entry("lets a new zone take its part", promise(""), func(s *scene) { s.addZone("c"); s.remove("a") }),
 	Entry("sees a zone give up more than its surplus", noSurprise, func(s *scene) { s.addZone("c"); s.remove("a"); s.arrive("d", "b"); s.remove("b") }),
 	Entry("sees a zone without a surplus give up a machine", noSurprise, func(s *scene) { s.addZone("c"); s.remove("c") }),

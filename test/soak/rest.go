@@ -67,8 +67,19 @@ func (s *site) ready() bool {
 		meta.IsStatusConditionTrue(s.worker.Status.Conditions, v1alpha1.ConditionReady)
 }
 
-// tidy reports whether the old classes are gone, which they need not be for Ready. A stopped MCM keeps them.
-func (s *site) tidy() bool { return s.worker.Spec.Hibernated || len(s.classes) == len(s.groups) }
+// tidy reports whether the old classes are gone, which they need not be for Ready. A stopped MCM keeps them, and a kept machine its own.
+func (s *site) tidy() bool {
+	needed := map[string]bool{}
+	for _, md := range s.groups {
+		needed[md.Spec.Template.Spec.Class.Name] = true
+	}
+	for _, m := range s.machines {
+		if m.kept() {
+			needed[m.Spec.Class.Name] = true
+		}
+	}
+	return s.worker.Spec.Hibernated || len(s.classes) == len(needed)
+}
 
 // restartQuietly shows the settled Workers to a new manager, which has nothing to write either.
 func (s *soak) restartQuietly(ctx context.Context) error {

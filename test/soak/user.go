@@ -208,6 +208,14 @@ func (u *user) countVMs(ctx context.Context) error {
 	for _, added := range u.added {
 		size += int(added)
 	}
+	// Each pool may also have the one machine that halted a roll.
+	keeping := map[string]bool{}
+	for _, m := range machines.Items {
+		if metav1.HasAnnotation(m.ObjectMeta, v1alpha1.AnnotationKept) {
+			keeping[m.Labels[v1alpha1.LabelPool]] = true
+		}
+	}
+	size += len(keeping)
 	u.record.check(noVMAstray, len(vms) == size && len(machines.Items) == size, u.namespace,
 		"%d machines are wanted in the end, and there are %d with %d VMs", size, len(machines.Items), len(vms))
 	return nil
