@@ -54,6 +54,22 @@ var _ = Describe("a failed machine", func() {
 		Entry("without a surge", int32(3), int32(0)), Entry("without a surge, in a zone of one", int32(1), int32(0)),
 	)
 
+	DescribeTable("is not made again if the spec changes in the instant that it is kept", func(image string) {
+		c, bad := settled(newPool("general", 2)), map[string]bool{}
+		c.watch = func() {
+			for _, name := range c.names(c.onImage(badImage)) {
+				bad[name] = true
+			}
+			if len(c.kept()) > 0 {
+				c.pool().MachineImage.Version = image
+			}
+		}
+		c.pool().MachineImage.Version = badImage
+		c.until(func() bool { return len(c.kept()) > 0 })
+		c.finish()
+		Expect(bad).To(HaveLen(1))
+	}, Entry("to the next revision", "2"), Entry("back", "1"))
+
 	It("is outside the budget, and does not keep the next roll from being done", func() {
 		c, culprit := halted(newPool("general", 2))
 		c.pool().MachineImage.Version = "2"

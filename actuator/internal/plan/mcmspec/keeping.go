@@ -63,5 +63,5 @@ func (g *Group) staysStopped(set *world.Set, pool Around, halted bool) bool {
 		return set == g.stopped
 	}
 	shrinks := !g.md.Spec.Paused || !g.Observed() || g.SpecChanges
-	return set == g.stopped || halted && shrinks || pool.OverSurge() && (halted || pool.ExcessWillGo())
+	return set == g.stopped || (halted || set != g.WantedSet) && shrinks || pool.OverSurge() && (halted || pool.ExcessWillGo())
 }
