@@ -101,6 +101,15 @@ func (n *Network) connect(ctx context.Context, s slot, pid int) error {
 	})
 }
 
+// plug puts the cable of a process that is connected into the bridge, or pulls it out. The process sees no change of its link.
+func (n *Network) plug(ctx context.Context, pid int, in bool) error {
+	where := "nomaster"
+	if in {
+		where = "master bridge0"
+	}
+	return n.do(func() error { return ip(ctx, fmt.Sprintf("link set vm%d %s", pid, where)) })
+}
+
 // Listen listens on a port of the Gateway, until the hypervisor stops.
 func (n *Network) Listen(port int) (listener net.Listener, err error) {
 	if err := n.do(func() error {

@@ -116,6 +116,16 @@ func (vm *VM) boot(ctx context.Context) (err error) {
 	return vm.host.Network.connect(ctx, vm.slot, vm.init.PID())
 }
 
+// SetReachable cuts a running VM off from the network, or reconnects it. All in it runs on, and a boot reconnects it too.
+func (vm *VM) SetReachable(ctx context.Context, reachable bool) error {
+	vm.mu.Lock()
+	defer vm.mu.Unlock()
+	if vm.init == nil {
+		return fmt.Errorf("%s is off", vm.hostname)
+	}
+	return vm.host.Network.plug(ctx, vm.init.PID(), reachable)
+}
+
 // PowerOff kills all of the VM at once, with no notice to anything in it. Its disk stays.
 func (vm *VM) PowerOff() error {
 	vm.mu.Lock()

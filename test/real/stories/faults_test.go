@@ -36,7 +36,9 @@ var _ = suite.Story("bad-token", func(s *framework.Story) {
 	s.Await(w, And(framework.HaveBlocker(w.Spec.Pools[0].Name, v1alpha1.BlockerProgressDeadlineExceeded),
 		framework.HaveCondition(v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonHalted)))
 
-	s.Eventually(func() []string { return vmNames(s) }).Should(Equal(old))
+	s.Await(w, framework.HaveBlocker(w.Spec.Pools[0].Name, v1alpha1.BlockerMachineKept))
+	s.Expect(vmNames(s)).To(And(HaveLen(2), ContainElement(old[0])))
+	s.Expect(s.Machines()).To(ContainElement(And(HaveField("Name", Not(Equal(old[0]))), HaveField("Annotations", HaveKey(v1alpha1.AnnotationKept)))))
 	s.Expect(s.Nodes()).To(ConsistOf(And(HaveField("Name", old[0]), HaveField("Spec.Unschedulable", false))))
 	expectNoFailure(s, app, 500)
 })
