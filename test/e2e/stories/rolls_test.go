@@ -109,7 +109,9 @@ var _ = suite.Story("bad-image", func(s *framework.Story) {
 	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerNodeNotJoined))
 	s.Edit(w, inFirstPool(func(p *v1alpha1.Pool) { p.ProgressDeadline = new(v1alpha1.Duration("20s")) }))
 	s.Await(w, haveHalted(v1alpha1.BlockerProgressDeadlineExceeded, "has not joined", "furrow retry"))
-	s.Eventually(polled(s, machineUIDs)).Should(Equal(originals))
+	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerMachineKept))
+	andTheKeptOne := And(HaveLen(len(originals)+1), ContainElements(originals))
+	s.Eventually(polled(s, machineUIDs)).Should(andTheKeptOne)
 
 	s.Logf("a kubelet of another version halts the next revision before it has replaced anything")
 	s.SetSim("kubeletVersion", "1.33.0")
@@ -120,7 +122,8 @@ var _ = suite.Story("bad-image", func(s *framework.Story) {
 
 	s.Edit(w, inFirstPool(func(p *v1alpha1.Pool) { p.MachineImage.Version, p.KubernetesVersion = "1.0", "" }))
 	s.AwaitReady(w)
-	s.Expect(machineUIDs(s)).To(Equal(originals))
+	s.Eventually(polled(s, machineUIDs)).Should(andTheKeptOne)
+	s.Expect(s.Machines()).To(ContainElement(beKept()))
 })
 
 var _ = suite.Story("shrink", func(s *framework.Story) {
@@ -185,8 +188,10 @@ var _ = suite.Story("a node dies in mid-drain", func(s *framework.Story) {
 	s.Expect(s.VMs()).To(HaveLen(1))
 })
 
-// Both need the manager to be down, so they share the time for which it is.
-var _ = suite.StoryAlone("hold and bad-pods", func(s *framework.Story) {
+// All three need the manager to be down, so they share the time for which it is.
+var _ = suite.StoryAlone("hold, bad-pods and a balancer's delay", func(s *framework.Story) {
+	b := s.NewNamespace("balancer")
+	balanced := newWorker(b, withDeregistrationDelay(time.Hour))
 	c := s.NewNamespace("canary")
 	held := newWorker(s, withPools(pool("general", 6, "north-a", "north-b")), inFirstPool(func(p *v1alpha1.Pool) { p.Maximum = 8 }))
 	tried := newWorker(c, withPools(pool("general", 2, "north-a")), inFirstPool(func(p *v1alpha1.Pool) {
@@ -194,6 +199,7 @@ var _ = suite.StoryAlone("hold and bad-pods", func(s *framework.Story) {
 	}))
 	s.AwaitReady(held)
 	c.AwaitReady(tried)
+	afterRestart := beginDeregistering(b, balanced)
 	// MCM's own rare overshoot adds one, where an MD has several machines left to replace.
 	stopWatching := s.WatchBudget("general", 7+1, 6)
 	s.Edit(held, withImage("2.0"))
@@ -209,6 +215,7 @@ var _ = suite.StoryAlone("hold and bad-pods", func(s *framework.Story) {
 	s.Await(held, And(framework.HaveCondition(v1alpha1.ConditionRollingUpdate, metav1.ConditionTrue, v1alpha1.ReasonPaused), HaveField("Status.Terminating", int32(0))))
 	awaitIdleMCM(s)
 
+	b.Await(balanced, framework.HaveBlocker("general", v1alpha1.BlockerDeregistering))
 	s.Sandbox.StopManager()
 	awaitIdleMCM(s)
 	awaitIdleMCM(c)
@@ -224,6 +231,7 @@ var _ = suite.StoryAlone("hold and bad-pods", func(s *framework.Story) {
 	s.Expect(machineUIDs(s)).To(Equal(paused))
 
 	stopWatching()
+	atTheEnd := afterRestart()
 	s.Edit(held, inFirstPool(func(p *v1alpha1.Pool) { p.Minimum = 8 }))
 	s.Await(held, And(HaveField("Status.Ready", BeNumerically(">=", len(paused)+2)), framework.HaveBlocker("general", v1alpha1.BlockerPaused)))
 	s.Expect(machineUIDs(s)).To(ContainElements(paused))
@@ -234,6 +242,7 @@ var _ = suite.StoryAlone("hold and bad-pods", func(s *framework.Story) {
 	s.AwaitReady(held)
 	s.Expect(vmsWithImage(s, "2.0")).To(And(HaveLen(8), ContainElements(done)))
 	s.Expect(machineUIDs(c)).To(Equal(soaking))
+	atTheEnd()
 })
 
 // breakNewPods makes every pod that the Deployment starts from now on stay unready, and leaves the running ones alone.
