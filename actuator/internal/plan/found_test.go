@@ -413,6 +413,18 @@ var _ = Describe("a rare overlap", func() {
 		c.run(time.Minute)
 	})
 
+	It("moves a dropped zone's node that takes no pods, for whose budget the canary waits", func() {
+		pool := withBudget(newPool("general", 3, "a", "b", "c"), 0, 1)
+		pool.Rollout.Canary = &v1alpha1.Canary{}
+		c := settled(pool)
+		c.barTaintedNodes()
+		c.pool().MachineImage.Version = taintedImage
+		c.run(time.Minute)
+		c.pool().Zones, c.pool().MachineImage.Version = []string{"b", "c"}, "2"
+		c.finish()
+		Expect(c.names(c.onImage("2"))).To(HaveLen(3))
+	})
+
 	It("takes no taint off a Node that an edit has put back together with a new image", func() {
 		taints := []v1alpha1.Taint{{Key: "dedicated", Effect: corev1.TaintEffectNoSchedule}}
 		pool := newPool("general", 2, "a")

@@ -70,6 +70,20 @@ var _ = Describe("a failed machine", func() {
 		Expect(bad).To(HaveLen(1))
 	}, Entry("to the next revision", "2"), Entry("back", "1"))
 
+	It("is not made again in a zone that has healthy new machines too", func() {
+		c := settled(newPool("general", 4))
+		c.pool().MachineImage.Version = "2"
+		c.until(func() bool { return len(c.names(running, c.onImage("2"))) == 2 })
+		c.neverJoin = "2"
+		c.until(c.halted)
+		c.run(30 * time.Minute)
+		Expect(c.kept()).To(HaveLen(1))
+		Expect(c.names(running)).To(And(HaveLen(4), Equal(c.names())))
+		c.neverJoin = ""
+		c.retry()
+		c.finish()
+	})
+
 	It("is outside the budget, and does not keep the next roll from being done", func() {
 		c, culprit := halted(newPool("general", 2))
 		c.pool().MachineImage.Version = "2"

@@ -366,6 +366,18 @@ var _ = Describe("a node with steps before its drain", func() {
 		Expect(l.nodeOf(name).Labels).To(HaveKey(corev1.LabelNodeExcludeBalancers))
 	})
 
+	It("is not removed in a zone of one if the manager dies as its replacement is ordered", func() {
+		l := settledWithPods(withHook(newPool("general", 1), ""))
+		originals := l.names()
+		l.pool().MachineImage.Version = "2"
+		for len(l.Sets) == 1 {
+			l.pass()
+		}
+		for l.Step() {
+		}
+		Expect(l.names()).To(And(HaveLen(2), ContainElements(originals)))
+	})
+
 	It("is never removed while the manager is down", func() {
 		l := settledWithPods(withHook(newPool("general", 3), v1alpha1.HookContinue))
 		l.pool().MachineImage.Version = "2"

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/furrow-dev/furrow/actuator/internal/plan/budget"
-
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/classes"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
@@ -85,5 +83,5 @@ func renderGroup(p *draft.Pool, g *draft.Group) []effect.Write {
 	repels := func(class string) bool { return rollout.Repels(p, g, class) }
 	g.Repel(repels(g.Class()))
 	g.Seal()
-	return g.SetWrites(repels, budget.Of(p), p.Halt != nil)
+	return g.SetWrites(repels, p.Halt != nil)
 }

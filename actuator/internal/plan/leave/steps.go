@@ -50,8 +50,6 @@ func Cleared(p *draft.Pool, machine world.Machine, cause record.Cause) bool {
 	// Another machine may have failed since the departure was recorded, and before the Node is cordoned.
 	case d.UnderWay() && (d.Step != record.Marking || budget.Of(p).BearsCordon(machine, cause)):
 		return prepare(p, machine)
-	case d.UnderWay():
-		takeBack(p, machine)
 	case d.Step == record.Recalling: // Tend ends that first.
 	case machine.Phase() == world.Unconfirmed: // Once cordoned, its Node would pass for one that has never taken pods.
 		p.AwaitReading(machine.Name)

@@ -57,11 +57,32 @@ func (g *Group) StopGrowth(set *world.Set) bool {
 	return metav1.HasLabel(set.ObjectMeta, world.LabelScaleUpDisabled)
 }
 
-// staysStopped reports whether a set must go on creating nothing. It may again once MCM has shrunk it, or will not and the pool has room.
-func (g *Group) staysStopped(set *world.Set, pool Around, halted bool) bool {
-	if !metav1.HasLabel(set.ObjectMeta, world.LabelScaleUpDisabled) || world.Count(set.Live) >= set.Size() {
-		return set == g.stopped
-	}
+// vacant reports whether a set still counts the machine that was taken out of it.
+func vacant(set *world.Set) bool {
+	return metav1.HasLabel(set.ObjectMeta, world.LabelScaleUpDisabled) && world.Count(set.Live) < set.Size()
+}
+
+// staysStopped reports whether a set must go on creating nothing. It may again once it has been shrunk, or if the group needs the machine.
+func (g *Group) staysStopped(set *world.Set, halted bool) bool {
 	shrinks := !g.md.Spec.Paused || !g.Observed() || g.SpecChanges
-	return set == g.stopped || (halted || set != g.WantedSet) && shrinks || pool.OverSurge() && (halted || pool.ExcessWillGo())
+	return set == g.stopped || vacant(set) && ((halted || set != g.WantedSet) && shrinks || g.md.Spec.Paused && g.hasSurplus())
+}
+
+func (g *Group) hasSurplus() bool {
+	return len(g.Active()) > 1 && g.SetReplicas > g.Replicas()-g.Record.Padding
+}
+
+// DropVacancy begins a step that takes a vacant place out of a paused group's surge, and reports whether there is one. A halt's way back drops a set in which nothing serves.
+func (g *Group) DropVacancy(halted bool) bool {
+	i := slices.IndexFunc(g.Sets, vacant)
+	if i < 0 || halted && g.Sets[i].Ready() == 0 && g.ReadyOutside(g.BestOldSet()) == 0 || !g.WasParked() || !g.hasSurplus() || g.Busy() || !g.Observed() || g.SetReplicas != g.Kept() {
+		return false
+	}
+	if g.Padded() {
+		g.md.Spec.Replicas--
+		g.Record.Padding--
+	}
+	g.stepping = g.Sets[i].Name
+	g.keepSets()
+	return true
 }

@@ -25,10 +25,21 @@ func (g *Group) Add(count int32) {
 		// A paused MD gives all its replicas to a set that is alone, so the wanted one has to begin as a surge.
 		g.give(Share{Surge: max(g.SetReplicas+count-g.Replicas(), 0)}, true)
 		g.seed = count
+		g.HideSeed()
 		return
 	}
 	g.level(count)
 }
+
+// HideSeed keeps MCM from finishing the roll before the next pass has padded the group, if the new set begins with all the replicas.
+func (g *Group) HideSeed() {
+	if g.seed >= g.Replicas() {
+		g.stepping = seeding
+	}
+}
+
+// Seeding reports whether the group is in that step.
+func (g *Group) Seeding() bool { return g.stepping == seeding }
 
 // MayTakeOut reports whether TakeOut would remove just the chosen machine.
 func (g *Group) MayTakeOut() bool {

@@ -33,8 +33,6 @@ type Around interface {
 	OthersShort(*Group) bool
 	// OverSurge reports whether the pool may reach more machines than the budget allows.
 	OverSurge() bool
-	// ExcessWillGo reports whether that ends by itself.
-	ExcessWillGo() bool
 }
 
 // Park keeps a group from starting another replacement, while scaling and repair go on. Moving says that a move is changing its size.

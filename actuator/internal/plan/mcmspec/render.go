@@ -146,6 +146,7 @@ func (g *Group) onlyProven() bool {
 // seedWrite creates the set of the MD's template as MCM would, or grows an empty one.
 func (g *Group) seedWrite() effect.Write {
 	template := g.md.Spec.Template.DeepCopy()
+	delete(template.Annotations, v1alpha1.AnnotationStepping)
 	if g.WantedSet != nil {
 		grown := g.WantedSet.DeepCopy()
 		grown.Spec.Replicas, grown.Spec.Template.Spec = g.seed, template.Spec

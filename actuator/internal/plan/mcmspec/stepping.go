@@ -21,11 +21,16 @@ import (
 //     annotation, and so matches no set. MCM makes no set for a paused MD, and grows only the one that matches.
 //  2. Furrow lowers the machine's own set, and MCM has no set with which to make up for that.
 //  3. Once the machine terminates, the annotation and the surge go again.
+//
+// The same annotation hides a set from MCM while Furrow creates it, or takes a vacant place out of it.
+
+// seeding stands in place of a machine's name while a set is being created.
+const seeding = "(a new set)"
 
 // Stepping reports whether the group is removing one named machine from among several sets.
 func (g *Group) Stepping() bool { return g.stepping != "" }
 
-// SteppingFor names that machine, or nothing.
+// SteppingFor names that machine, or nothing. A step may also be for a set, which no machine is named like.
 func (g *Group) SteppingFor() string { return g.stepping }
 
 // Busy reports whether the stored MD or this plan is in the midst of a step or a change of size, during which no machine can be named.
@@ -71,22 +76,25 @@ func (g *Group) StepDown(machine world.Machine) {
 	g.keepSets()
 }
 
-// Step makes whichever of the other two writes is due. Without mayLower, it gives up a step that has yet to reach the set.
-func (g *Group) Step(mayLower bool) {
+// Step makes whichever of the other two writes is due. Without mayGoOn, it gives up a step that has yet to reach the set.
+func (g *Group) Step(mayGoOn bool) {
 	if g.MD.Spec.Template.Annotations[v1alpha1.AnnotationStepping] == "" {
 		return // This plan makes the first write.
 	}
 	i := slices.IndexFunc(g.Sets, func(set *world.Set) bool {
-		return slices.ContainsFunc(set.Live, func(machine world.Machine) bool { return machine.Name == g.stepping && machine.Chosen() })
+		return set.Name == g.stepping && vacant(set) ||
+			slices.ContainsFunc(set.Live, func(machine world.Machine) bool { return machine.Name == g.stepping && machine.Chosen() })
 	})
 	setLowered := g.SetReplicas < g.Kept() || g.SetReplicas <= g.Replicas()
-	switch {
+	switch unmade := g.Replicas() + g.Share().Surge - g.SetReplicas; {
+	case g.Seeding() && mayGoOn && g.WasParked() && g.OnWantedClass() && g.WantedSet.Size() == 0 && unmade > 0:
+		g.seed = unmade // The manager died before it had made the set.
 	case i < 0 || !g.WasParked():
 		g.endStepping()
 	case !g.Observed() || seq.Len(g.Sets[i].Live) > g.Sets[i].Size():
 	case setLowered:
 		g.endStepping() // MCM took another machine, as it does for one that it preserves.
-	case !mayLower:
+	case !mayGoOn:
 		g.endStepping()
 	default:
 		lowered := g.Sets[i].DeepCopy()

@@ -40,7 +40,11 @@ func usable(p *draft.Pool, g *draft.Group) bool {
 // aboutToRoll reports whether a new machine in the group would be outdated at once, and hold up its roll.
 func aboutToRoll(p *draft.Pool, g *draft.Group) bool {
 	onTrial := trial.Soaking(p) && trial.CanaryGroup(p).WantedSet.Size() > 0
-	return !g.OnWantedClass() && p.Halt == nil && len(p.Holds) == 0 && !onTrial
+	// No canary can begin while a dropped zone lacks ready machines, and only a move gives it those.
+	awaitsMove := trial.NeedsCanary(p) && p.Any(func(other *draft.Group) bool {
+		return other.Retiring && other.Ready < other.Desired() || slices.ContainsFunc(other.Moves, func(m *draft.Move) bool { return m.From.Retiring && !m.CostsReady() })
+	})
+	return !g.OnWantedClass() && p.Halt == nil && len(p.Holds) == 0 && !onTrial && !awaitsMove
 }
 
 // FirstUsable returns a zone's best group that can take a machine now, or nil. With unlike, it passes over that group's market.

@@ -30,7 +30,9 @@ func (s steering) probe(g *draft.Group, surge int32) {
 		g.Unpad()
 	case g.MayProbe(size) && count > 0:
 		s.advance(g)
-		g.Probe(count)
+		if g.Probe(count); g.Line.ByName {
+			g.HideSeed()
+		}
 	default:
 		s.awaitBudget(g)
 	}

@@ -115,11 +115,15 @@ func (s steering) awaitsLine(g *draft.Group) bool {
 	return true
 }
 
-// mayStep reports whether a group's step is still within the budget, if its machine goes for a roll.
+// mayStep reports whether a group's step may go on. One that is for a roll must still be unheld, and within the budget.
 func (s steering) mayStep(g *draft.Group) bool {
-	victim := g.Find(g.SteppingFor())
-	if victim == nil || victim.Annotations[v1alpha1.AnnotationLeaving] != string(record.CauseRolling) {
+	victim, unheld := g.Find(g.SteppingFor()), s.Mode() == draft.ModeActive && len(s.Holds) == 0 && s.Halt == nil
+	switch {
+	case g.Seeding():
+		return unheld && g.Open()
+	case victim == nil || victim.Annotations[v1alpha1.AnnotationLeaving] != string(record.CauseRolling):
 		return true
+	default:
+		return unheld && (!victim.Ready() || s.ledger.ForNamed(g) >= 0)
 	}
-	return s.Mode() == draft.ModeActive && len(s.Holds) == 0 && s.Halt == nil && (!victim.Ready() || s.ledger.ForNamed(g) >= 0)
 }

@@ -36,7 +36,7 @@ func Steer(p *draft.Pool) {
 	}
 	unserved := seq.Count(order, contends)
 	for _, g := range order {
-		if !s.awaitsLine(g) {
+		if dropping := p.Mode() == draft.ModeActive && g.DropVacancy(p.Halt != nil); !dropping && !s.awaitsLine(g) {
 			s.steer(g, unserved)
 		}
 		unserved -= seq.OneIf(contends(g))

@@ -105,7 +105,7 @@ func moveBetweenZones(p *draft.Pool, count int32) {
 		p.Block(onAll...)
 		return
 	}
-	onServing, held := holds.ByPerson(p), false
+	onServing, forCanary, held := holds.ByPerson(p), canaryHolds(p), false
 	for _, from := range seq.Where(p.Groups, func(g *draft.Group) bool { return g.Surplus > 0 && g.Resizable() }) {
 		for _, l := range seq.Where(lossesOf(p, from), func(l loss) bool { return l.standing != missing }) {
 			if count == 0 || from.Surplus == 0 {
@@ -113,6 +113,10 @@ func moveBetweenZones(p *draft.Pool, count int32) {
 			}
 			if len(onServing) > 0 && !from.Evacuated && (l.disturbs() || !from.OneSet()) {
 				held = true
+				continue
+			}
+			// The canary may be waiting for the budget that a machine out of service has used up.
+			if len(forCanary) > 0 && (l.standing >= serving || !from.OneSet() || !from.Retiring) {
 				continue
 			}
 			z, to := zoneWithRoom(p)
@@ -127,9 +131,13 @@ func moveBetweenZones(p *draft.Pool, count int32) {
 			}
 		}
 	}
-	if count > 0 && held {
+	switch {
+	case count == 0:
+	case len(forCanary) > 0:
+		p.Block(forCanary...)
+	case held:
 		p.Block(onServing...)
-	} else if count > 0 {
+	default:
 		p.Block(v1alpha1.Blocker{
 			Reason: v1alpha1.BlockerWaitingForBudget, Message: fmt.Sprintf("%d more to move between zones or fallbacks", count), Remedy: "see the other blockers, or raise maxSurge",
 		})
@@ -144,11 +152,17 @@ func rollHolds(p *draft.Pool) []v1alpha1.Blocker {
 		return []v1alpha1.Blocker{holds.ByHalt(p)}
 	case seq.Count(p.Holds, holds.IsByPerson) < seq.Len(p.Holds):
 		return p.Holds
-	case trial.Soaking(p) || trial.NeedsCanary(p) && p.Any(func(g *draft.Group) bool { return g.Open() && g.Old() > 0 && g.Surplus == 0 }):
-		return slices.Concat(p.Holds, []v1alpha1.Blocker{{Reason: v1alpha1.BlockerCanarySoaking, Message: "machines change zones once the canary has passed"}})
 	default:
 		return nil
 	}
+}
+
+// canaryHolds keeps serving machines from changing zones until the canary has passed.
+func canaryHolds(p *draft.Pool) []v1alpha1.Blocker {
+	if trial.Soaking(p) || trial.NeedsCanary(p) && p.Any(func(g *draft.Group) bool { return g.Open() && g.Old() > 0 && g.Surplus == 0 }) {
+		return slices.Concat(p.Holds, []v1alpha1.Blocker{{Reason: v1alpha1.BlockerCanarySoaking, Message: "machines change zones once the canary has passed"}})
+	}
+	return nil
 }
 
 // zoneWithRoom returns the neediest zone that can take a machine, and its group that does.
