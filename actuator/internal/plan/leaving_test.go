@@ -285,6 +285,17 @@ var _ = Describe("a node with steps before its drain", func() {
 		Expect(l.events).NotTo(ContainElement(HaveField("Reason", "NodeStaying")))
 	}, causesOfLeaving)
 
+	It("stays leaving while a new manager asks the API server for its version", func() {
+		pool := withHook(withBudget(newPool("general", 2), 0, 1), "")
+		pool.KubernetesVersion = "1.33.0"
+		l := settledWithPods(pool)
+		l.pool().KubernetesVersion = "1.34.3"
+		l.until(func() bool { return len(l.asked()) > 0 })
+		l.view = target.View{}
+		l.react()
+		Expect(l.events).NotTo(ContainElement(HaveField("Reason", "NodeStaying")))
+	})
+
 	It("waits past its hook's timeout, and says so", func() {
 		l := settledWithPods(withHook(newPool("general", 2), ""))
 		l.pool().MachineImage.Version = "2"

@@ -17,7 +17,7 @@ var _ = suite.Story("second-look", func(s *framework.Story) {
 	s.WatchBudget("general", 3, 2)
 	rollToCanary := func(from, to string) {
 		s.Edit(w, withImage(to))
-		s.Await(w, And(haveCounts(1, 0), framework.HaveBlocker("general", v1alpha1.BlockerWaitingForApproval, "furrow promote")))
+		s.Await(w, And(restWithUpToDate(1), framework.HaveBlocker("general", v1alpha1.BlockerWaitingForApproval, "furrow promote")))
 		s.Consistently(s.VMs, 5*time.Second).Should(ConsistOf(runImage(from), runImage(to)))
 	}
 

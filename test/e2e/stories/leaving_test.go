@@ -50,7 +50,7 @@ var _ = suite.Story("long-job", func(s *framework.Story) {
 	left := s.WatchDepartures(3)
 
 	s.Edit(w, withImage("2.0"))
-	s.Await(w, And(haveCounts(1, 0), HaveField("Status.Outdated", int32(2)),
+	s.Await(w, And(restWithUpToDate(1), HaveField("Status.Outdated", int32(2)),
 		framework.HaveBlocker("general", v1alpha1.BlockerProtected, busy, "/job"), framework.HaveBlocker("general", v1alpha1.BlockerProtected, forever, "/endless")))
 	s.Consistently(s.Nodes, 5*time.Second).Should(And(HaveLen(3), HaveEach(beUnmarked())))
 	s.Expect(left.Names()).To(HaveExactElements(idle))
@@ -58,7 +58,7 @@ var _ = suite.Story("long-job", func(s *framework.Story) {
 	s.Logf("the job ends")
 	s.Expect(undisturbed(s, job)()).To(BeTrue())
 	s.Expect(s.Target.Delete(s.Ctx, job)).To(Succeed())
-	s.Await(w, And(haveCounts(2, 0), HaveField("Status.Outdated", int32(1))))
+	s.Await(w, And(restWithUpToDate(2), HaveField("Status.Outdated", int32(1))))
 	s.Expect(nodeNamed(s, forever)).To(beUnmarked())
 	s.Expect(undisturbed(s, endless)()).To(BeTrue())
 

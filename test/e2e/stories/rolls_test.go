@@ -29,8 +29,9 @@ func haveHalted(reason v1alpha1.BlockerReason, parts ...string) OmegaMatcher {
 		framework.HaveBlocker("general", reason, parts...))
 }
 
-func haveCounts(upToDate, terminating int32) OmegaMatcher {
-	return And(HaveField("Status.UpToDate", upToDate), HaveField("Status.Terminating", terminating))
+// restWithUpToDate matches a Worker that has so many new machines, and none that terminates.
+func restWithUpToDate(upToDate int32) OmegaMatcher {
+	return And(HaveField("Status.UpToDate", upToDate), HaveField("Status.Terminating", BeZero()))
 }
 
 // onEachMachineEvent shows a check the namespace's Machines after every change.
@@ -227,7 +228,7 @@ var _ = suite.StoryAlone("hold, bad-pods and a balancer's delay", func(s *framew
 	}).Should(Succeed())
 	s.Expect(s.Sandbox.StartManager()).To(Succeed())
 
-	s.Expect(c.Await(tried, haveHalted(v1alpha1.BlockerCanaryFailed, c.Namespace+"/cart-"))).To(haveCounts(1, 0))
+	s.Expect(c.Await(tried, haveHalted(v1alpha1.BlockerCanaryFailed, c.Namespace+"/cart-"))).To(restWithUpToDate(1))
 	s.Expect(machineUIDs(s)).To(Equal(paused))
 
 	stopWatching()

@@ -39,7 +39,7 @@ func Tend(p *draft.Pool, g *draft.Group, set *world.Set, machine world.Machine) 
 // Taking it back for that would have a hook's owner do its work twice.
 func mayBeAskedAgain(p *draft.Pool, g *draft.Group, set *world.Set, machine world.Machine) bool {
 	if cause := p.Departure(machine).Cause; cause == record.CauseRolling || cause == record.CauseCanary {
-		if p.Mode() != draft.ModeActive || !g.Outdated(set, machine) || len(p.Holds) > 0 || p.Halt != nil {
+		if p.Mode() != draft.ModeActive || !g.Outdated(set, machine) || len(p.Holds) > 0 && !p.Checking || p.Halt != nil {
 			return false
 		}
 	}

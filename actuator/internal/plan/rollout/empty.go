@@ -54,8 +54,8 @@ func (s steering) refill(g *draft.Group) {
 		s.blockBudget(g)
 	}
 	// A roll that names its machines has taken the first ones out. With no set for the wanted class, MCM would give their replicas back to the old one.
-	if g.Open() && g.WasParked() && g.OnWantedClass() && g.Old() > 0 && g.WantedSet.Size() == 0 && s.Halt == nil && len(s.Holds) == 0 {
-		if count := size - g.SetReplicas - g.Terminating; count > 0 && g.MayAdd() {
+	if g.Open() && g.WasParked() && g.OnWantedClass() && g.Old() > 0 && g.WantedSet.Size() == 0 && s.Halt == nil && (len(s.Holds) == 0 || s.Checking) {
+		if count := size - g.SetReplicas - g.Terminating; count > 0 && len(s.Holds) == 0 && g.MayAdd() {
 			g.Add(count)
 		}
 		return

@@ -3,6 +3,8 @@ package rollout
 import (
 	"slices"
 
+	"github.com/furrow-dev/furrow/actuator/internal/plan/holds"
+
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec"
@@ -117,7 +119,7 @@ func (s steering) awaitsLine(g *draft.Group) bool {
 
 // mayStep reports whether a group's step may go on. One that is for a roll must still be unheld, and within the budget.
 func (s steering) mayStep(g *draft.Group) bool {
-	victim, unheld := g.Find(g.SteppingFor()), s.Mode() == draft.ModeActive && len(s.Holds) == 0 && s.Halt == nil
+	victim, unheld := g.Find(g.SteppingFor()), s.Mode() == draft.ModeActive && (len(s.Holds) == 0 || s.Checking && len(holds.ByPerson(s.Pool)) == 0) && s.Halt == nil
 	switch {
 	case g.Seeding():
 		return unheld && g.Open()

@@ -170,6 +170,12 @@ func (s steering) roll(g *draft.Group, share mcmspec.Share) {
 // awaitBudget parks a group until it can have a share. If an abandoned revision has left it machines that never
 // come up, it goes back to the class that works: those gaps may be what keeps the budget from coming free.
 func (s steering) awaitBudget(g *draft.Group) {
+	// A move keeps its surge until the pool is whole, and nothing but a roll replaces a machine that takes no pods.
+	barred := func(machine world.Machine) bool { return machine.Phase() == world.Barred }
+	if len(s.Moves) > 0 && g.OneSet() && g.Ready < g.Desired() && s.ledger.OthersShort(nil) && slices.ContainsFunc(g.Live, barred) {
+		s.roll(g, mcmspec.Share{Unavailable: 1})
+		return
+	}
 	best, mode := g.BestOldSet(), mcmspec.Stay
 	if g.WantedSet.Size() == 0 && best.Ready() > 0 && g.ReadyOutside(best) == 0 &&
 		slices.ContainsFunc(g.Active(), func(set *world.Set) bool { return set != best && anyFailed(s.Pool, g, set.Live) }) {

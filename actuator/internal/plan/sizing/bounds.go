@@ -59,7 +59,9 @@ func SetSizes(p *draft.Pool) {
 		joining, dropping = joining || !g.Retiring && g.Record.Joining, dropping || g.Retiring && g.AfterMoves() > 0
 	}
 	for _, z := range seq.Where(p.Zones, func(z *draft.Zone) bool { return z.Request != nil }) {
-		total, staying[z.Name] = total+*z.Request-staying[z.Name], *z.Request
+		// What the zone's bounds refuse must not count, or other zones would get it again in each pass.
+		granted := min(max(*z.Request, min(z.Minimum, staying[z.Name])), z.Maximum)
+		total, staying[z.Name] = total+granted-staying[z.Name], *z.Request
 	}
 	for _, z := range p.Zones {
 		minimum := z.Minimum
