@@ -14,9 +14,11 @@ type Departure struct {
 	// ProtectedSince is when the machine was first found protected while it was due to leave.
 	ProtectedSince metav1.Time `json:"protectedSince,omitzero"`
 	// Overruled is true once its protection has outlasted the pool's limit.
-	Overruled bool          `json:"overruled,omitempty"`
-	Step      DepartureStep `json:"step,omitempty"`
-	Cause     Cause         `json:"cause,omitempty"`
+	Overruled bool `json:"overruled,omitempty"`
+	// Ailing is true while MCM counts the machine as unhealthy though its Node is Ready. Nothing else says so once MCM has deleted it for a repair.
+	Ailing bool          `json:"ailing,omitempty"`
+	Step   DepartureStep `json:"step,omitempty"`
+	Cause  Cause         `json:"cause,omitempty"`
 	// Marked is when its Node was first seen with the marks, from which the hooks and the delay count.
 	Marked metav1.Time `json:"marked,omitzero"`
 	// Cleared is when the last wait ended. The drain's timeout counts from no earlier.

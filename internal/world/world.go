@@ -65,8 +65,9 @@ func Link(worker *v1alpha1.Worker, objects Objects) *World {
 	slices.SortFunc(groups, func(a, b *Group) int { return byAge(&a.MD.ObjectMeta, &b.MD.ObjectMeta) })
 	w.Loose = linkMachines(groups, linkSets(groups, objects.Sets), objects.Machines)
 	for _, machine := range w.Loose {
-		// The name and not the UID, so that a restored Worker deletes them too.
-		if machine.Kept() && machine.Labels[v1alpha1.LabelWorker] == worker.Name {
+		// Not by the UID, so that a Worker that was restored, or has adopted the class, deletes them too.
+		class := w.Classes[machine.Class()]
+		if machine.Kept() && (machine.Labels[v1alpha1.LabelWorker] == worker.Name || class != nil && Owns(worker, class)) {
 			w.Kept = append(w.Kept, machine)
 		}
 	}

@@ -84,6 +84,15 @@ var _ = Describe("a failed machine", func() {
 		c.finish()
 	})
 
+	DescribeTable("that has a Node is kept by default only where no autoscaler of another's may run", func(maximum int32, kept int) {
+		c := settled(autoscaled(newPool("general", 0), 2, maximum))
+		c.barTaintedNodes()
+		c.pool().MachineImage.Version = taintedImage
+		c.until(c.halted)
+		c.run(time.Minute)
+		Expect(c.kept()).To(HaveLen(kept))
+	}, Entry("in a pool of a fixed size", int32(2), 1), Entry("in one that can grow", int32(4), 0))
+
 	It("is outside the budget, and does not keep the next roll from being done", func() {
 		c, culprit := halted(newPool("general", 2))
 		c.pool().MachineImage.Version = "2"

@@ -239,6 +239,45 @@ var _ = Describe("a protected machine", func() {
 		Expect(l.evicted).NotTo(HaveKey(busy))
 	})
 
+	It("holds a shrink for maxTime once, however many are protected", func() {
+		l := settledWithPods(newPool("general", 4))
+		for _, name := range l.names() {
+			l.protectPod(name, "true")
+		}
+		*l.pool() = autoscaled(*l.pool(), 1, 1)
+		l.run(25 * time.Hour)
+		Expect(l.names()).To(HaveLen(1))
+	})
+
+	It("does not hold MCM's repair of a node that is Ready and unwell", func() {
+		l := settledWithPods(withHook(newPool("general", 2), ""))
+		name := l.names()[0]
+		l.protectPod(name, "true")
+		unwell := l.machine(name).DeepCopy()
+		unwell.Status.CurrentStatus.Phase = machinev1.MachineUnknown
+		Expect(l.Write(l.machine(name), unwell)).To(Succeed())
+		l.finish()
+		Expect(l.evicted).To(HaveKey(name))
+	})
+
+	It("is read in turns with very many others", func() {
+		l := settledWithPods(newPool("general", 130))
+		l.pool().MachineImage.Version = "2"
+		for _, name := range l.names() {
+			l.protectPod(name, "true")
+		}
+		l.react()
+		l.Now = l.Now.Add(time.Minute)
+		l.pass()
+		fresh := 0
+		for _, node := range l.view.Nodes {
+			if node.Protection.At.Equal(l.Now) {
+				fresh++
+			}
+		}
+		Expect([]int{len(l.view.Nodes), fresh}).To(Equal([]int{130, 100}))
+	})
+
 	It("is not passed over while the target cannot be read", func() {
 		l := settledWithPods(newPool("general", 3))
 		originals := l.names()

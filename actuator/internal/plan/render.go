@@ -72,9 +72,9 @@ func renderGroup(p *draft.Pool, g *draft.Group) []effect.Write {
 		if g.Configure(p.Spec, p.HasTarget(), autoscaledRoll); g.OnWantedClass() {
 			g.SetNodeTemplate(classes.NodeTemplate(p, g))
 		}
-		if _, maxTime, _ := p.Worker.Spec.ZoneOutage.Settings(); g.Outage == draft.Down || g.Outage == draft.Returning {
-			g.PutOffRepairs(maxTime)
-		}
+	}
+	if _, maxTime, _ := p.Worker.Spec.ZoneOutage.Settings(); g.Outage.Holds() {
+		g.PutOffRepairs(maxTime)
 	}
 	inUse := func(class string) bool { return slices.Contains(g.ClassesInUse(), class) }
 	if g.Record.Marked = seq.Where(g.Record.Marked, inUse); g.Record.Inherited != nil && !inUse(g.Record.Inherited.Class) {

@@ -63,9 +63,9 @@ var _ = Describe("a zone whose nodes are all NotReady", func() {
 		wait(c, 30*time.Minute)
 		c.reconnect()
 		c.cutOff(cut[0])
-		c.pool().Rollout.Paused = true
 		wait(c, 9*time.Minute)
 		Expect(c.names(c.inZone("a"))).To(Equal(cut))
+		Expect(c.status()).To(blockedUntil(v1alpha1.BlockerZoneOutage, c.Now.Add(time.Minute)))
 	})
 
 	It("does not blame a roll for the machine that cannot join there", func() {
@@ -124,14 +124,14 @@ var _ = Describe("an evacuated zone", func() {
 		Expect(*seen).To(Equal(extremes{most: 7, fewestReady: 6}))
 	}, Entry("in an ordinary pool", false), Entry("in a paused one", true))
 
-	It("is left though it is down, and its stand-ins then stay in its place", func() {
+	DescribeTable("is left though it is down, and the pool ends at its own size", func(minimum int32) {
 		c := settled(autoscaled(newPool("general", 0, "a", "b", "c"), 9, 30))
-		c.worker.Spec.ZoneOutage = &v1alpha1.ZoneOutage{Action: v1alpha1.OutageFailover}
+		c.pool().Minimum, c.worker.Spec.ZoneOutage = minimum, &v1alpha1.ZoneOutage{Action: v1alpha1.OutageFailover}
 		c.cutOff(c.names(c.inZone("b"))...)
 		c.run(5 * time.Minute)
 		c.worker.Spec.EvacuatedZones = []string{"b"}
-		c.run(5 * time.Minute)
+		c.run(10 * time.Minute)
 		Expect(c.done()).To(BeTrue())
-		Expect(c.perZone("a", "b", "c")).To(Equal([]int{5, 0, 4}))
-	})
+		Expect(c.names()).To(HaveLen(9))
+	}, Entry("at its minimum", int32(9)), Entry("above it", int32(3)))
 })

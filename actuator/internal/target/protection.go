@@ -1,7 +1,9 @@
 package target
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,4 +66,22 @@ func (r *reading) protection(node *corev1.Node, pods []corev1.Pod, keys []string
 		}
 	}
 	return found
+}
+
+// protectionsPerReading keeps a pool in which every node is protected from delaying the drains, and from loading the target.
+const protectionsPerReading = 100
+
+// takeTurns returns those of some nodes whose protection this reading looks at, the longest unread first. The others keep their last answer.
+func (r *reading) takeTurns(names []string, answers map[string]Node) (due []string) {
+	slices.SortFunc(names, func(a, b string) int {
+		return cmp.Or(r.before.Nodes[a].Protection.At.Compare(r.before.Nodes[b].Protection.At), cmp.Compare(a, b))
+	})
+	for _, name := range names {
+		if known := r.before.Nodes[name]; len(due) < protectionsPerReading || known.Protection.At.IsZero() {
+			due = append(due, name)
+		} else {
+			answers[name] = lasting(known, true)
+		}
+	}
+	return due
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -78,11 +77,20 @@ func (r *reading) failed(doing string, err error) string {
 
 // nodes reads the nodes of the query. It leaves out those for which time ran out, and the next reading takes them first.
 func (r *reading) nodes(ctx context.Context) map[string]Node {
-	names := slices.SortedFunc(maps.Keys(r.query.Nodes), func(a, b string) int {
+	var names, watched []string
+	for name, query := range r.query.Nodes {
+		if len(query.Protection) > 0 && onlyLasting(query, r.query.Changes[name]) {
+			watched = append(watched, name)
+		} else {
+			names = append(names, name)
+		}
+	}
+	slices.SortFunc(names, func(a, b string) int {
 		return cmp.Or(cmp.Compare(r.before.Nodes[a].State, r.before.Nodes[b].State), cmp.Compare(a, b))
 	})
 	var mu sync.Mutex
-	nodes := make(map[string]Node, len(names))
+	nodes := make(map[string]Node, len(r.query.Nodes))
+	names = append(names, r.takeTurns(watched, nodes)...)
 	var group errgroup.Group
 	group.SetLimit(nodesAtOnce)
 	for _, name := range names {

@@ -3,6 +3,7 @@ package target
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,7 +15,7 @@ import (
 	"github.com/furrow-dev/furrow/internal/targetclient"
 )
 
-// ServingNode is a Node that is Ready and not cordoned.
+// ServingNode is a Node that is Ready, and neither cordoned nor kept for a look.
 type ServingNode struct {
 	Name       string
 	ProviderID string
@@ -75,9 +76,11 @@ func servingNodes(ctx context.Context, connect func(context.Context) (*rest.Conf
 	}
 	selector := v1alpha1.LabelWorker + " in (" + strings.Join(workers, ",") + ")"
 	err = targetclient.EachNode(ctx, client, selector, func(node *corev1.Node) {
-		if targetclient.NodeReady(node) && !node.Spec.Unschedulable {
+		if targetclient.NodeReady(node) && !node.Spec.Unschedulable && !slices.ContainsFunc(node.Spec.Taints, isKept) {
 			nodes = append(nodes, ServingNode{Name: node.Name, ProviderID: node.Spec.ProviderID})
 		}
 	})
 	return nodes, err
 }
+
+func isKept(taint corev1.Taint) bool { return taint.Key == v1alpha1.TaintKept }

@@ -76,7 +76,7 @@ var _ = Describe("The controls of leaving", func() {
 		Eventually(current(s.worker)).Should(And(haveEntry("Zones", []string{"a"}), haveEvacuated()))
 	})
 
-	It("take a kept machine off the list of Nodes", func() {
+	It("keep a kept machine's Node listed until the Machine is gone, since MCM would delete the VM with it", func() {
 		m.newGroup()
 		m.newNode("good", corev1.ConditionTrue)
 		m.newNode("bad", corev1.ConditionFalse)
@@ -87,6 +87,8 @@ var _ = Describe("The controls of leaving", func() {
 			delete(machine.Labels, "name")
 			annotate(machine, furrowv1.AnnotationKept, "2026-01-01T12:00:00Z")
 		})
-		Eventually(current(m.infra)).Should(m.list("good"))
+		m.newNode("next", corev1.ConditionTrue)
+		m.newMachine("next", machinev1.MachineRunning)
+		Eventually(current(m.infra)).Should(m.list("bad", "good", "next"))
 	})
 })

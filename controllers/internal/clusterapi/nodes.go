@@ -98,12 +98,7 @@ func (n *nodeReader) read(ctx context.Context, infra metav1.Object, worker *furr
 		}
 		// Cluster API deletes, undrained, a Node that leaves the list. So a Node
 		// leaves only when it is dead and an uncached read finds no Machine for it.
-		// The exception is a kept machine, which is out of service and no replica any more.
-		if kept, err := n.isKept(ctx, worker.Namespace, node.name); err != nil {
-			return nil, err
-		} else if kept {
-			continue
-		}
+		// That holds for a kept machine too, since MCM deletes the Machine of a Node that is deleted.
 		keep := node.ready
 		if !keep {
 			if keep, err = n.anyLeft(ctx, worker.Namespace, client.MatchingLabels{machinev1.NodeLabelKey: node.name}, "Machine"); err != nil {

@@ -54,18 +54,5 @@ func (d door) machines(ctx context.Context, worker *furrowv1.Worker, pool string
 	for _, group := range slices.Concat(linked.Groups, linked.Foreign) {
 		machines = slices.AppendSeq(machines, group.Machines())
 	}
-	// A Machine is marked as kept a moment before its set lets go of it, or after.
-	return slices.DeleteFunc(machines, func(m world.Machine) bool { return markedKept(m.Machine) }), nil
-}
-
-func markedKept(machine *machinev1.Machine) bool { return annotated(machine, furrowv1.AnnotationKept) }
-
-// isKept reports whether a Node belongs to kept Machines only. It reads uncached, since a cloud may have given the
-// Node's name to a new machine, and Cluster API deletes the Node on this answer.
-func (d door) isKept(ctx context.Context, namespace, node string) (bool, error) {
-	var machines machinev1.MachineList
-	if err := d.uncached.List(ctx, &machines, client.InNamespace(namespace), client.MatchingLabels{machinev1.NodeLabelKey: node}); err != nil {
-		return false, fmt.Errorf("listing the Machines of node %s: %w", node, err)
-	}
-	return len(machines.Items) > 0 && !slices.ContainsFunc(machines.Items, func(m machinev1.Machine) bool { return !markedKept(&m) }), nil
+	return machines, nil
 }

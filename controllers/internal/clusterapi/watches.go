@@ -143,6 +143,5 @@ func nodeMayHaveChanged(e event.UpdateEvent) bool {
 	before, after := e.ObjectOld.(*machinev1.Machine), e.ObjectNew.(*machinev1.Machine)
 	return before.Labels[machinev1.NodeLabelKey] != after.Labels[machinev1.NodeLabelKey] ||
 		before.Status.CurrentStatus.Phase != after.Status.CurrentStatus.Phase ||
-		markedKept(before) != markedKept(after) ||
 		len(before.Status.Conditions) != len(after.Status.Conditions)
 }

@@ -3,11 +3,8 @@ package draft
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
-
-	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -95,19 +92,8 @@ func (p *Pool) AwaitTarget(blocker v1alpha1.Blocker) {
 	}
 }
 
-// AwaitReading waits for an answer that comes within moments. Meanwhile status keeps what it says of a machine's steps, if
-// one is named, so that a restart of the manager does not show in it. Package report names the wait if there is no other.
-func (p *Pool) AwaitReading(machine string) {
-	p.Awaiting, p.Query.Eager = true, true
-	steps := []v1alpha1.BlockerReason{v1alpha1.BlockerProtected, v1alpha1.BlockerWaitingForHook, v1alpha1.BlockerDeregistering}
-	for i := range p.Worker.Status.Pools {
-		if shown := &p.Worker.Status.Pools[i]; shown.Name == p.Name {
-			p.Block(seq.Where(shown.Blockers, func(blocker v1alpha1.Blocker) bool {
-				return blocker.Machine == machine && slices.Contains(steps, blocker.Reason)
-			})...)
-		}
-	}
-}
+// AwaitReading waits for an answer that comes within moments. Package report names that wait only if there is no other, so that a restart of the manager does not show in status.
+func (p *Pool) AwaitReading() { p.Awaiting, p.Query.Eager = true, true }
 
 // Lingers reports whether something that began then has taken longer than one of MCM's steps.
 func (p *Pool) Lingers(since time.Time) bool { return p.Reached(since.Add(promptStep)) }
@@ -158,10 +144,14 @@ func (p *Pool) BlockPreserved(machine world.Machine, then string) {
 
 // OutageOf names the wait for a group's zone, which is down.
 func (p *Pool) OutageOf(g *Group, message string) v1alpha1.Blocker {
-	_, maxTime, _ := p.Worker.Spec.ZoneOutage.Settings()
+	_, maxTime, recovery := p.Worker.Spec.ZoneOutage.Settings()
 	since := g.Record.Outage.Since
+	end := since.Add(maxTime)
+	if well := g.Record.Outage.WellSince; !well.IsZero() && well.Add(recovery).Before(end) {
+		end = well.Add(recovery)
+	}
 	blocker := v1alpha1.Blocker{
-		Reason: v1alpha1.BlockerZoneOutage, Since: since, Until: new(record.Stamp(since.Add(maxTime))), Message: message + " before " + text.Time(since.Add(maxTime)),
+		Reason: v1alpha1.BlockerZoneOutage, Since: since, Until: new(record.Stamp(end)), Message: message + " before " + text.Time(end),
 		Remedy: "wait for the zone, or set zoneOutage.action to Ignore, which has MCM replace the nodes",
 	}
 	if p.AllDark {

@@ -68,6 +68,9 @@ const (
 	Lapsed
 )
 
+// Holds reports whether the zone's dark nodes are kept from being replaced.
+func (o Outage) Holds() bool { return o == Down || o == Returning }
+
 // Group is one pool in one zone, or one of its fallbacks there.
 type Group struct {
 	*mcmspec.Group

@@ -25,13 +25,20 @@ func Culprit(p *draft.Pool, g *draft.Group) bool {
 		return false
 	}
 	machine := g.WantedSet.Live[i]
-	if !machine.Starting() || machine.Phase() == world.Restoring || !machine.HasVM() || machine.DueForRepair() || machine.Interrupted() || !wanted(p, machine) {
+	if !machine.Starting() || machine.Phase() == world.Restoring || !machine.HasVM() || machine.DueForRepair() || machine.Interrupted() || !wanted(p, machine) ||
+		upsetsAutoscaler(p, machine) {
 		return false
 	}
 	if g.StopGrowth(g.WantedSet) {
 		detach(p, g, g.WantedSet, machine, "it has halted the roll")
 	}
 	return true
+}
+
+// upsetsAutoscaler reports whether a machine that nobody has asked to keep could stop Gardener's autoscaler, which fails on a Node whose Machine has no set.
+func upsetsAutoscaler(p *draft.Pool, machine world.Machine) bool {
+	return p.Spec.KeepFailed == nil && machine.NodeReady() != nil && !p.Worker.Spec.ManagesAutoscaler() &&
+		slices.ContainsFunc(p.Worker.Spec.Pools, func(pool v1alpha1.Pool) bool { return pool.Maximum > pool.Minimum })
 }
 
 // wanted is false for a machine that a person or the plan is about to remove.

@@ -27,7 +27,7 @@ type Owed struct {
 func CatchUp(p *draft.Pool, g *draft.Group, machine world.Machine, node target.Node) Owed {
 	d := p.Departure(machine)
 	unwell := node.State == target.NodeNotReady || node.State == target.NodeAbsent || !node.ReadOnlySince.IsZero() || machine.NodeReady() == nil
-	if unwell || machine.Forced() || exempt(p, machine) || neverServed(g, machine, node) {
+	if unwell || d.Ailing || machine.Forced() || exempt(p, machine) || neverServed(g, machine, node) {
 		return Owed{Cleared: d.Cleared.Time}
 	}
 	protection := ProtectionOf(p, machine)

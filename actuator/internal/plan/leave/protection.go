@@ -76,7 +76,7 @@ func ProtectionOf(p *draft.Pool, machine world.Machine) Protection {
 		p.Block(draft.NodeFailure(machine, node.Error))
 		return Unreadable
 	case seemsProtected(machine, d):
-		p.AwaitReading(machine.Name)
+		awaitReading(p, machine)
 		return Protected
 	default:
 		return Unread

@@ -3,8 +3,6 @@ package leave
 import (
 	"fmt"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
@@ -15,10 +13,15 @@ import (
 
 // Tend takes back the departure of a machine that stays after all, and stops the clock of its protection. All deciders must have had their turn.
 func Tend(p *draft.Pool, g *draft.Group, set *world.Set, machine world.Machine) {
-	if !metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.AnnotationDeparture) || machine.Terminating() || p.Mode() == draft.ModeDeleted || p.Worker.Spec.Hibernated {
+	phase, d := machine.Phase(), p.Departure(machine)
+	ailing := phase == world.Unhealthy && !machine.Dark()
+	if d == (record.Departure{}) && !ailing || machine.Terminating() || p.Mode() == draft.ModeDeleted || p.Worker.Spec.Hibernated {
 		return
 	}
-	d := p.Departure(machine)
+	if d.Ailing != ailing {
+		d.Ailing = ailing
+		p.SetDeparture(machine, d)
+	}
 	switch {
 	case d.Step == record.Recalling:
 		recall(p, machine)
@@ -31,7 +34,7 @@ func Tend(p *draft.Pool, g *draft.Group, set *world.Set, machine world.Machine) 
 			p.AskNode(machine, target.NodeQuery{Protection: keys})
 		}
 	default:
-		p.SetDeparture(machine, record.Departure{Recalls: d.Recalls})
+		p.SetDeparture(machine, record.Departure{Ailing: d.Ailing, Recalls: d.Recalls})
 	}
 }
 
@@ -66,7 +69,7 @@ func recall(p *draft.Pool, machine world.Machine) {
 			return
 		}
 	}
-	p.SetDeparture(machine, record.Departure{ProtectedSince: d.ProtectedSince, Overruled: d.Overruled, Recalls: d.Recalls + 1})
+	p.SetDeparture(machine, record.Departure{ProtectedSince: d.ProtectedSince, Overruled: d.Overruled, Ailing: d.Ailing, Recalls: d.Recalls + 1})
 	p.Block(unmarking(machine))
 }
 

@@ -3,8 +3,11 @@ package leave
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
 
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/budget"
@@ -16,11 +19,15 @@ import (
 	"github.com/furrow-dev/furrow/internal/world"
 )
 
-// step names what a marked node still waits for, and adds to the Events of its end.
-type step func(p *draft.Pool, machine world.Machine, node target.Node, since time.Time) (waits []v1alpha1.Blocker, events []effect.Event)
+// step is one thing that a marked node waits for.
+type step struct {
+	reason v1alpha1.BlockerReason
+	// await names what the node still waits for, and the Events of the step's end.
+	await func(p *draft.Pool, machine world.Machine, node target.Node, since time.Time) (waits []v1alpha1.Blocker, events []effect.Event)
+}
 
 // steps run side by side, from when the Node has its marks. A new step before a drain is an entry here, and a setting in Drain.HasSteps.
-var steps = []step{awaitHooks, awaitLoadBalancers}
+var steps = []step{{v1alpha1.BlockerWaitingForHook, awaitHooks}, {v1alpha1.BlockerDeregistering, awaitLoadBalancers}}
 
 // Cleared reports whether a machine may be deleted now, and otherwise takes it one step further and names its wait.
 // The caller must have found room in the budget, and must ask again in each pass: a departure that nobody asks for is taken back.
@@ -40,7 +47,7 @@ func Cleared(p *draft.Pool, machine world.Machine, cause record.Cause) bool {
 	// A mark proves that an earlier pass has read the node. Without that, a manager that keeps dying would never get further.
 	case protection == Unread && !machine.Chosen() && !d.UnderWay():
 		p.Machines.KeepChosen(machine)
-		p.AwaitReading(machine.Name)
+		awaitReading(p, machine)
 		return false
 	case d.Step == record.Staying && !hasSteps(p, machine):
 		return true
@@ -52,7 +59,7 @@ func Cleared(p *draft.Pool, machine world.Machine, cause record.Cause) bool {
 		return prepare(p, machine)
 	case d.Step == record.Recalling: // Tend ends that first.
 	case machine.Phase() == world.Unconfirmed: // Once cordoned, its Node would pass for one that has never taken pods.
-		p.AwaitReading(machine.Name)
+		awaitReading(p, machine)
 	case !budget.Of(p).BearsCordon(machine, cause):
 		p.Block(v1alpha1.Blocker{
 			Reason: v1alpha1.BlockerWaitingForBudget, Machine: machine.Name, Remedy: "see the other blockers, or raise maxUnavailable",
@@ -99,21 +106,21 @@ func prepare(p *draft.Pool, machine world.Machine) bool {
 		d.Step, d.Marked = record.Preparing, record.Stamp(p.Now.Add(time.Second))
 		p.SetDeparture(machine, d)
 	}
-	var waits []v1alpha1.Blocker
 	var events []effect.Event
+	made := true
 	for _, step := range steps {
-		more, told := step(p, machine, node, d.Marked.Time)
-		waits, events = append(waits, more...), append(events, told...)
+		waits, told := step.await(p, machine, node, d.Marked.Time)
+		for _, wait := range waits {
+			wait.Reason, wait.Machine, wait.Since = step.reason, machine.Name, d.Marked
+			p.Block(wait)
+		}
+		made, events = made && len(waits) == 0, append(events, told...)
 	}
-	for _, wait := range waits {
-		wait.Machine, wait.Since = machine.Name, d.Marked
-		p.Block(wait)
-	}
-	if len(waits) == 0 {
+	if made {
 		d.Step, d.Cleared = record.Prepared, record.Stamp(p.Now)
 		p.SetDeparture(machine, d, events...)
 	}
-	return len(waits) == 0
+	return made
 }
 
 // order has a Node's marks set or taken off, and reports whether they were seen so. Until then it names the wait.
@@ -130,11 +137,22 @@ func order(p *draft.Pool, machine world.Machine, marks target.Departure, wait v1
 	case failure != "":
 		p.Block(draft.NodeFailure(machine, failure))
 	case node.State == target.NodeUnread && p.Target.Error == "" && p.Departure(machine).Step == record.Preparing:
-		p.AwaitReading(machine.Name)
+		awaitReading(p, machine)
 	default:
 		p.AwaitTarget(wait)
 	}
 	return node, false
+}
+
+// awaitReading waits for the answer about a machine's Node, and meanwhile repeats what status says of its steps.
+func awaitReading(p *draft.Pool, machine world.Machine) {
+	p.AwaitReading()
+	for i := range p.Worker.Status.Pools {
+		p.Block(seq.Where(p.Worker.Status.Pools[i].Blockers, func(shown v1alpha1.Blocker) bool {
+			return shown.Machine == machine.Name &&
+				(shown.Reason == v1alpha1.BlockerProtected || slices.ContainsFunc(steps, func(s step) bool { return s.reason == shown.Reason }))
+		})...)
+	}
 }
 
 func awaitHooks(p *draft.Pool, machine world.Machine, node target.Node, since time.Time) (waits []v1alpha1.Blocker, events []effect.Event) {
@@ -142,8 +160,8 @@ func awaitHooks(p *draft.Pool, machine world.Machine, node target.Node, since ti
 		key, timeout := v1alpha1.AnnotationHookPrefix+hook.Name, hook.Timeout.Or(v1alpha1.DefaultHookTimeout)
 		answer, end := node.Annotations[key], since.Add(timeout)
 		wait := v1alpha1.Blocker{
-			Reason: v1alpha1.BlockerWaitingForHook, Message: fmt.Sprintf("the drain of node %s waits for hook %s", machine.Node(), hook.Name),
-			Remedy: fmt.Sprintf("wait for its owner, or run: kubectl annotate --overwrite node %s %s=%s", machine.Node(), key, v1alpha1.HookDone),
+			Message: fmt.Sprintf("the drain of node %s waits for hook %s", machine.Node(), hook.Name),
+			Remedy:  fmt.Sprintf("wait for its owner, or run: kubectl annotate --overwrite node %s %s=%s", machine.Node(), key, v1alpha1.HookDone),
 		}
 		if answer != v1alpha1.HookRequested {
 			wait.Message += fmt.Sprintf(", which says %q and not %q", text.ShortenValue(answer), v1alpha1.HookDone)
@@ -169,7 +187,7 @@ func awaitLoadBalancers(p *draft.Pool, machine world.Machine, _ target.Node, sin
 	delay := p.Policy.Drain.DeregistrationDelay.Or(0)
 	if end := since.Add(delay); delay > 0 && !p.Reached(end) {
 		return []v1alpha1.Blocker{{
-			Reason: v1alpha1.BlockerDeregistering, Until: new(record.Stamp(end)), Remedy: "wait, or shorten drain.deregistrationDelay",
+			Until: new(record.Stamp(end)), Remedy: "wait, or shorten drain.deregistrationDelay",
 			Message: fmt.Sprintf("node %s is leaving the load balancers, and is drained at %s", machine.Node(), text.Time(end)),
 		}}, nil
 	}

@@ -172,8 +172,9 @@ func (g *Group) Repel(repel bool) { g.SetNodeTemplate(WithRepelling(g.NodeTempla
 
 // PutOffRepairs keeps MCM from replacing the group's unhealthy machines for some time, if that is longer than the pool's own.
 func (g *Group) PutOffRepairs(length time.Duration) {
-	timeout := g.md.Spec.Template.Spec.MachineHealthTimeout
-	timeout.Duration = max(timeout.Duration, length)
+	if timeout := healthTimeoutOf(&g.md.Spec.Template); timeout != nil {
+		timeout.Duration = max(timeout.Duration, length)
+	}
 }
 
 func isRepelling(taint corev1.Taint) bool { return taint.Key == v1alpha1.TaintOutdated }

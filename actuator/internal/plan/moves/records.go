@@ -90,7 +90,7 @@ func Start(p *draft.Pool, from, to *draft.Group, machine world.Machine, name rec
 	// A move holds a part of the budget, so none begins for a machine that could not go.
 	switch leave.ProtectionOf(p, machine) {
 	case leave.Unread:
-		p.AwaitReading(machine.Name)
+		p.AwaitReading()
 		p.AboutToMove = true
 		return Unread
 	case leave.Protected, leave.Unreadable:

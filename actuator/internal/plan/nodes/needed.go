@@ -56,7 +56,7 @@ func neededIn(p *draft.Pool, g *draft.Group) (needed map[string]bool) {
 		}
 	}
 	// An autoscaler removes a node that stays unready, and these may only be cut off.
-	if g.Outage == draft.Down && !g.Retiring {
+	if g.Outage.Holds() && !g.Retiring {
 		for _, machine := range seq.Where(g.Live, world.Machine.Dark) {
 			needed[machine.Name] = machine.Node() != ""
 		}

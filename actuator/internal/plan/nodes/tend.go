@@ -24,7 +24,7 @@ func Tend(p *draft.Pool, g *draft.Group, machine world.Machine) {
 	reportCordon(p, machine)
 	if machine.Starting() {
 		p.Block(WhyStarting(p, g, machine))
-	} else if !machine.Ready() && (len(p.Outages) == 0 || g.Outage != draft.Down || g.Evacuated) {
+	} else if !machine.Ready() && (len(p.Outages) == 0 || !g.Outage.Holds() || !machine.Dark() || g.Evacuated) {
 		p.Block(unhealthy(machine))
 	}
 }

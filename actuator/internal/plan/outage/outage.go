@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/furrow-dev/furrow/internal/world"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
@@ -134,9 +136,11 @@ func (z *zone) title() string {
 func nameOutages(p *draft.Pool, zones []*zone) {
 	for _, z := range zones {
 		i := slices.IndexFunc(p.Groups, func(g *draft.Group) bool {
-			return g.Record.Zone == z.name && g.Outage == draft.Down && !g.Evacuated && g.Ready < seq.Len(g.Live)
+			return g.Record.Zone == z.name && !g.Evacuated &&
+				(g.Outage == draft.Down && g.Ready < seq.Len(g.Live) || g.Outage == draft.Returning && slices.ContainsFunc(g.Live, world.Machine.Dark))
 		})
-		if i < 0 {
+		// Nothing is written to a broken pool, so nothing holds its nodes.
+		if i < 0 || p.Broken != nil {
 			continue
 		}
 		p.Outages = append(p.Outages, p.OutageOf(p.Groups[i], fmt.Sprintf("%d of the Worker's %d nodes in %s do not serve; they may only be cut off, so none is replaced",

@@ -113,7 +113,7 @@ func (s steering) awaitsLine(g *draft.Group) bool {
 	if !g.Line.Unread || g.WasRolling() || !begins && (g.State != draft.Picking || len(g.Line.Next) > 0) {
 		return false
 	}
-	s.AwaitReading("")
+	s.AwaitReading()
 	return true
 }
 

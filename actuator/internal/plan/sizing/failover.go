@@ -21,6 +21,10 @@ func Failover(p *draft.Pool) {
 	action, _, _ := p.Worker.Spec.ZoneOutage.Settings()
 	well := seq.Where(p.Zones, func(z *draft.Zone) bool { return z.Groups[0].Outage == draft.NoOutage })
 	if action != v1alpha1.OutageFailover || len(well) == len(p.Zones) {
+		// While a zone is being left the pool keeps its size, which would undo the request.
+		if p.Any(func(g *draft.Group) bool { return g.Retiring && g.Desired() > 0 }) {
+			return
+		}
 		for _, z := range seq.Where(p.Zones, func(z *draft.Zone) bool { return z.StandIns() > 0 }) {
 			z.Groups[0].Event("StandInsReturned", fmt.Sprintf("Making zone %s of pool %s smaller by %d, which stood in for a zone that was down", z.Name, p.Name, z.StandIns()))
 			setStandIns(p, z, 0)

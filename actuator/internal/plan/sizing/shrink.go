@@ -27,6 +27,10 @@ func shrink(p *draft.Pool, count int32, allowed func(loss) bool) {
 		losses := lossesOf(p, g)
 		able := seq.Where(losses[:min(int(g.Surplus), len(losses))], allowed)
 		open += seq.Len(able)
+		// Each protection's time runs from now, and not only once the machines before it have gone.
+		for _, l := range seq.Where(able, func(l loss) bool { return l.protected }) {
+			leave.ProtectionOf(p, l.machine)
+		}
 		// A machine that this plan deletes may still be in MCM's cache, which would then remove another too.
 		if g.Lowerable() && !g.Moving() && !slices.ContainsFunc(g.Live, p.Machines.Deletes) {
 			candidates[g] = able
