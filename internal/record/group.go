@@ -41,7 +41,7 @@ type Group struct {
 
 	// Unproven is true until one of the group's machines has been ready.
 	Unproven bool `json:"unproven,omitempty"`
-	// Joining is true while a new zone takes over its part of the pool.
+	// Joining is true while the zone takes over its part of the pool, since it is new or another was dropped.
 	Joining bool `json:"joining,omitempty"`
 	// Displaced is true while the group's zone is below its minimum, and other zones run its machines for it.
 	Displaced bool `json:"displaced,omitempty"`

@@ -124,6 +124,16 @@ var _ = Describe("an evacuated zone", func() {
 		Expect(*seen).To(Equal(extremes{most: 7, fewestReady: 6}))
 	}, Entry("in an ordinary pool", false), Entry("in a paused one", true))
 
+	It("leaves the pool's size alone though the other zones are uneven", func() {
+		c := settled(autoscaled(newPool("general", 0, "a", "b", "c"), 0, 9))
+		c.requestSize("general", "a", 3)
+		c.requestSize("general", "c", 1)
+		c.finish()
+		c.pool().Minimum, c.worker.Spec.EvacuatedZones = 4, []string{"b"}
+		c.finish()
+		Expect(c.perZone("a", "b", "c")).To(Equal([]int{2, 0, 2}))
+	})
+
 	DescribeTable("is left though it is down, and the pool ends at its own size", func(minimum int32) {
 		c := settled(autoscaled(newPool("general", 0, "a", "b", "c"), 9, 30))
 		c.pool().Minimum, c.worker.Spec.ZoneOutage = minimum, &v1alpha1.ZoneOutage{Action: v1alpha1.OutageFailover}

@@ -146,6 +146,14 @@ func (p *Pool) Match() {
 		}
 		p.Zones, wanted = append(p.Zones, z), append(wanted, z.Groups...)
 	}
+	// The zones that stay get larger shares of the minimum. One that is below its share takes machines from the others, as a new one would.
+	if slices.ContainsFunc(found, func(g *Group) bool {
+		return g.Stored.Leaving == nil && !g.Deleting() && !slices.Contains(zones, g.Record.Zone)
+	}) {
+		for _, g := range wanted {
+			g.Record.Joining = true
+		}
+	}
 	for _, g := range found {
 		g.Evacuated, g.Record.StandIns = !slices.Contains(zones, g.Record.Zone) && slices.Contains(p.Worker.Spec.EvacuatedZones, g.Record.Zone), 0
 	}

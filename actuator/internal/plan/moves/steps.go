@@ -181,7 +181,9 @@ func mayLower(p *draft.Pool, m *draft.Move) bool {
 		return false // MCM might take that other machine, until its mark is off.
 	case misdirected(m), len(holdsOn(p, m)) > 0:
 		return false
-	case m.Urgent(), !m.CostsReady():
+	case m.Urgent():
+		return len(m.From.Active()) <= 1 // Among several sets, MCM might take a machine that the cloud is not taking.
+	case !m.CostsReady():
 		return true
 	case !m.IsRaised:
 		return m.DeleteFirst

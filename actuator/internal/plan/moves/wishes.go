@@ -86,7 +86,7 @@ func ReplaceInterrupted(p *draft.Pool) {
 	for _, g := range p.Groups {
 		for _, machine := range seq.Where(g.Live, world.Machine.Interrupted) {
 			// A move removes a machine by lowering its group, which MCM must then answer with that very machine.
-			movable := p.Mode() == draft.ModeActive && g.Resizable() && !p.Preserved(machine)
+			movable := p.Mode() == draft.ModeActive && g.Resizable() && len(g.Active()) <= 1 && !p.Preserved(machine)
 			goesAnyway := p.Machines.Deletes(machine) || p.Machines.Chosen(machine) && g.RemovalIs(machine, draft.RemovalMade)
 			if m := p.MoveOf(machine); m != nil && m.IsLowered && !m.Preserved {
 				goesAnyway = true

@@ -46,6 +46,9 @@ func (s steering) claimedByOthers(g *draft.Group, machine world.Machine) bool {
 func (s steering) takeOut(g *draft.Group, machines []world.Machine, mayRemove bool) (taken, leaving bool) {
 	var first *world.Machine
 	room := s.ledger.ForNamed(g)
+	if s.Checking {
+		s.AwaitReading()
+	}
 	for _, machine := range machines {
 		if room -= seq.OneIf(machine.Ready()); machine.Ready() && (room < 0 || s.Checking) {
 			break
