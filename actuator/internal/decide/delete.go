@@ -144,17 +144,17 @@ func (in Input) strand(ctx context.Context, d *Decision) (err error) {
 	return err
 }
 
-// objectsOfMCM returns the Worker's classes, Machines, MDs and sets.
-func (in Input) objectsOfMCM() []client.Object {
-	objects := in.OwnClasses()
+// objectsOfMCM returns the Worker's Machines, sets, MDs and classes. Each comes before the one by which it is found,
+// so that a write that fails leaves nothing behind that the next pass would not know as the Worker's.
+func (in Input) objectsOfMCM() (objects []client.Object) {
 	for _, machine := range in.Machines() {
 		objects = append(objects, machine.Machine)
 	}
 	for _, g := range in.World.Groups {
-		objects = append(objects, g.MD)
 		for _, set := range g.Sets {
 			objects = append(objects, set.MachineSet)
 		}
+		objects = append(objects, g.MD)
 	}
-	return objects
+	return append(objects, in.OwnClasses()...)
 }

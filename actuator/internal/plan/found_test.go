@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/furrow-dev/furrow/internal/world"
+
 	"github.com/furrow-dev/furrow/internal/record"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
@@ -423,6 +425,26 @@ var _ = Describe("a rare overlap", func() {
 		c.pool().Zones, c.pool().MachineImage.Version = []string{"b", "c"}, "2"
 		c.finish()
 		Expect(c.names(c.onImage("2"))).To(HaveLen(3))
+	})
+
+	It("unpauses a group only once MCM has seen the end of its padding", func() {
+		c := settled(withBudget(newPool("general", 2), 2, 0))
+		c.pool().MachineImage.Version = "2"
+		c.react()
+		first := c.names(c.onImage("2"))[0]
+		c.StepMachine(first)
+		c.StepMachine(first)
+		// The sets still show the size from before the padding, as they do while MCM lags.
+		for i := range c.Sets {
+			unseen := c.Sets[i].DeepCopy()
+			unseen.Annotations[world.AnnotationDesiredReplicas] = "2"
+			Expect(c.Write(&c.Sets[i], unseen)).To(Succeed())
+		}
+		for range 5 {
+			c.pass()
+		}
+		Expect(c.Deployments[0].Spec).To(And(HaveField("Replicas", int32(2)), HaveField("Paused", true)))
+		c.finish()
 	})
 
 	It("takes no taint off a Node that an edit has put back together with a new image", func() {

@@ -58,6 +58,12 @@ func (s *Sandbox) dumpObjects(ctx context.Context, out io.Writer, namespace stri
 	}
 
 	fmt.Fprintf(out, "--- namespace %s\n", namespace)
+	// The conditions of a namespace that is being deleted name what keeps it.
+	if object := (&corev1.Namespace{}); s.Control.Client.Get(ctx, client.ObjectKey{Name: namespace}, object) == nil {
+		for _, condition := range object.Status.Conditions {
+			fmt.Fprintf(out, "%s=%s: %s\n", condition.Type, condition.Status, condition.Message)
+		}
+	}
 	for _, worker := range workers.Items {
 		worker.ManagedFields = nil
 		text, err := yaml.Marshal(worker)

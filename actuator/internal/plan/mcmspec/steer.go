@@ -37,7 +37,8 @@ func (g *Group) Roll(s Share) {
 	switch {
 	case g.Padded():
 		g.Unpad()
-	case !g.md.Spec.Paused || g.OneSet() || !g.resized(g.Replicas()):
+	// An MCM that lags may yet note an earlier size on the sets. It would then take the present one for new, and fill the whole surge.
+	case !g.md.Spec.Paused || g.OneSet() || !g.resized(g.Replicas()) && (g.Observed() || len(g.Active()) < 2):
 		g.give(s, false)
 	}
 }

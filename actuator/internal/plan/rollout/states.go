@@ -135,7 +135,7 @@ func turnOf(p *draft.Pool, g *draft.Group) int {
 
 // changingSize reports whether a group has to reach its size before it begins to roll.
 func changingSize(g *draft.Group) bool {
-	return g.OneSet() && (g.Surplus > 0 || g.SetReplicas > g.Replicas() || g.Growing()) || g.GrowsInMidRoll() || g.RemovalDue
+	return g.OneSet() && (g.Surplus > 0 || g.SetReplicas > g.Replicas() || g.Growing() || slices.ContainsFunc(g.Live, g.LoweredFor)) || g.GrowsInMidRoll() || g.RemovalDue
 }
 
 // mayHaveBarred reports whether a group has an outdated machine whose Node has yet to be read.
