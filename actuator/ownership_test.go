@@ -3,6 +3,8 @@ package actuator_test
 import (
 	"fmt"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -195,5 +197,27 @@ var _ = Describe("Deletion", func() {
 		b.edit(policy(v1alpha1.DeletionPolicyOrphan))
 		Eventually(b.pass).Should(BeNil())
 		Expect(b.machines()).To(ConsistOf(HaveField("Finalizers", BeEmpty())))
+	})
+
+	It("frees a set in a deleted namespace though its first write to it is overtaken", func() {
+		var sets machinev1.MachineSetList
+		Expect(env.Client.List(b.ctx, &sets, client.InNamespace(b.key.Namespace))).To(Succeed())
+		for _, object := range []client.Object{&sets.Items[0], &b.groups()[0]} {
+			object.SetFinalizers([]string{world.FinalizerManager})
+			Expect(env.Client.Update(b.ctx, object)).To(Succeed())
+		}
+		b.remove(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: b.key.Namespace}})
+		b.remove(b.worker())
+		b.remove(&b.groups()[0])
+		b.edit(policy(v1alpha1.DeletionPolicyOrphan))
+		b.beforeWrite = func(object client.Object) {
+			if set, isSet := object.(*machinev1.MachineSet); isSet {
+				b.beforeWrite = nil
+				b.remove(set.DeepCopy()) // As the garbage collector does.
+			}
+		}
+		Eventually(b.pass).Should(BeNil())
+		Expect(env.Client.List(b.ctx, &sets, client.InNamespace(b.key.Namespace))).To(Succeed())
+		Expect(sets.Items).To(BeEmpty())
 	})
 })
