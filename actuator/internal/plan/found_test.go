@@ -447,6 +447,18 @@ var _ = Describe("a rare overlap", func() {
 		c.finish()
 	})
 
+	It("starts no roll beside the repair of a machine that Gardener's autoscaler has taken below the minimum", func() {
+		c := settled(newPool("general", 1))
+		name := c.names()[0]
+		c.pool().MachineImage.Version = "2"
+		c.annotate(name, world.AnnotationPriority, "1")
+		c.annotate(name, mcmmodel.AnnotationMarkedForDeletion, c.Now.Format(time.RFC3339))
+		c.editMD(0, func(md *machinev1.MachineDeployment) { md.Spec.Replicas = 0 })
+		seen := c.track()
+		c.finish()
+		Expect(seen.most).To(Equal(2))
+	})
+
 	It("takes no taint off a Node that an edit has put back together with a new image", func() {
 		taints := []v1alpha1.Taint{{Key: "dedicated", Effect: corev1.TaintEffectNoSchedule}}
 		pool := newPool("general", 2, "a")

@@ -135,7 +135,9 @@ func turnOf(p *draft.Pool, g *draft.Group) int {
 
 // changingSize reports whether a group has to reach its size before it begins to roll.
 func changingSize(g *draft.Group) bool {
-	return g.OneSet() && (g.Surplus > 0 || g.SetReplicas > g.Replicas() || g.Growing() || slices.ContainsFunc(g.Live, g.LoweredFor)) || g.GrowsInMidRoll() || g.RemovalDue
+	// MCM deletes the machine that Gardener's autoscaler has named, and replaces it at once if the minimum has brought its replica back.
+	losesOne := len(g.Active()) == 1 && slices.ContainsFunc(g.Live, g.LoweredFor)
+	return g.OneSet() && (g.Surplus > 0 || g.SetReplicas > g.Replicas() || g.Growing()) || losesOne || g.GrowsInMidRoll() || g.RemovalDue
 }
 
 // mayHaveBarred reports whether a group has an outdated machine whose Node has yet to be read.
