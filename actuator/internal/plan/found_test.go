@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
@@ -457,6 +458,61 @@ var _ = Describe("a rare overlap", func() {
 		seen := c.track()
 		c.finish()
 		Expect(seen.most).To(Equal(2))
+	})
+
+	It("finishes a roll whose new node an autoscaler gives up before it has served", func() {
+		c := settled(withBudget(newPool("general", 3), 1, 0))
+		c.editMD(0, func(md *machinev1.MachineDeployment) {
+			metav1.SetMetaDataAnnotation(&md.Spec.Template.ObjectMeta, "restarted-at", "now")
+		})
+		old := c.names()
+		c.Sync()
+		arrival := c.names(func(machine machinev1.Machine) bool { return !slices.Contains(old, machine.Name) })[0]
+		c.node = func(name string, node *target.Node) {
+			if name == arrival {
+				node.Cordoned, node.Taints = true, []corev1.Taint{{Key: taintToBeDeleted, Effect: corev1.TaintEffectNoSchedule}}
+			}
+		}
+		c.until(func() bool { return running(*c.machine(arrival)) })
+		c.annotate(arrival, v1alpha1.AnnotationRemove, v1alpha1.RemoveDrained)
+		c.finish()
+		Expect(c.names()).To(And(HaveLen(3), Not(ContainElement(arrival))))
+	})
+
+	It("passes on the size of a renamed pool that runs on its fallback alone", func() {
+		pool := autoscaled(newPool("general", 0), 3, 3)
+		pool.Fallbacks = []v1alpha1.Fallback{{MachineType: "spare"}}
+		c := newCluster(Default, pool)
+		c.soldOut["small/*"] = true
+		c.finish()
+		c.pool().Minimum = 0
+		c.react()
+		c.removePool("general")
+		c.run(20 * time.Second)
+		pool.Name, pool.Minimum = "web", 0
+		c.addPool(pool)
+		c.run(time.Hour)
+		Expect(c.names(inPool("web"))).To(HaveLen(3))
+	})
+
+	It("removes no serving machine in one zone for a new one, while another zone is down", func() {
+		c := settled(withBudget(newPool("general", 2, "a", "b"), 2, 0), newPool("web", 3, "a"))
+		old := c.names(c.inZone("b"))
+		c.pool().MachineImage.Version = "2"
+		c.react()
+		first := c.names(c.onImage("2"), c.inZone("a"))[0]
+		c.StepMachine(first)
+		c.StepMachine(first)
+		c.react()
+		c.cutOff(c.names(c.inZone("a"), running)...)
+		c.react()
+		// MCM sees the new machine run before Furrow does.
+		second := c.names(c.onImage("2"), c.inZone("b"))[0]
+		c.StepMachine(second)
+		c.StepMachine(second)
+		c.Sync()
+		c.run(5 * time.Minute)
+		Expect(c.names(running)).To(ContainElements(old))
 	})
 
 	It("takes no taint off a Node that an edit has put back together with a new image", func() {

@@ -88,6 +88,10 @@ func (l Ledger) Overdrawn(m *draft.Move) bool {
 // terminating machines. In a pool that is over its surge with nothing leaving, no room will come, so a raise that adds no excess is made.
 func (l Ledger) Raise(m *draft.Move, surgeWillReturn func() bool) {
 	before := l.surgeLeft(nil)
+	// After MCM's overshoot, lowering a paused source may have freed no place. It gives up its surplus first.
+	if before < 0 && m.IsLowered && m.LoweringStored && m.Alive() && !m.Urgent() && m.From != m.To && m.From.CaughtUp() && m.From.UseSurplus() {
+		return
+	}
 	m.To.Resize(1)
 	// After MCM's overshoot, a paused group has a machine too many. That one fills the place that the move has freed.
 	if m.IsRaised = true; before < 0 && m.IsLowered && !m.Urgent() && m.To.UseSurplus() {

@@ -40,15 +40,18 @@ func WithSightings(w *draft.Pass, seen *world.Group) *world.Group {
 func whyBarred(g *world.Group, machine world.Machine, node target.Node) string {
 	// An edit reaches the user data of a VM that has yet to boot, even where MCM hands it on to no set.
 	own := record.Leftovers{Taints: slices.Concat(machine.NodeTemplate().Spec.Taints, g.MD.Spec.Template.Spec.NodeTemplateSpec.Spec.Taints)}
+	// An autoscaler taints and cordons a node that nobody needs. Waiting for that one to serve would stop the roll for good.
+	givenUp := machine.Annotations[v1alpha1.AnnotationRemove] == v1alpha1.RemoveDrained
 	foreign := slices.IndexFunc(node.Taints, func(taint corev1.Taint) bool {
-		return taint.Effect != corev1.TaintEffectPreferNoSchedule && !own.HasTaint(taint)
+		autoscalers := taint.Key == world.TaintToBeDeleted || taint.Key == corev1.TaintNodeUnschedulable
+		return taint.Effect != corev1.TaintEffectPreferNoSchedule && !own.HasTaint(taint) && (!givenUp || !autoscalers)
 	})
 	switch {
 	case node.State == target.NodeAbsent:
 		return "does not exist"
 	case node.State == target.NodeNotReady:
 		return "is not Ready"
-	case node.Cordoned:
+	case node.Cordoned && !givenUp:
 		return "is cordoned"
 	case node.Ailment != "":
 		return "has the condition " + string(node.Ailment)

@@ -110,10 +110,11 @@ func (s steering) wait(g *draft.Group) {
 	}
 	s.park(g, mcmspec.Stay)
 	// MCM finishes the roll once the new set has all the replicas, as it may after a move has lowered them. A person's
-	// hold must keep it from that, and so must new machines that take no pods, and old ones that have steps to make.
+	// hold must keep it from that, and so must any hold while other groups are short, new machines that take no pods, and old ones that have steps to make.
+	held := len(holds.ByPerson(s.Pool)) > 0 || len(s.Holds) > 0 && s.ledger.OthersShort(g.Group)
 	toBeResized := slices.ContainsFunc(g.Moves, func(m *draft.Move) bool { return m.From == g && !m.IsLowered || m.To == g && !m.IsRaised })
 	barred := slices.ContainsFunc(g.CurrentSet().Members(), func(machine world.Machine) bool { return machine.Phase() == world.Barred })
-	if !g.Moving() && len(holds.ByPerson(s.Pool)) > 0 || !toBeResized && leave.Careful(s.Pool, g) || barred {
+	if !g.Moving() && held || !toBeResized && leave.Careful(s.Pool, g) || barred {
 		g.Pad()
 	}
 }

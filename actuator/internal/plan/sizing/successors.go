@@ -180,7 +180,13 @@ func mostAlike(removed *draft.Pool, pools []*draft.Pool) []*draft.Pool {
 		}
 		return score
 	}
-	pools = seq.Where(pools, func(p *draft.Pool) bool { return p.Spec.MachineType == first.Market().MachineType })
+	// A removed pool that ran on fallbacks alone has lost its empty first choice, and only their type is known.
+	asFallback := func(fallback v1alpha1.Fallback) bool {
+		return first.Record.Fallback != "" && fallback.MachineType == first.Market().MachineType
+	}
+	pools = seq.Where(pools, func(p *draft.Pool) bool {
+		return p.Spec.MachineType == first.Market().MachineType || slices.ContainsFunc(p.Spec.Fallbacks, asFallback)
+	})
 	return seq.Where(pools, func(p *draft.Pool) bool {
 		return !slices.ContainsFunc(pools, func(other *draft.Pool) bool { return likeness(other) > likeness(p) })
 	})
