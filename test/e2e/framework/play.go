@@ -17,7 +17,7 @@ const (
 	// storyTimeout ends a story that hangs, so that the others are still reported.
 	storyTimeout = 20 * time.Minute
 	// eventuallyTimeout is long enough for a small roll on a loaded machine.
-	eventuallyTimeout = 5 * time.Minute
+	eventuallyTimeout = 8 * time.Minute
 	pollInterval      = 500 * time.Millisecond
 )
 

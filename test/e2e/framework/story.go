@@ -24,7 +24,7 @@ import (
 
 // Story is what a story works with. A story runs outside Ginkgo's goroutine, so it asserts with s.Expect,
 // s.Eventually and s.Consistently, and must use neither the global ones nor By or DeferCleanup.
-// Eventually waits five minutes by default, Consistently ten seconds.
+// Eventually waits eight minutes by default, Consistently ten seconds.
 type Story struct {
 	gomega.Gomega
 

@@ -44,7 +44,7 @@ func selected(spec string) bool {
 type Suite struct {
 	// Setup is optional. It runs once the sandbox is ready, before any story.
 	Setup func(context.Context, *Sandbox) error
-	// Patience is how long Eventually waits. Zero stands for five minutes.
+	// Patience is how long Eventually waits. Zero stands for eight minutes.
 	Patience time.Duration
 
 	name    string

@@ -69,7 +69,10 @@ var _ = suite.Story("rename", func(s *framework.Story) {
 	oneAtATime(s)
 	s.Edit(w, inFirstPool(func(p *v1alpha1.Pool) { p.Name = "main" }))
 	// Six drains in a row are longer than one wait.
-	s.Await(w, And(HaveField("Status.Ready", BeNumerically("<=", 9)), HaveField("Status.UpToDate", int32(6))))
+	s.Await(w, And(
+		HaveField("Status.Pools", ContainElement(And(HaveField("Name", "main"), HaveField("Ready", int32(6))))),
+		HaveField("Status.Ready", BeNumerically("<=", 9)),
+	))
 	s.Expect(s.AwaitReady(w).Status.Pools).To(HaveExactElements(HaveField("Name", "main")))
 	s.Expect(s.VMs()).To(HaveLen(6))
 })
