@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/furrow-dev/furrow/internal/record"
-
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/record"
 	"github.com/furrow-dev/furrow/internal/world"
 )
 

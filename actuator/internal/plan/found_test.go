@@ -4,9 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/furrow-dev/furrow/internal/world"
-
 	"github.com/furrow-dev/furrow/internal/record"
+	"github.com/furrow-dev/furrow/internal/world"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
-
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/text"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/trial"
 	"github.com/furrow-dev/furrow/api/v1alpha1"

@@ -3,9 +3,8 @@ package rollout
 import (
 	"slices"
 
-	"github.com/furrow-dev/furrow/actuator/internal/plan/holds"
-
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/holds"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"

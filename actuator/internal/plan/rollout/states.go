@@ -5,11 +5,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
-
 	"github.com/furrow-dev/furrow/actuator/internal/plan/budget"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/classes"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/moves"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/nodes"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"

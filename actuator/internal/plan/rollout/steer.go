@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
-
-	"github.com/furrow-dev/furrow/actuator/internal/plan/keep"
-
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/budget"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/holds"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/keep"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/trial"

@@ -5,9 +5,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
-
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/moves"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
