@@ -105,3 +105,6 @@ func (m Machine) Starting() bool { return m.in(Ordered, Restoring, Booting, Aban
 func (m Machine) MayHostPods() bool { return !m.in(Ordered, Booting, Abandoned) }
 
 func (m Machine) in(phases ...Phase) bool { return slices.Contains(phases, m.Phase()) }
+
+// TakesNoPods reports whether the machine runs, and its Node keeps ordinary pods off.
+func (m Machine) TakesNoPods() bool { return m.Phase() == Barred }

@@ -101,8 +101,7 @@ func (g *Group) use(set *world.Set) {
 // MCM counts those as available and empties its oldest set first, so a roll would remove serving machines and keep them.
 func (g *Group) BarredSet() *world.Set {
 	for _, set := range g.Sets {
-		barred := func(machine world.Machine) bool { return machine.Phase() == world.Barred }
-		if (set != g.WantedSet || g.Retiring) && set.Size() > 0 && set.Ready() == 0 && slices.ContainsFunc(set.Live, barred) && g.ReadyOutside(g.WantedSet) > 0 {
+		if (set != g.WantedSet || g.Retiring) && set.Size() > 0 && set.Ready() == 0 && slices.ContainsFunc(set.Live, world.Machine.TakesNoPods) && g.ReadyOutside(g.WantedSet) > 0 {
 			return set
 		}
 	}

@@ -83,7 +83,7 @@ func halted(p *draft.Pool, m *draft.Move) bool {
 // hopeless reports whether the new machine will not come, or is of no use, so that waiting for it serves nothing.
 func hopeless(p *draft.Pool, m *draft.Move) bool {
 	// Only the destination's roll replaces an outdated machine that takes no pods, or gives a stranded group a set to grow. The move parks that roll.
-	barred := m.To.CurrentSet() == nil && slices.ContainsFunc(m.To.Live, func(machine world.Machine) bool { return machine.Phase() == world.Barred })
+	barred := m.To.CurrentSet() == nil && slices.ContainsFunc(m.To.Live, world.Machine.TakesNoPods)
 	if halted(p, m) || (aboutToRoll(p, m.To) || barred || m.To.Stranded() || misdirected(m) || !m.To.Open()) && m.To.Ready <= m.To.Desired() {
 		return true
 	}

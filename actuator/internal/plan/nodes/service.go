@@ -64,7 +64,7 @@ func whyBarred(g *world.Group, machine world.Machine, node target.Node) string {
 
 // OutOfService reports whether MCM would remove an old machine for a new one that takes no pods, or cannot be seen to.
 func OutOfService(p *draft.Pool, g *draft.Group) bool {
-	return slices.ContainsFunc(g.WantedSet.Members(), func(machine world.Machine) bool { return machine.Phase() == world.Barred }) ||
+	return slices.ContainsFunc(g.WantedSet.Members(), world.Machine.TakesNoPods) ||
 		slices.ContainsFunc(g.Unconfirmed, func(machine world.Machine) bool {
 			return cmp.Or(p.Target.Error, p.Target.Nodes[machine.Node()].Error) != ""
 		})

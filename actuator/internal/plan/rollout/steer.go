@@ -111,7 +111,7 @@ func (s steering) wait(g *draft.Group) {
 	// hold must keep it from that, and so must any hold while other groups are short, new machines that take no pods, and old ones that have steps to make.
 	held := len(holds.ByPerson(s.Pool)) > 0 || len(s.Holds) > 0 && s.ledger.OthersShort(g.Group)
 	toBeResized := slices.ContainsFunc(g.Moves, func(m *draft.Move) bool { return m.From == g && !m.IsLowered || m.To == g && !m.IsRaised })
-	barred := slices.ContainsFunc(g.CurrentSet().Members(), func(machine world.Machine) bool { return machine.Phase() == world.Barred })
+	barred := slices.ContainsFunc(g.CurrentSet().Members(), world.Machine.TakesNoPods)
 	if !g.Moving() && held || !toBeResized && leave.Careful(s.Pool, g) || barred {
 		g.Pad()
 	}
@@ -170,8 +170,7 @@ func (s steering) roll(g *draft.Group, share mcmspec.Share) {
 // come up, it goes back to the class that works: those gaps may be what keeps the budget from coming free.
 func (s steering) awaitBudget(g *draft.Group) {
 	// A move keeps its surge until the pool is whole, and nothing but a roll replaces a machine that takes no pods.
-	barred := func(machine world.Machine) bool { return machine.Phase() == world.Barred }
-	if len(s.Moves) > 0 && g.OneSet() && g.Ready < g.Desired() && s.ledger.OthersShort(nil) && slices.ContainsFunc(g.Live, barred) {
+	if len(s.Moves) > 0 && g.OneSet() && g.Ready < g.Desired() && s.ledger.OthersShort(nil) && slices.ContainsFunc(g.Live, world.Machine.TakesNoPods) {
 		s.roll(g, mcmspec.Share{Unavailable: 1})
 		return
 	}
