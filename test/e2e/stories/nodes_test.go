@@ -1,7 +1,6 @@
 package stories_test
 
 import (
-	"slices"
 	"time"
 
 	. "github.com/onsi/gomega"
@@ -29,26 +28,28 @@ var _ = suite.Story("evicting-taint", func(s *framework.Story) {
 	w := newWorker(s, withPools(pool("general", 2, "north-a")))
 	s.AwaitReady(w)
 	_, budget := deploy(s, w, "web", 3, 2)
-	pods := podsOfApp(s, "web")
 	s.WatchBudget("general", 3, 2)
 
-	// The pods do not tolerate the taint, so none that leaves can come back, and the budget lets only one go.
+	// The pods do not tolerate the taint. Those of the first old node can move to the second, but from there they
+	// have nowhere to go, and the budget lets only one of them leave.
 	s.Edit(w, inFirstPool(func(p *v1alpha1.Pool) {
 		p.Taints = []v1alpha1.Taint{{Key: "batch", Effect: corev1.TaintEffectNoExecute}}
 	}))
-	survivors := func() (count int) {
+	serving := func() (count int) {
 		for _, pod := range podsOfApp(s, "web") {
-			if pod.DeletionTimestamp == nil && slices.ContainsFunc(pods, func(first corev1.Pod) bool { return first.UID == pod.UID }) {
+			if pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodRunning {
 				count++
 			}
 		}
+		s.Expect(count).To(BeNumerically(">=", 2), "pods that serve")
 		return count
 	}
-	s.Eventually(s.Nodes).Should(ContainElement(haveTaint("batch")))
-	s.Consistently(survivors, 5*time.Second).Should(BeNumerically(">=", 2))
+	s.Eventually(func(g Gomega) {
+		g.Expect(serving()).To(Equal(2))
+		g.Expect(s.Nodes()).To(ConsistOf(haveTaint("batch"), haveTaint("batch"), Not(haveTaint("batch"))))
+	}).Should(Succeed())
 	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerDrainBlocked, "web"))
-	s.Expect(s.Target.Get(s.Ctx, s.Key("web"), budget)).To(Succeed())
-	s.Expect(budget.Status.CurrentHealthy).To(BeNumerically(">=", 2))
+	s.Consistently(serving, 5*time.Second).Should(Equal(2))
 
 	s.Expect(s.Target.Delete(s.Ctx, budget)).To(Succeed())
 	s.AwaitReady(w)
