@@ -138,13 +138,17 @@ func hasVM(s *framework.Story, node string) bool {
 	return slices.ContainsFunc(listOf(s, s.VMs), func(vm cloud.VM) bool { return vm.Name == node })
 }
 
+// awaitGracefulDeletion waits until the history of the pods shows one deleted with its whole grace period, and returns when that began.
+func awaitGracefulDeletion(s *framework.Story, history func() []corev1.Pod, pod *corev1.Pod) time.Time {
+	var deleted []corev1.Pod
+	s.Eventually(history).Should(ContainElement(And(HaveField("UID", pod.UID), HaveField("DeletionTimestamp", Not(BeNil()))), &deleted))
+	s.Expect(deleted[0].DeletionGracePeriodSeconds).To(Equal(pod.Spec.TerminationGracePeriodSeconds), "the grace period of pod %s", pod.Name)
+	return deleted[0].DeletionTimestamp.Add(-time.Duration(*deleted[0].DeletionGracePeriodSeconds) * time.Second)
+}
+
 // expectTimeToStop waits until a pod is deleted, and requires it and its VM to last for most of the time that it needs.
-func expectTimeToStop(s *framework.Story, pod *corev1.Pod, needs time.Duration) {
-	s.Eventually(undisturbed(s, pod)).Should(BeFalse())
-	deleted := podNow(s, pod)
-	s.Expect(deleted).NotTo(BeNil(), "pod %s got no grace period", pod.Name)
-	s.Expect(deleted.DeletionGracePeriodSeconds).To(Equal(pod.Spec.TerminationGracePeriodSeconds))
-	stopped := deleted.DeletionTimestamp.Add(needs - time.Duration(*deleted.DeletionGracePeriodSeconds)*time.Second)
+func expectTimeToStop(s *framework.Story, history func() []corev1.Pod, pod *corev1.Pod, needs time.Duration) {
+	stopped := awaitGracefulDeletion(s, history, pod).Add(needs)
 	s.Eventually(func() bool { return podNow(s, pod) == nil || !hasVM(s, pod.Spec.NodeName) }).Should(BeTrue())
 	s.Expect(time.Now()).To(BeTemporally(">=", stopped), "pod %s or its VM went while it was stopping", pod.Name)
 }

@@ -33,15 +33,15 @@ var _ = suite.Story("drain: waits by default, but not for a deleted Worker", fun
 })
 
 var _ = suite.Story("drain: an interruption keeps a budget until time is up", func(s *framework.Story) {
+	const grace, margin = 90 * time.Second, 10 * time.Second
 	w := newWorker(s, withDrain("2h", v1alpha1.DrainWait), inFirstPool(func(p *v1alpha1.Pool) { p.CapacityType = v1alpha1.CapacitySpot }))
 	s.AwaitReady(w)
-	guarded := runPod(s, w, "guarded", stopsIn(15*time.Second, 20*time.Second))
+	guarded := runPod(s, w, "guarded", stopsIn(15*time.Second, grace))
 	protect(s, "guarded", "guarded", keeping(1))
 	share := withShare(s)
 	first, second := runPod(s, w, "first", share, stopsIn(time.Hour, time.Minute)), runPod(s, w, "second", share, stopsIn(time.Hour, time.Minute))
-	taken := time.Now().Add(90 * time.Second).Truncate(time.Second)
-	lastChance := taken.Add(-30 * time.Second)
-	s.Annotate(s.Control, &machines(s)[0], v1alpha1.AnnotationNoticeInterruption, taken.Format(time.RFC3339))
+	history, doomed := s.WatchPods(), &machines(s)[0]
+	s.Annotate(s.Control, doomed, v1alpha1.AnnotationNoticeInterruption, time.Now().Add(time.Hour).Format(time.RFC3339))
 
 	s.Logf("pods with a claim do not wait for each other")
 	s.Eventually(undisturbed(s, first)).Should(BeFalse())
@@ -49,9 +49,12 @@ var _ = suite.Story("drain: an interruption keeps a budget until time is up", fu
 	s.Expect(undisturbed(s, guarded)()).To(BeTrue(), "the budget was overridden at once")
 	s.Expect([]*corev1.Pod{podNow(s, first), podNow(s, second)}).NotTo(ContainElement(BeNil()))
 
-	s.Eventually(undisturbed(s, guarded)).Should(BeFalse())
-	s.Expect(time.Now()).To(And(BeTemporally(">=", lastChance), BeTemporally("<", taken)))
-	expectTimeToStop(s, guarded, 15*time.Second)
+	// The time draws near only now, however long the drain took to begin.
+	lastChance := time.Now().Add(30 * time.Second).Truncate(time.Second)
+	taken := lastChance.Add(grace + margin)
+	s.Annotate(s.Control, doomed, v1alpha1.AnnotationNoticeInterruption, taken.Format(time.RFC3339))
+	s.Expect(awaitGracefulDeletion(s, history, guarded)).To(And(BeTemporally(">=", lastChance), BeTemporally("<", taken)))
+	expectTimeToStop(s, history, guarded, 15*time.Second)
 	s.Eventually(workerEvents(s, "DrainForced")).Should(ConsistOf(ContainSubstring("the cloud is about to take")))
 	s.AwaitReady(w)
 })
@@ -89,21 +92,23 @@ var _ = suite.Story("drain: a pod on a file share has time to stop", func(s *fra
 	w := newWorker(s)
 	s.AwaitReady(w)
 	pod := runPod(s, w, "files", withShare(s), stopsIn(45*time.Second, time.Minute))
+	history := s.WatchPods()
 	s.Edit(w, withImage("2.0"))
 	s.Await(w, HaveField("Status.Terminating", BeEquivalentTo(1)))
-	expectTimeToStop(s, pod, 45*time.Second)
+	expectTimeToStop(s, history, pod, 45*time.Second)
 	s.AwaitReady(w)
 })
 
 var _ = suite.Story("drain: forcing leaves time to stop", func(s *framework.Story) {
 	w := newWorker(s, withDrain("10s", v1alpha1.DrainForce))
+	history := s.WatchPods()
 	for i, force := range []func(*v1alpha1.Worker){withImage("2.0"), func(w *v1alpha1.Worker) { w.Spec.Hibernated = true }} {
 		s.AwaitReady(w)
 		name := fmt.Sprint("database-", i)
 		pod := runPod(s, w, name, stopsIn(25*time.Second, time.Minute))
 		protect(s, name, name, keeping(1))
 		s.Edit(w, force)
-		expectTimeToStop(s, pod, 25*time.Second)
+		expectTimeToStop(s, history, pod, 25*time.Second)
 	}
 	s.AwaitReady(w)
 })
@@ -114,13 +119,23 @@ var _ = suite.Story("drain: a node that was NotReady at its deletion", func(s *f
 	pod := runPod(s, w, "cart")
 	protect(s, "cart", "cart", keeping(1))
 	s.Edit(w, withImage("2.0"))
+	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerDrainBlocked, "cart"))
 	old := awaitDeleted(s)
+	expectCorrection := func(age time.Duration) {
+		stale := fmt.Appendf(nil, `{"status":{"conditions":[{"type":"Ready","status":"False","lastTransitionTime":%q}]}}`, time.Now().Add(-age).Format(time.RFC3339))
+		s.Expect(s.Control.Status().Patch(s.Ctx, old, client.RawPatch(types.MergePatchType, stale))).To(Succeed())
+		s.Eventually(s.Machines).Should(ContainElement(And(HaveField("Name", old.Name),
+			HaveField("Status.Conditions", ConsistOf(HaveField("Status", corev1.ConditionTrue))))))
+	}
+
+	s.Logf("MCM's copy of the condition is from the deletion, and old enough to force the drain once the lease ends")
+	expectCorrection(time.Hour)
 	leaveDrainToMCM(s, old)
-	s.Logf("MCM's copy of the condition is from the deletion, and will be five minutes old in 20 seconds")
-	stale := fmt.Appendf(nil, `{"status":{"conditions":[{"type":"Ready","status":"False","lastTransitionTime":%q}]}}`,
-		time.Now().Add(20*time.Second-5*time.Minute).Format(time.RFC3339))
-	s.Expect(s.Control.Status().Patch(s.Ctx, old, client.RawPatch(types.MergePatchType, stale))).To(Succeed())
-	s.Consistently(undisturbed(s, pod)).WithTimeout(45 * time.Second).Should(BeTrue())
+	s.Consistently(undisturbed(s, pod)).WithTimeout(25 * time.Second).Should(BeTrue())
+
+	s.Logf("the copy is corrected beside MCM's own drain too")
+	expectCorrection(0)
+	s.Expect(undisturbed(s, pod)()).To(BeTrue())
 })
 
 var _ = suite.Story("drain: MCM keeps evicting a name that has moved", func(s *framework.Story) {
@@ -151,8 +166,7 @@ var _ = suite.Story("drain: each remedy works", func(s *framework.Story) {
 
 	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerDrainBlocked, "/a-shut cannot", "relax the budget"))
 	s.Expect(s.Target.Patch(s.Ctx, shut, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"minAvailable":0}}`)))).To(Succeed())
-	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerDrainBlocked, "/b-twice cannot"))
-	s.Expect(s.Stored(w)).To(framework.HaveBlocker("general", v1alpha1.BlockerDrainBlocked, "/extra", "delete one of the budgets"))
+	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerDrainBlocked, "/b-twice cannot", "/extra", "delete one of the budgets"))
 	s.Expect(s.Target.Delete(s.Ctx, extra)).To(Succeed())
 	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerDrainBlocked, "/c-kept is deleted", "example.com/backup", "remove it from the pod"))
 	s.Expect(s.Target.Patch(s.Ctx, kept, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))).To(Succeed())
