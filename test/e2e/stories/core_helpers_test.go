@@ -102,6 +102,12 @@ func awaitObserved(s *framework.Story) {
 	})))
 }
 
+// awaitNodesChecked waits for the marks that may follow Ready. A Node that is cordoned before its Machine has one
+// passes for a Node that has never taken pods.
+func awaitNodesChecked(s *framework.Story) {
+	s.Eventually(s.Machines).Should(HaveEach(HaveField("Annotations", HaveKey(v1alpha1.AnnotationNodeChecked))))
+}
+
 // awaitIdleMCM waits until MCM has carried out every order, and its counters say so. Only then is a list of
 // machines a baseline.
 func awaitIdleMCM(s *framework.Story) {

@@ -88,11 +88,11 @@ var _ = suite.Story("edit-in-place", func(s *framework.Story) {
 	awaitIdleMCM(s)
 	s.Annotate(s.Control, mcmPod(s), mcmpod.FrozenAnnotation, "driver")
 	s.Eventually(s.MCMProcesses(mcmpod.Driver.Command())).Should(ConsistOf(HaveField("Suspended", true)))
-	s.Edit(w, func(w *v1alpha1.Worker) {
-		withStuckAfter("25s")(w)
-		w.Spec.Pools[0].Taints = []v1alpha1.Taint{{Key: "later", Effect: corev1.TaintEffectNoSchedule}}
-	})
+	s.Edit(w, inFirstPool(func(p *v1alpha1.Pool) {
+		p.Taints = []v1alpha1.Taint{{Key: "later", Effect: corev1.TaintEffectNoSchedule}}
+	}))
 	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerNodeNotUpdated, "later:NoSchedule"))
+	s.Edit(w, withStuckAfter("25s")) // Any sooner, the restart could end the blocker unseen, or be blamed on MCM's manager.
 	s.AwaitReady(w)
 	s.Expect(s.Nodes()).To(ConsistOf(haveTaint("later")))
 	s.Eventually(workerEvents(s, restartEvent)).Should(ContainElement(ContainSubstring("has not got its labels")))

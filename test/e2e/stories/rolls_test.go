@@ -147,6 +147,7 @@ var _ = suite.Story("needle and patience", func(s *framework.Story) {
 		p.Drain = v1alpha1.Drain{Timeout: v1alpha1.NewDuration(timeout), OnTimeout: v1alpha1.DrainWait}
 	}))
 	s.AwaitReady(w)
+	bootLikeACloud(s)
 	deploy(s, w, "hay", 29, 0)
 	_, budget := deploy(s, w, "needle", 1, 1)
 	s.WatchBudget("general", 2, 1)
@@ -252,6 +253,11 @@ var _ = suite.StoryAlone("hold, bad-pods and a balancer's delay", func(s *framew
 // breakNewPods makes every pod that the Deployment starts from now on stay unready, and leaves the running ones alone.
 func breakNewPods(s *framework.Story, app *appsv1.Deployment) {
 	s.Expect(s.Target.Patch(s.Ctx, app, client.RawPatch("application/merge-patch+json", []byte(`{"spec":{"paused":true}}`)))).To(Succeed())
+	// A controller that saw the changed set before the pause would roll the pods.
+	s.Eventually(func() (bool, error) {
+		err := s.Target.Get(s.Ctx, s.Key(app.Name), app)
+		return app.Status.ObservedGeneration == app.Generation, err
+	}).Should(BeTrue())
 	var sets appsv1.ReplicaSetList
 	s.Expect(s.Target.List(s.Ctx, &sets, client.InNamespace(s.Namespace))).To(Succeed())
 	patch := `{"spec":{"template":{"metadata":{"annotations":{"` + kubelet.StartTimeAnnotation + `":"24h"}}}}}`

@@ -85,6 +85,7 @@ var _ = suite.Story("bad-successor", func(s *framework.Story) {
 var _ = suite.Story("least-harm", func(s *framework.Story) {
 	w := newWorker(s, withPools(pool("general", 2, "north-a", "north-b")))
 	s.AwaitReady(w)
+	awaitNodesChecked(s)
 	nodes := listOf(s, s.Nodes)
 	first := slices.IndexFunc(nodes, func(node corev1.Node) bool { return node.Labels[corev1.LabelTopologyZone] == "north-a" })
 	s.Expect(s.Target.Patch(s.Ctx, &nodes[first], client.RawPatch(types.MergePatchType, []byte(`{"spec":{"unschedulable":true}}`)))).To(Succeed())

@@ -45,6 +45,7 @@ var _ = suite.Story("hint-storm and false-alarm", func(s *framework.Story) {
 		spotPool("ignores", v1alpha1.RebalanceIgnore, v1alpha1.Fallback{MachineType: "medium"}),
 		spotPool("cornered", v1alpha1.RebalanceReplace)))
 	s.AwaitReady(w)
+	awaitNodesChecked(s)
 	s.WatchBudget("replaces", 2, 1)
 	s.WatchBudget("ignores", 1, 1)
 	s.WatchBudget("cornered", 1, 1)
@@ -91,8 +92,10 @@ var _ = suite.Story("replace one machine, and lose one to the cloud", func(s *fr
 	stop()
 
 	s.Edit(w, inFirstPool(func(p *v1alpha1.Pool) { p.Rollout.Paused = true }))
+	s.SetSim("deleteTime", "1h") // The Node stays until the story has seen it.
 	s.Annotate(s.Control, &originals[2], v1alpha1.AnnotationNoticeInterruption, time.Now().Add(2*time.Minute).Format(time.RFC3339))
 	s.Eventually(s.Nodes).Should(ContainElement(HaveField("Annotations", HaveKey(v1alpha1.AnnotationDeadline))))
+	s.SetSim("deleteTime", "")
 	s.Eventually(s.Machines).Should(And(HaveLen(3), named(originals[0]), Not(named(originals[2]))))
 	s.AwaitReady(w)
 })
