@@ -205,6 +205,14 @@ var _ = Describe("a drain that Furrow makes", func() {
 		Expect(d.labelled()).To(BeFalse())
 		Expect(d.events).NotTo(ContainElement(forcedEvent))
 		Expect(d.blocker(v1alpha1.BlockerWaitingForReplacement).Message).To(ContainSubstring("shop/db-0"))
+
+		By("nor is it forced while it stops, unless that takes too long")
+		d.seen.Pods[0] = target.Pod{Name: "shop/db-0", Grace: time.Minute, StopsBy: d.Now.Add(time.Minute)}
+		d.at(3*time.Hour + time.Second)
+		Expect(d.events).NotTo(ContainElement(forcedEvent))
+		d.seen.Pods[0].Obstacle.Kind = target.NotStopped
+		d.at(3*time.Hour + time.Minute + target.StopMargin)
+		Expect(d.events).To(ContainElement(forcedEvent))
 	})
 
 	It("takes away what would make MCM force it", func() {

@@ -125,9 +125,7 @@ func (d *drain) announceForce() {
 	if urgent := d.outOfTime(); cause == "" && len(urgent) > 0 {
 		cause = "the cloud is about to take its VM, and pod " + urgent[0].Name + " " + urgent[0].Obstacle.Text
 	}
-	spared := d.node.PodsRead && !slices.ContainsFunc(d.node.Pods, func(pod target.Pod) bool {
-		return !pod.Incidental && (!pod.Held || d.force.method != target.DeleteUnlessHeld)
-	})
+	spared := d.node.PodsRead && !slices.ContainsFunc(d.node.Pods, d.overrides)
 	awaited := d.visible && !d.node.PodsRead && d.node.Error == "" && d.p.Target.Error == ""
 	if cause == "" || spared || awaited || d.Forced() || metav1.HasAnnotation(d.ObjectMeta, v1alpha1.AnnotationDrainForced) {
 		return
@@ -137,6 +135,13 @@ func (d *drain) announceForce() {
 		events = append(events, effect.Event{Warning: true, Reason: "DrainForced", Message: text.Shorten(fmt.Sprintf("Forcing the drain of machine %s: %s", d.Name, cause))})
 	}
 	d.p.Machines.AnnotateConfirmed(d.Machine, v1alpha1.AnnotationDrainForced, text.Shorten(cause), events...)
+}
+
+// overrides reports whether forcing takes anything from a pod. A timeout spares one that the guard holds,
+// and one that is stopping already and keeps its whole grace period, as a held one does once it is evicted.
+func (d *drain) overrides(pod target.Pod) bool {
+	stopping := !pod.StopsBy.IsZero() && pod.Grace <= d.force.maxGrace && pod.Obstacle.Kind == target.NoObstacle
+	return !pod.Incidental && (d.force.method != target.DeleteUnlessHeld || !pod.Held && !stopping)
 }
 
 // forcedAt returns when a drain that keeps to budgets now will override them, or nil if it never will.
