@@ -224,6 +224,16 @@ func (a *App) ExpectNoOutage() {
 	a.s.Expect(outages).To(gomega.BeZero(), "%s had no Ready endpoint for %s", a.Name, total)
 }
 
+// AwaitOutage waits until the record shows no Ready endpoint. A pod that starts after this is down for its whole
+// start time, however late the endpoints follow.
+func (a *App) AwaitOutage() {
+	a.s.Eventually(func() int {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		return a.outages
+	}).ShouldNot(gomega.BeZero(), "%s should have lost its last Ready endpoint", a.Name)
+}
+
 // ExpectOutage shows that the record can see one. Half the start time allows for a watch that lags.
 func (a *App) ExpectOutage() {
 	_, total := a.measure()

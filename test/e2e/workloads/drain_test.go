@@ -6,6 +6,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -32,12 +33,19 @@ var _ = suite.Story("kubectl drain works through the guard", func(s *framework.S
 	s.Expect(first.Start()).To(Succeed())
 	lone.ExpectHeld()
 	slow.ExpectHeld()
+	plain.AwaitOutage()
 	interrupt()
 	s.Expect(first.Wait()).NotTo(Succeed())
 
+	// The new node comes once the second drain is asking, since the linger could pass while kubectl starts.
+	second, output := drainCommand(s.Ctx, s, old), gbytes.NewBuffer()
+	second.Stdout, second.Stderr = output, output
+	s.Expect(second.Start()).To(Succeed())
+	s.Eventually(output).Should(gbytes.Say("Waiting until a replacement from Deployment slow-balancer"))
 	booted := time.Now()
 	bootWorkloadNode(s, "new")
-	s.Expect(drainNode(s, old)).To(ContainSubstring("has left its Services and keeps running"))
+	s.Expect(second.Wait()).To(Succeed(), func() string { return string(output.Contents()) })
+	s.Expect(output).To(gbytes.Say("has left its Services and keeps running"))
 	s.Expect(time.Since(booted)).To(BeNumerically(">", linger))
 	s.Expect(s.Target.Get(s.Ctx, client.ObjectKeyFromObject(&lingerer[0]), &corev1.Pod{})).To(MatchError(ContainSubstring("not found")))
 	lone.ExpectNoOutage()
@@ -50,11 +58,12 @@ var _ = suite.StoryAlone("kubectl drain finishes with the guard down", func(s *f
 	old := bootWorkloadNode(s, "old")
 	lone := &framework.App{Name: "lone", Replicas: 1, StartTime: 10 * time.Second}
 	s.Serve(lone)
-	bootWorkloadNode(s, "new")
 
 	s.Sandbox.Component(sandbox.GuardComponent).Stop(0)
 	defer restartGuard(s)
 	s.Expect(drainNode(s, old)).NotTo(ContainSubstring("guard.furrow.dev"))
+	lone.AwaitOutage()
+	bootWorkloadNode(s, "new")
 	lone.ExpectOutage()
 })
 
