@@ -88,12 +88,9 @@ var _ = suite.Story("own-upgrade", func(s *framework.Story) {
 		}
 	})
 
+	history := s.WatchPods() // A hold lasts for seconds only.
 	s.Edit(w, withNextImage)
-	s.Eventually(func() ([]corev1.Pod, error) {
-		var pods corev1.PodList // All of them, since one that lingers has lost its label.
-		err := s.Target.List(s.Ctx, &pods, client.InNamespace(s.Namespace))
-		return pods.Items, err
-	}).Should(ContainElement(HaveField("Annotations", HaveKey(v1alpha1.AnnotationHeldSince))))
+	s.Eventually(history).Should(ContainElement(HaveField("Annotations", HaveKey(v1alpha1.AnnotationHeldSince))))
 	s.Logf("the guard holds the pod, and the upgrade begins")
 	releases := s.Sandbox.Releases()
 	s.Expect(releases).To(HaveLen(2))

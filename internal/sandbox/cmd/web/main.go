@@ -58,6 +58,9 @@ func load(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	go client.Run(ctx)
+	go func() {
+		client.AwaitTarget(ctx)
+		client.Run(ctx)
+	}()
 	return client.ServeCounts(ctx, listener)
 }

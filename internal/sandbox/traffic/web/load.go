@@ -62,6 +62,16 @@ type Load struct {
 	counts Counts
 }
 
+// AwaitTarget returns once the target has answered, or ctx has ended. It counts nothing, since a new Service
+// is unreachable until kube-proxy on the client's node has learned of it.
+func (l *Load) AwaitTarget(ctx context.Context) {
+	c := connection{target: l.Target}
+	for ctx.Err() == nil && c.request() != nil {
+		c.close()
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
 // Run sends until ctx ends or a bound is reached.
 func (l *Load) Run(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, maxDuration)
