@@ -11,6 +11,7 @@ import (
 
 	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
 	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/sandbox/cloud"
 	"github.com/furrow-dev/furrow/test/e2e/framework"
 )
 
@@ -75,11 +76,16 @@ var _ = suite.Story("pause-in-a-roll", func(s *framework.Story) {
 	old := p.awaitRunning(2, oldVersion)
 	nodes.floor.Store(2)
 
+	// The first old VM stays until the pause has reached the Worker, so that no second replacement is under way by then.
+	control := c.control()
+	control.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: cloud.SettingsName}, Data: map[string]string{"deleteTime": "1h"}})
 	p.upgrade()
 	s.Eventually(p.nodes).Should(ConsistOf(HaveField("Spec.Unschedulable", BeTrue()), Satisfy(inService), Satisfy(inService)))
 	c.pause(true)
+	s.Eventually(p.status).Should(haveCondition("Paused", "True", "Paused"))
+	control.SetSim("deleteTime", "")
 	s.Eventually(nodes.drained.Load).Should(BeEquivalentTo(1))
-	s.Eventually(c.control().Machines).Should(HaveLen(2))
+	s.Eventually(control.Machines).Should(HaveLen(2))
 	s.Consistently(c.vms, "20s").Should(And(HaveLen(2), ContainElement(BeElementOf(old))))
 	c.pause(false)
 	p.awaitRunning(2, newVersion)

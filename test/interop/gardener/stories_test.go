@@ -67,6 +67,7 @@ var _ = suite.Story("life of a shoot", func(story *framework.Story) {
 
 var _ = suite.Story("restore in mid-roll", func(story *framework.Story) {
 	s := byFurrow(story, upstream.Pool("cpu", 3, 3, "north-a", "north-b", "north-c"))
+	s.SetSim("deleteTime", "1h") // The next zone begins only once the story has set neverJoin.
 	s.pool().Machine.Image.Version = new("2.0")
 	component, err := s.gardenlet.Component(s.Ctx)
 	s.Expect(err).NotTo(HaveOccurred())
@@ -75,6 +76,7 @@ var _ = suite.Story("restore in mid-roll", func(story *framework.Story) {
 	// One zone is done, the next waits for a node that does not join, and the last has not begun.
 	s.Eventually(s.machines).Should(ContainElement(HaveField("DeletionTimestamp", Not(BeNil()))))
 	s.SetSim("neverJoin", "2.0")
+	s.SetSim("deleteTime", "")
 	onImage := func(version string) OmegaMatcher { return HaveField("ImageVersion", version) }
 	s.Eventually(s.vms).Should(ConsistOf(onImage("2.0"), onImage("2.0"), onImage("1.0"), onImage("1.0")))
 	s.Eventually(s.machines).Should(And(HaveLen(4), HaveEach(HaveField("Spec.ProviderID", Not(BeEmpty())))))
