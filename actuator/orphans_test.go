@@ -2,7 +2,6 @@ package actuator_test
 
 import (
 	"regexp"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -42,7 +41,7 @@ var _ = Describe("MCM's collection of orphans", func() {
 	}
 	stalledOn := func(parts ...string) {
 		GinkgoHelper()
-		Eventually(b.pass, 30*time.Second).Should(stallOn(v1alpha1.ReasonVMsWithoutMachines, parts...))
+		Eventually(b.pass).Should(stallOn(v1alpha1.ReasonVMsWithoutMachines, parts...))
 	}
 	stopThenStartWithStray := func() *corev1.Node {
 		b.apply(b.managed())
