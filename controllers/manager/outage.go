@@ -66,7 +66,8 @@ type outageSensor struct {
 func (s outageSensor) RoundTrip(request *http.Request) (*http.Response, error) {
 	began := time.Now()
 	response, err := s.next.RoundTrip(request)
-	failed := err != nil && !errors.Is(err, context.Canceled) ||
+	// A caller that gives up early, as the webhook does, says nothing about the server.
+	failed := err != nil && request.Context().Err() == nil && !errors.Is(err, context.Canceled) ||
 		err == nil && (response.StatusCode == http.StatusServiceUnavailable || response.StatusCode == http.StatusGatewayTimeout)
 	if failed || time.Since(began) > slowAnswer {
 		s.note(began, time.Now())
