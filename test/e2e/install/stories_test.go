@@ -88,8 +88,11 @@ var _ = suite.StoryAlone("helm upgrades, uninstalls and reinstalls in mid-roll",
 	s.Logf("the roll starts, and its first machine does not join yet")
 	s.SetSim("neverJoin", "2.0")
 	editor := newEditor(s, worker)
+	s.Eventually(func() ([]string, error) { // The webhook gives the cost up if it cannot read it within seconds.
+		err := editor.patch(s.Ctx, newImage, client.DryRunAll)
+		return editor.warned(), err
+	}).Should(ConsistOf("this edit replaces 2 machines: 2 in pool general (machineImage.version)"))
 	s.Expect(editor.patch(s.Ctx, newImage)).To(Succeed())
-	s.Expect(editor.warned()).To(ConsistOf("this edit replaces 2 machines: 2 in pool general (machineImage.version)"))
 	s.Eventually(s.VMs).Should(ConsistOf(onImage("1.0"), onImage("1.0"), onImage("2.0")))
 	// Until the surge counts as a replica, MCM would finish this group's roll just as the next manager makes its first pass.
 	s.Eventually(s.MachineDeployments).Should(ContainElement(HaveField("Spec.Replicas", int32(2))))

@@ -2,7 +2,6 @@ package install_test
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	. "github.com/onsi/gomega"
@@ -69,14 +68,16 @@ func (e *editor) HandleWarningHeaderWithContext(_ context.Context, _ int, _, tex
 	e.warnings = append(e.warnings, text)
 }
 
-func (e *editor) warned() []string {
+// warned returns the warnings since its last call.
+func (e *editor) warned() (warnings []string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return slices.Clone(e.warnings)
+	warnings, e.warnings = e.warnings, nil
+	return warnings
 }
 
-func (e *editor) patch(ctx context.Context, patch string) error {
-	return e.client.Patch(ctx, e.worker.DeepCopy(), client.RawPatch(types.JSONPatchType, []byte(patch)))
+func (e *editor) patch(ctx context.Context, patch string, options ...client.PatchOption) error {
+	return e.client.Patch(ctx, e.worker.DeepCopy(), client.RawPatch(types.JSONPatchType, []byte(patch)), options...)
 }
 
 func onImage(version string) OmegaMatcher { return HaveField("ImageVersion", version) }
