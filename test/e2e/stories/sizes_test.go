@@ -100,6 +100,8 @@ var _ = suite.Story("scaled-by-hand", func(s *framework.Story) {
 	w := newWorker(s)
 	s.AwaitReady(w)
 	deploy(s, w, "web", 1, 0)
+	// If the extra machine joined between Furrow's write and MCM's answer, MCM would remove the older one.
+	s.SetSim("neverJoin", "1.0")
 	originals, md := staying(s), &listOf(s, s.MachineDeployments)[0]
 	scale := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"replicas":2}}`))
 	s.Expect(s.Control.SubResource("scale").Patch(s.Ctx, md.DeepCopy(), scale, client.FieldOwner("kubectl"), client.WithSubResourceBody(&autoscalingv1.Scale{}))).To(Succeed())
