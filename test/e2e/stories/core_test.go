@@ -48,7 +48,7 @@ var _ = suite.Story("rotate", func(s *framework.Story) {
 	s.Create(credentials)
 	w := newWorker(s, func(w *v1alpha1.Worker) { w.Spec.SecretRef = &v1alpha1.SecretReference{Name: "cloud"} })
 	s.AwaitReady(w)
-	bootLikeACloud(s)
+	holdNextBoot(s)
 	_, pdb := deploy(s, w, "app", 1, 1)
 	pod := mcmPod(s)
 	s.WatchBudget("general", 2, 1)
@@ -88,7 +88,7 @@ func revocableKubeconfig(s *framework.Story) (*corev1.ServiceAccount, []byte) {
 var _ = suite.Story("slow-goodbye", func(s *framework.Story) {
 	w := newWorker(s)
 	s.AwaitReady(w)
-	bootLikeACloud(s)
+	holdNextBoot(s)
 	_, pdb := deploy(s, w, "app", 1, 1)
 	old := machines(s)[0].Name
 	before := w.Generation

@@ -100,6 +100,15 @@ func deploy(s *framework.Story, w *v1alpha1.Worker, name string, replicas, minAv
 	return app, pdb
 }
 
-// bootLikeACloud is for a story that counts machines while a group of one rolls. Furrow needs a pass to keep MCM from
+// holdNextBoot is for a story that counts machines while a group of one rolls. Furrow needs a pass to keep MCM from
 // finishing that roll. If the new machine joins during that very pass, as no real one does, MCM makes one too many.
-func bootLikeACloud(s *framework.Story) { s.SetSim("bootTime", "20s") }
+// So no VM boots until MCM has seen the surge counted as a second replica.
+func holdNextBoot(s *framework.Story) {
+	s.SetSim("bootTime", "1h")
+	s.Go(func() {
+		s.Eventually(s.MachineDeployments).Should(ContainElement(Satisfy(func(md machinev1.MachineDeployment) bool {
+			return md.Spec.Replicas == 2 && md.Status.ObservedGeneration == md.Generation
+		})))
+		s.SetSim("bootTime", "")
+	})
+}

@@ -80,7 +80,7 @@ var _ = suite.Story("rename", func(s *framework.Story) {
 var _ = suite.Story("thin-zones", func(s *framework.Story) {
 	w := newWorker(s, withPools(pool("general", 3, "north-a", "north-b", "north-c")))
 	s.AwaitReady(w)
-	bootLikeACloud(s)
+	holdNextBoot(s)
 	originals := machineUIDs(s)
 	s.SetSim("quota", "4")
 	s.SetSim("deleteTime", "5s")
@@ -147,7 +147,7 @@ var _ = suite.Story("needle and patience", func(s *framework.Story) {
 		p.Drain = v1alpha1.Drain{Timeout: v1alpha1.NewDuration(timeout), OnTimeout: v1alpha1.DrainWait}
 	}))
 	s.AwaitReady(w)
-	bootLikeACloud(s)
+	holdNextBoot(s)
 	deploy(s, w, "hay", 29, 0)
 	_, budget := deploy(s, w, "needle", 1, 1)
 	s.WatchBudget("general", 2, 1)
@@ -170,6 +170,7 @@ var _ = suite.Story("needle and patience", func(s *framework.Story) {
 	s.AwaitReady(w)
 
 	s.Logf("Force does not give up early, and the blocker goes with its cause")
+	holdNextBoot(s)
 	s.Edit(w, inFirstPool(func(p *v1alpha1.Pool) { p.MachineImage.Version, p.Drain.Timeout = "3.0", new(v1alpha1.Duration("1h")) }))
 	s.Await(w, blocked)
 	s.Consistently(s.Current(w)).Should(blocked)

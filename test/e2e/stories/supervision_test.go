@@ -23,7 +23,7 @@ import (
 var _ = suite.Story("frozen-mcm", func(s *framework.Story) {
 	w := newWorker(s)
 	s.AwaitReady(w)
-	bootLikeACloud(s)
+	holdNextBoot(s)
 	s.WatchBudget("general", 2, 1)
 	rollWithFrozenMCM(s, w)
 	s.Expect(s.VMs()).To(ConsistOf(runImage("2.0")))
