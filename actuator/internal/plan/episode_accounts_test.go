@@ -36,6 +36,8 @@ type account struct {
 	undecided int
 	// standIns is the most machines that Failover may have added, until the zones have recovered.
 	standIns int
+	// standInsDue are those that may yet come to a pool that is past its surge. Each raises the size that it fills, and so is no surge.
+	standInsDue int
 	// cameBack is true for a pool that was removed, and added again with settings of its own.
 	cameBack bool
 	// held is true while the pool is paused or outside its window, and nothing has asked for a machine to go since it was done.

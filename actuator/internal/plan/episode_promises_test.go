@@ -128,6 +128,7 @@ func (e *episode) observe(by author) {
 		added, removed := a.created+c.toCreate-a.ordered, a.lost+c.toLose-a.condemned
 		// After an overshoot or an autoscaler has gone past the budget, MCM still refills the place of a machine that has gone. That makes nothing worse.
 		refills := by == byMCM && a.overshot && c.live+c.terminating+c.taken <= a.total
+		wasPastSurge := a.total > a.most+a.surge()
 		a.ordered, a.condemned, a.total = a.ordered+added, a.condemned+removed, c.live+c.terminating+c.taken
 		a.overshot = a.overshot || (by == byOvershoot || by == byOthers) && added > 0
 		if by != byFurrow && !e.answered {
@@ -135,7 +136,10 @@ func (e *episode) observe(by author) {
 			continue
 		}
 		replacements := min(max(added, 0), a.owed)
-		if a.owed -= replacements; added > replacements && !refills {
+		a.owed, added = a.owed-replacements, added-replacements
+		if by == byFurrow && wasPastSurge && added > 0 && added <= a.standInsDue {
+			a.standInsDue -= added
+		} else if added > 0 && !refills {
 			e.checkSurge(by, a, c)
 		}
 		if removed > 0 && !e.worker.Spec.Hibernated {
@@ -234,7 +238,7 @@ func (e *episode) checkDone(pool *plan.Pool, a *account, machines []*machinev1.M
 	e.require(size >= least && size <= most, "done at the wrong size: pool %s has %d machines, not %d to %d", a.spec.Name, size, least, most)
 	e.require(a.ordered == a.created && a.condemned == a.lost, "done while MCM has orders for pool %s", a.spec.Name)
 	zones := map[string]int{}
-	if a.overshot = false; a.standIns == 0 {
+	if a.overshot, a.standInsDue = false, 0; a.standIns == 0 {
 		a.least, a.most, a.zones, a.held = size, size, zones, e.holds(&a.spec)
 	}
 	for _, machine := range machines {

@@ -76,7 +76,7 @@ func (e *episode) endPartition() {
 func (e *episode) darken(name string) {
 	a := e.accounts[poolOf(e.machine(name))]
 	if a.held = false; e.worker.Spec.ZoneOutage.Action == v1alpha1.OutageFailover {
-		a.standIns, a.zones = a.standIns+1, nil
+		a.standIns, a.standInsDue, a.zones = a.standIns+1, a.standInsDue+1, nil
 	}
 }
 
