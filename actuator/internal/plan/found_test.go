@@ -14,6 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/furrow-dev/furrow/actuator/internal/effect"
+	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -529,5 +531,111 @@ var _ = Describe("a rare overlap", func() {
 			}
 		}
 		c.finish()
+	})
+
+	It("keeps none of the machines that MCM orders for a moment when an autoscaler lowers a rolling group", func() {
+		c := settled(withBudget(autoscaled(newPool("general", 0), 4, 5), 4, 1))
+		c.Drain = func(*machinev1.Machine) bool { return false }
+		c.pool().MachineImage.Version = "2"
+		c.react()
+		for _, name := range c.names(starting)[:2] {
+			c.step(name, 2)
+			c.react()
+		}
+		c.editMD(0, func(md *machinev1.MachineDeployment) { md.Spec.Replicas-- })
+		c.SyncDeployment(c.Deployments[0].Name)
+		seen := c.track()
+		c.react()
+		c.Drain = nil
+		c.finish()
+		Expect(seen.most).To(Equal(8))
+	})
+
+	It("keeps the pool's size when the manager dies just as an evacuation is undone", func() {
+		c := settled(autoscaled(newPool("general", 0, "a", "b"), 4, 6))
+		c.pool().MaxSurge, c.worker.Spec.EvacuatedZones = new(intstr.FromInt32(2)), []string{"b"}
+		c.Drain = func(*machinev1.Machine) bool { return false }
+		c.run(time.Minute)
+		c.Drain, c.worker.Spec.EvacuatedZones = nil, nil
+		made := plan.Make(c.input(c.snapshot()))
+		c.apply(made, 1+slices.IndexFunc(made.Pools[0].Writes, func(write effect.Write) bool {
+			_, isGroup := write.After.(*machinev1.MachineDeployment)
+			return isGroup
+		}))
+		c.finish()
+		Expect(c.perZone("a", "b")).To(Equal([]int{2, 2}))
+	})
+
+	It("gives a pool that is past its surge one stand-in for each dark node, and no more", func() {
+		c := settled(withBudget(newPool("general", 6, "a", "b"), 2, 0))
+		c.worker.Spec.ZoneOutage = &v1alpha1.ZoneOutage{Action: v1alpha1.OutageFailover}
+		c.pool().MachineImage.Version = badImage
+		c.react()
+		*c.pool() = withBudget(*c.pool(), 0, 1)
+		before := len(c.names())
+		c.cutOff(c.names(running, c.inZone("a"))...)
+		c.run(time.Minute)
+		Expect(c.names()).To(HaveLen(before + 3))
+	})
+
+	DescribeTable("adds nothing for a move whose source keeps a machine past the surge", func(renewed int) {
+		c := settled(newPool("general", 4, "a"))
+		c.pool().MachineImage.Version = "2"
+		c.until(func() bool { return len(c.names(c.onImage("2"))) == renewed })
+		c.pool().Rollout.Paused = true
+		c.run(time.Minute)
+		*c.pool() = withBudget(*c.pool(), 0, 1)
+		c.pool().Rollout.Paused, c.pool().Zones = false, []string{"a", "b"}
+		c.until(func() bool { return len(c.names()) == 4 })
+		c.watch = func() { Expect(len(c.names())).To(BeNumerically("<=", 4)) }
+		c.finish()
+		Expect(c.perZone("a", "b")).To(Equal([]int{2, 2}))
+	}, Entry("when MCM takes the move's machine", 1), Entry("when it takes another", 3))
+
+	It("removes no serving machine of an evacuated zone for one whose Node cannot be read", func() {
+		c := settled(newPool("general", 4, "a", "b"))
+		old := c.names()
+		c.node = func(name string, node *target.Node) {
+			if !slices.Contains(old, name) {
+				*node = target.Node{Error: "the stored object cannot be decrypted"}
+			}
+		}
+		c.pool().MachineImage.Version = "2"
+		c.run(time.Minute)
+		c.annotateTemplate(0)
+		c.worker.Spec.EvacuatedZones = []string{"a"}
+		c.run(time.Minute)
+		Expect(c.names()).To(ContainElements(old))
+		c.node = nil
+		c.finish()
+	})
+
+	It("empties a pool that is removed while a set still counts its kept machine", func() {
+		pool := newPool("batch", 1)
+		pool.Drain.DeregistrationDelay = v1alpha1.NewDuration(20 * time.Second)
+		l := settledWithPods(newPool("general", 1), pool)
+		l.neverJoin = "1"
+		l.annotateTemplate(l.firstChoiceOf("batch", ""))
+		l.until(func() bool { return len(l.kept()) > 0 })
+		l.removePool("batch")
+		l.finish()
+		Expect(l.names(inPool("batch"))).To(BeEmpty())
+	})
+
+	It("counts the cordon of a removal that is called off against the roll's next one", func() {
+		l := settledWithPods(withHook(newPool("general", 4, "a", "b"), ""))
+		l.pool().Minimum = 0
+		l.remove(l.names(l.inZone("b"))[0])
+		l.react()
+		l.pool().MachineImage.Version = "2"
+		l.react()
+		l.step(l.names(starting)[0], 2)
+		l.pool().Minimum = 4
+		// While MCM lags, no departure is taken back.
+		l.editMD(1, func(md *machinev1.MachineDeployment) { md.Spec.MinReadySeconds++ })
+		for range 10 {
+			l.pass()
+			Expect(l.inService()).To(BeNumerically(">=", 4))
+		}
 	})
 })

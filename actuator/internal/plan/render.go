@@ -37,12 +37,18 @@ func render(p *draft.Pool) (userData []effect.UserData, _ []effect.Write) {
 		moves.ReplaceInterrupted(p)
 		ofGroups = rollout.Freeze(p)
 	}
-	// A new zone's MD comes before the others record that the zone exists.
-	for _, isNew := range []bool{true, false} {
+	// The MD of a zone that is new or has come back goes first, before the others record that the zone exists.
+	for _, arrives := range []bool{true, false} {
 		for _, g := range p.Groups {
-			if g.IsNew == isNew && !g.Withheld && (p.Broken == nil || g.Remove) {
+			if g.Arrives() == arrives && !g.Withheld && (p.Broken == nil || g.Remove) {
 				ofGroups = append(ofGroups, g.Writes()...)
 			}
+		}
+	}
+	// A change to an overfilled group's MD would keep MCM from taking the excess back. So that goes first, and the next pass plans without it.
+	for _, g := range p.Groups {
+		if trim := g.Trim(); trim != nil && g.SpecChanges && p.Broken == nil {
+			ofGroups, ofSets = nil, []effect.Write{*trim}
 		}
 	}
 	return userData, slices.Concat(ofClasses, p.Machines.Writes(), ofGroups, ofSets)

@@ -88,19 +88,17 @@ func (l Ledger) Overdrawn(m *draft.Move) bool {
 // terminating machines. In a pool that is over its surge with nothing leaving, no room will come, so a raise that adds no excess is made.
 func (l Ledger) Raise(m *draft.Move, surgeWillReturn func() bool) {
 	before := l.surgeLeft(nil)
-	// After MCM's overshoot, lowering a paused source may have freed no place. It gives up its surplus first.
-	if before < 0 && m.IsLowered && m.LoweringStored && m.Alive() && !m.Urgent() && m.From != m.To && m.From.CaughtUp() && m.From.UseSurplus() {
-		return
-	}
 	m.To.Resize(1)
-	// After MCM's overshoot, a paused group has a machine too many. That one fills the place that the move has freed.
-	if m.IsRaised = true; before < 0 && m.IsLowered && !m.Urgent() && m.To.UseSurplus() {
-		return
-	}
+	m.IsRaised = true
 	if after := l.surgeLeft(nil); after < 0 && !m.Urgent() && (after < before || surgeWillReturn()) {
 		m.To.Resize(-1)
 		m.IsRaised = false
 	}
+}
+
+// FillFromSurplus lets a machine that MCM's overshoot has left in a paused group take the place that a move has freed, and reports whether there was one.
+func (l Ledger) FillFromSurplus(m *draft.Move, g *draft.Group) bool {
+	return m.Step() == draft.Lowered && m.LoweringStored && !m.Urgent() && m.From.CaughtUp() && g.Resizable() && l.OverSurge() && g.UseSurplus()
 }
 
 // Lower removes a move's old machine.
@@ -127,16 +125,14 @@ func (l Ledger) ForNamed(g *draft.Group) int32 {
 }
 
 // BearsCordon reports whether a machine's Node may be taken out of service ahead of its drain. Each decider judges
-// its own machine as if that still served, so this counts the cordons of all. A pool that shrinks needs fewer machines.
+// its own machine as if that still served, so this counts the cordons of all, even of a shrink, which may yet be called off.
 func (l Ledger) BearsCordon(leaver world.Machine, cause record.Cause) bool {
-	shrinks := func(cause record.Cause) bool { return cause == record.CauseShrink || cause == record.CauseRemoval }
 	room := l.Allowance().Unavailable - l.pool.Desired()
 	for _, g := range l.pool.Groups {
 		room += seq.Count(g.Live, func(machine world.Machine) bool {
-			d := l.pool.Departure(machine)
 			return machine.Name != leaver.Name && machine.Phase() == world.InService && !machine.Chosen() && !g.LoweredFor(machine) && !l.pool.Machines.Deletes(machine) &&
-				(d.Step == record.Staying || d.UnderWay() && shrinks(d.Cause))
+				l.pool.Departure(machine).Step == record.Staying
 		})
 	}
-	return shrinks(cause) || room >= 0
+	return room >= 0 || cause == record.CauseShrink || cause == record.CauseRemoval // A pool that shrinks needs fewer machines.
 }

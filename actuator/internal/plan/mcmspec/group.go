@@ -106,6 +106,9 @@ func (g *Group) Deleting() bool { return g.MD.DeletionTimestamp != nil }
 // Open reports whether the group may receive machines.
 func (g *Group) Open() bool { return !g.Retiring && !g.Deleting() && !g.Withheld }
 
+// Arrives reports whether the group is new, or is back in the spec and has yet to record that.
+func (g *Group) Arrives() bool { return g.IsNew || !g.Retiring && g.Stored.Leaving != nil }
+
 // OnWantedClass reports whether a new machine of the group would be up to date.
 func (g *Group) OnWantedClass() bool { return g.Class() == g.WantedClass }
 

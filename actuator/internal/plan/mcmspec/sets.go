@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
 	"github.com/furrow-dev/furrow/internal/world"
 )
 
@@ -43,6 +44,19 @@ func (g *Group) SetWrites(repels func(class string) bool, halted bool) (writes [
 		writes = append(writes, effect.Write{Before: set.MachineSet, After: after, Routine: !relabel && !retime})
 	}
 	return writes
+}
+
+// Trim returns the write that takes back what MCM has ordered above a rolling group's size and has yet to create, or nil.
+// At a new size MCM gives the whole surge to the current set, and corrects that in its next step only if the MD has stayed as it was.
+func (g *Group) Trim() *effect.Write {
+	current := g.Current()
+	most := max(g.MD.Spec.Replicas, seq.Len(current.Members()))
+	if !g.WasRolling() || current.Size() <= most {
+		return nil
+	}
+	trimmed := current.DeepCopy()
+	trimmed.Spec.Replicas = most
+	return &effect.Write{Before: current.MachineSet, After: trimmed}
 }
 
 func healthTimeoutOf(template *machinev1.MachineTemplateSpec) *metav1.Duration {

@@ -117,11 +117,12 @@ func (g *Group) Withdraw() {
 	}
 }
 
-// UseSurplus lets a machine that a paused group keeps above its size fill a replica that has just been added, and reports whether there was one.
+// UseSurplus adds a replica for a machine that a paused group keeps above its size, and reports whether there was one.
 func (g *Group) UseSurplus() bool {
 	surge := g.Kept() - g.Replicas()
-	found := surge > 0 && g.SetReplicas >= g.Replicas()
+	found := surge > 0 && g.SetReplicas > g.Replicas()
 	if found {
+		g.Resize(1)
 		g.give(Share{Surge: surge - 1}, true)
 	}
 	return found

@@ -22,6 +22,10 @@ func Advance(p *draft.Pool) {
 			redirect(p, m)
 		case finished(p, m):
 			p.End(m)
+		case m.To != nil && budget.Of(p).FillFromSurplus(m, m.To):
+			m.IsRaised = true
+		case budget.Of(p).FillFromSurplus(m, m.From):
+			p.End(m) // The source has its size back. If it should be smaller, another move begins.
 		case m.Step() == draft.Raised && hopeless(p, m) && mayWithdraw(p, m):
 			m.To.Withdraw()
 			if m.IsRaised = false; m.To == m.From {

@@ -34,7 +34,7 @@ func Steer(p *draft.Pool) {
 	}
 	unserved := seq.Count(order, contends)
 	for _, g := range order {
-		if dropping := p.Mode() == draft.ModeActive && g.DropVacancy(p.Halt != nil); !dropping && !s.awaitsLine(g) {
+		if dropping := (p.Mode() == draft.ModeActive || p.Mode() == draft.ModeRemoved) && g.DropVacancy(p.Halt != nil); !dropping && !s.awaitsLine(g) {
 			s.steer(g, unserved)
 		}
 		unserved -= seq.OneIf(contends(g))
@@ -224,6 +224,8 @@ func (s steering) retire(g *draft.Group) {
 		if held = len(byPerson) > 0 && !g.Evacuated; held && g.Ready > 0 {
 			s.Block(byPerson...)
 		}
+		// MCM counts an unread Node as available, and would remove a serving machine for it.
+		held = held || !g.OneSet() && len(g.Unconfirmed) > 0
 	}
 	switch {
 	case held && g.Padded(): // Without its padding, MCM would finish the roll.
