@@ -638,4 +638,49 @@ var _ = Describe("a rare overlap", func() {
 			Expect(l.inService()).To(BeNumerically(">=", 4))
 		}
 	})
+
+	It("refills no group of several old sets beside its dropped machines that take no pods", func() {
+		c := settled(withBudget(autoscaled(newPool("general", 0), 2, 3), 1, 0))
+		c.annotateTemplate(0)
+		c.until(func() bool { return len(c.terminating()) > 0 })
+		c.barTaintedNodes()
+		c.pool().MachineImage.Version = taintedImage
+		c.run(time.Minute)
+		c.pool().Minimum = 3
+		c.run(time.Minute)
+		Expect(c.names(c.onImage(taintedImage))).To(HaveLen(2))
+		seen := c.track()
+		c.pool().MachineImage.Version = "2"
+		c.finish()
+		Expect(seen.most).To(Equal(4))
+	})
+
+	It("adds nothing for a move whose source is padded past a lowered maxSurge", func() {
+		c := settled(withBudget(newPool("general", 5, "a"), 4, 1))
+		c.barTaintedNodes()
+		c.pool().MachineImage.Version = taintedImage
+		c.run(time.Minute)
+		c.pool().Zones = []string{"a", "b"}
+		c.until(func() bool { return len(c.terminating()) > 0 })
+		*c.pool() = withBudget(*c.pool(), 3, 1)
+		c.watch = func() { Expect(len(c.names())).To(BeNumerically("<=", 8)) }
+		c.run(time.Minute)
+		c.pool().MachineImage.Version = "2"
+		c.finish()
+	})
+
+	It("starts just the machines that a zone grows by, while one waits there for a drain and another zone has the surge", func() {
+		c := settled(withBudget(autoscaled(newPool("general", 0, "a", "b"), 6, 10), 1, 2))
+		c.Drain = func(machine *machinev1.Machine) bool { return c.inZone("a")(*machine) }
+		c.pool().MachineImage.Version = "2"
+		c.until(func() bool { return len(c.names(c.inZone("a"))) == 4 && len(c.names(c.inZone("b"))) < 3 })
+		seen := c.track()
+		c.requestSize("general", "b", 4)
+		c.react()
+		Expect(c.Machines).To(HaveLen(8))
+		c.Drain = nil
+		c.finish()
+		Expect(seen.most).To(Equal(8))
+		Expect(c.perZone("a", "b")).To(Equal([]int{3, 4}))
+	})
 })

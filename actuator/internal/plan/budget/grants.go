@@ -96,9 +96,10 @@ func (l Ledger) Raise(m *draft.Move, surgeWillReturn func() bool) {
 	}
 }
 
-// FillFromSurplus lets a machine that MCM's overshoot has left in a paused group take the place that a move has freed, and reports whether there was one.
+// FillFromSurplus lets a machine that a paused group has past the pool's surge take the place that a move has freed, and reports whether there
+// was one. MCM's overshoot or a lower maxSurge leaves those.
 func (l Ledger) FillFromSurplus(m *draft.Move, g *draft.Group) bool {
-	return m.Step() == draft.Lowered && m.LoweringStored && !m.Urgent() && m.From.CaughtUp() && g.Resizable() && l.OverSurge() && g.UseSurplus()
+	return m.Step() == draft.Lowered && m.LoweringStored && !m.Urgent() && m.From.CaughtUp() && l.OverSurge() && g.UseSurplus()
 }
 
 // Lower removes a move's old machine.

@@ -47,8 +47,8 @@ func (g *Group) Park(mode ParkMode, pool Around, moving bool) {
 	if g.md.Spec.Paused && (g.CurrentSet().Size() == 0 || g.Class() != g.StoredClass()) {
 		had.Surge = min(had.Surge, max(g.SetReplicas-g.Replicas(), 0)) // No set must now fill a surge that was given for another.
 	}
-	// MCM grows only the current set, and only if that has machines.
-	if mode != Stay || g.CurrentSet().Size() == 0 && !owesMachines {
+	// MCM grows only the current set, and only if that has machines. Back on such a set, it would refill a stranded group beside those that terminate.
+	if mode != Stay || g.CurrentSet().Size() == 0 && !owesMachines && (!g.Stranded() || g.Terminating == 0) {
 		g.UseBestSet()
 	}
 	current := g.CurrentSet()

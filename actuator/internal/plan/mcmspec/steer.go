@@ -117,15 +117,30 @@ func (g *Group) Withdraw() {
 	}
 }
 
-// UseSurplus adds a replica for a machine that a paused group keeps above its size, and reports whether there was one.
+// UseSurplus makes a paused group one larger by a machine that it keeps above its size, and reports whether there was one.
 func (g *Group) UseSurplus() bool {
-	surge := g.Kept() - g.Replicas()
-	found := surge > 0 && g.SetReplicas > g.Replicas()
-	if found {
+	switch surge := g.Kept() - g.Replicas(); {
+	case g.Deleting() || g.Stepping() || !g.WasParked() || g.SetReplicas <= g.Replicas()-g.Record.Padding:
+		return false
+	case g.Padded():
+		g.Record.Padding--
+	case surge > 0:
 		g.Resize(1)
 		g.give(Share{Surge: surge - 1}, true)
+	default:
+		return false
 	}
-	return found
+	return true
+}
+
+// HoldBack keeps a group that has just been raised from also starting the machines that wait for terminating
+// ones, as MCM would at any new size. The group is owed those, and Refill gives them back.
+func (g *Group) HoldBack() {
+	stored := g.MD.Spec.Replicas
+	if waiting := min(stored-g.SetReplicas, g.Terminating); waiting > 0 && !g.WasParked() && !g.resized(stored) && g.Record.Padding == 0 {
+		g.md.Spec.Replicas, g.Record.Padding = g.Replicas()-waiting, -waiting
+		g.keepSets()
+	}
 }
 
 // Padded reports whether the group's surge counts as replicas.

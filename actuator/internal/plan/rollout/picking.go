@@ -79,11 +79,9 @@ func (s steering) takeOut(g *draft.Group, machines []world.Machine, mayRemove bo
 
 // standStill keeps MCM from replacing any machine of a group.
 func (s steering) standStill(g *draft.Group) {
-	switch {
-	case g.WantedSet.Size() > 0:
+	if g.WantedSet.Size() > 0 {
 		s.pin(g)
-	case g.Stranded() && g.Terminating > 0: // Back on a set, MCM would refill the group beside the machines that terminate.
-	default:
+	} else {
 		s.park(g, mcmspec.Stay)
 	}
 }

@@ -66,6 +66,10 @@ func growZone(p *draft.Pool, z *draft.Zone) {
 	if g.Open() && knowsClass && !g.Stepping() {
 		g.Resize(1)
 		g.Scaled, g.ScaledAtOnce = g.Scaled+1, true
+		// A pool that only gets its size back needs no room. Beside another group's surge, it does.
+		if !g.Moving() && budget.Of(p).OverSurge() && p.Any(func(other *draft.Group) bool { return other.SetReplicas > other.Desired() }) {
+			g.HoldBack()
+		}
 	}
 }
 
