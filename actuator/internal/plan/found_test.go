@@ -683,4 +683,25 @@ var _ = Describe("a rare overlap", func() {
 		Expect(seen.most).To(Equal(8))
 		Expect(c.perZone("a", "b")).To(Equal([]int{3, 4}))
 	})
+
+	It("gives only one of two emptied zones its machine back while a third has one past the surge", func() {
+		c := settled(withBudget(newPool("general", 3, "a", "b", "c"), 3, 1))
+		c.pool().MachineImage.Version = "2"
+		c.react()
+		// Zone c keeps its probe. The other two give their machines up, and are owed them.
+		for i := range 2 {
+			c.editMD(i, func(md *machinev1.MachineDeployment) {
+				stored, err := record.Of(md)
+				Expect(err).NotTo(HaveOccurred())
+				md.Spec.Replicas, md.Spec.Paused, stored.Padding = 0, false, -1
+				stored.Store(&md.ObjectMeta)
+			})
+		}
+		for c.Step() {
+		}
+		Expect(c.perZone("a", "b", "c")).To(Equal([]int{0, 0, 2}))
+		*c.pool() = withBudget(*c.pool(), 0, 1)
+		c.watch = func() { Expect(len(c.names())).To(BeNumerically("<=", 3)) }
+		c.finish()
+	})
 })

@@ -53,7 +53,9 @@ func (l Ledger) Excess() int32 { return max(-l.surgeLeft(nil), 0) }
 // ExcessWillGo is false in a pool that is short of ready machines with none on its way. There the group with the excess stands in for the others, and keeps it.
 func (l Ledger) ExcessWillGo() bool {
 	return !l.OthersShort(nil) || l.pool.Any(func(g *draft.Group) bool {
-		return g.Terminating > 0 || len(g.Unconfirmed) > 0 || slices.ContainsFunc(g.Live, func(machine world.Machine) bool { return machine.Starting() && !machine.CloudFailed() })
+		ordered := g.OneSet() && g.Replicas() > seq.Len(g.Live)
+		return ordered || g.Terminating > 0 || len(g.Unconfirmed) > 0 ||
+			slices.ContainsFunc(g.Live, func(machine world.Machine) bool { return machine.Starting() && !machine.CloudFailed() })
 	})
 }
 
