@@ -704,4 +704,18 @@ var _ = Describe("a rare overlap", func() {
 		c.watch = func() { Expect(len(c.names())).To(BeNumerically("<=", 3)) }
 		c.finish()
 	})
+
+	It("does not roll a dropped zone's only machine for an annotation on its template", func() {
+		c := settled(withBudget(newPool("general", 2, "a", "b"), 0, 1))
+		c.pool().Rollout.Paused, c.pool().Zones = true, []string{"a"}
+		c.react()
+		c.annotateTemplate(1)
+		c.react()
+		c.cutOff(c.names(c.inZone("b"))...)
+		seen := c.track()
+		c.run(time.Minute)
+		c.pool().Rollout.Paused = false
+		c.finish()
+		Expect(seen.most).To(Equal(2))
+	})
 })

@@ -118,17 +118,9 @@ func (g *Group) AwaitsDropped() bool {
 // DropBarred has MCM remove the machines of BarredSet, and no others. Advance puts the group on its wanted class, and is nil for a retiring one.
 func (g *Group) DropBarred(pool Around, advance func()) {
 	barred, best := g.BarredSet(), g.BestOldSet()
-	editSet := func(set *world.Set) *machinev1.MachineSet {
-		after := set.DeepCopy()
-		g.setEdit = &effect.Write{Before: set.MachineSet, After: after}
-		return after
-	}
 	if g.ReadyOutside(best) == 0 {
-		// On the class that works, MCM replaces the others within the budget. It goes back
-		// only to a set that matches the template, and someone may have annotated that since.
-		if wanted := g.md.Spec.Template.Annotations; !maps.Equal(best.Spec.Template.Annotations, wanted) {
-			editSet(best).Spec.Template.Annotations = maps.Clone(wanted)
-		}
+		// On the class that works, MCM replaces the others within the budget.
+		g.match(best)
 		g.Park(Retreat, pool, false)
 		return
 	}
@@ -140,8 +132,30 @@ func (g *Group) DropBarred(pool Around, advance func()) {
 		g.use(barred)
 	}
 	if g.md.Spec.Paused {
-		editSet(barred).Spec.Replicas = 0
+		g.editSet(barred).Spec.Replicas = 0
 	}
+}
+
+// KeepOnlySet spares a group with one set the roll that a foreign annotation on its template asks for, and reports whether there is one.
+func (g *Group) KeepOnlySet() bool {
+	active := g.Active()
+	return len(active) == 1 && active[0].Class() == g.Class() && g.match(active[0])
+}
+
+// match gives a set the template's annotations, and reports whether it lacked them. MCM takes only a set that matches for the current one.
+func (g *Group) match(set *world.Set) bool {
+	wanted := g.md.Spec.Template.Annotations
+	differs := !maps.Equal(set.Spec.Template.Annotations, wanted)
+	if differs {
+		g.editSet(set).Spec.Template.Annotations = maps.Clone(wanted)
+	}
+	return differs
+}
+
+func (g *Group) editSet(set *world.Set) *machinev1.MachineSet {
+	after := set.DeepCopy()
+	g.setEdit = &effect.Write{Before: set.MachineSet, After: after}
+	return after
 }
 
 // Freeze returns the write that stops the stored MD's roll and changes nothing else. It ignores whatever has been planned.

@@ -235,7 +235,7 @@ func (s steering) retire(g *draft.Group) {
 	case s.Spec == nil && !g.Padded():
 		g.UseBestSet()
 		s.park(g, mcmspec.Stay)
-	case s.Spec != nil && g.AwaitsDropped():
+	case s.Spec != nil && (g.AwaitsDropped() || g.KeepOnlySet()):
 	case s.Spec != nil && g.BarredSet() != nil:
 		g.DropBarred(s.ledger, nil)
 	case g.Padded() && s.Spec == nil:
