@@ -73,6 +73,7 @@ linters:
             - github.com/furrow-dev/furrow/internal/mcmpods
             - github.com/furrow-dev/furrow/internal/paged
             - github.com/furrow-dev/furrow/internal/record
+            - github.com/furrow-dev/furrow/internal/sequence
             - github.com/furrow-dev/furrow/internal/targetclient
             - github.com/furrow-dev/furrow/internal/size
             - github.com/furrow-dev/furrow/internal/world
@@ -92,6 +93,7 @@ linters:
             - github.com/furrow-dev/furrow/internal/mcmpods
             - github.com/furrow-dev/furrow/internal/paged
             - github.com/furrow-dev/furrow/internal/record
+            - github.com/furrow-dev/furrow/internal/sequence
             - github.com/furrow-dev/furrow/internal/targetclient
             - github.com/furrow-dev/furrow/internal/size
             - github.com/furrow-dev/furrow/internal/world
@@ -201,7 +203,7 @@ linters:
           deny:
             - {pkg: github.com/gardener/machine-controller-manager, desc: "a decider speaks Furrow's words, and mcmspec says them to MCM"}
         shared:
-          files: ["${base-path}/internal/{record,world,size}/**", "!$test"]
+          files: ["${base-path}/internal/{record,world,size,sequence}/**", "!$test"]
           list-mode: lax
           allow: [github.com/furrow-dev/furrow/api, github.com/furrow-dev/furrow/internal/record, github.com/furrow-dev/furrow/internal/world]
           deny:

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/furrow-dev/furrow/actuator/internal/history"
 	"github.com/furrow-dev/furrow/actuator/internal/observe"
 	"github.com/furrow-dev/furrow/actuator/internal/secrets"
 	"github.com/furrow-dev/furrow/actuator/internal/supervise"
@@ -35,6 +36,8 @@ type Options struct {
 	Fresh    client.Reader
 	Backends providers.Registry
 	Recorder record.EventRecorder
+	// NoSequences is true for a manager that may not read RolloutSequences. The rolls of a Worker that names one then wait.
+	NoSequences bool
 	// Wake asks for another pass over a Worker. It must not block.
 	Wake func(types.NamespacedName)
 	// RecoveredAt returns when MCM can be expected to work again after the API server's last outage. It may be nil.
@@ -69,6 +72,7 @@ type memory struct {
 	secrets       secrets.Memory
 	supervisor    supervise.Supervisor
 	census        target.Census
+	history       history.Memory
 	statusWritten time.Time
 	notes, doubt  lasting
 }

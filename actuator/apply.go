@@ -25,6 +25,7 @@ func (p *pass) carryOut(ctx context.Context) error {
 			return err
 		}
 	}
+	p.recordHistory(ctx)
 	if p.reportsFirst(ctx) {
 		if err := p.report(ctx, p.planned); err != nil {
 			return err

@@ -24,7 +24,8 @@ const (
 func (p *pass) needsConfirmation(ctx context.Context) bool {
 	was := &p.seen.Worker.Status
 	newVerdict := status.Urgent(was, p.planned) || p.statusWait() <= 0 && status.VerdictsDiffer(was, p.planned)
-	return newVerdict || p.decision.Plan != nil && p.decision.Plan.NeedsConfirmation() || p.writesBesidePools(ctx)
+	return newVerdict || p.decision.Plan != nil && p.decision.Plan.NeedsConfirmation() || p.writesBesidePools(ctx) ||
+		!status.VerdictsDiffer(was, p.planned) && len(p.historyWrites(ctx)) > 0
 }
 
 func (p *pass) writesBesidePools(ctx context.Context) bool {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/furrow-dev/furrow/actuator/internal/autoscaler"
 	"github.com/furrow-dev/furrow/actuator/internal/decide"
+	"github.com/furrow-dev/furrow/actuator/internal/history"
 	"github.com/furrow-dev/furrow/actuator/internal/mcm"
 	"github.com/furrow-dev/furrow/actuator/internal/observe"
 	"github.com/furrow-dev/furrow/actuator/internal/orphans"
@@ -30,6 +31,8 @@ type pass struct {
 	decision *decide.Decision
 	// planned is the status if every write succeeds.
 	planned *v1alpha1.WorkerStatus
+	// completeHistory is what may be remembered once the history's writes have succeeded.
+	completeHistory history.Memory
 }
 
 // prepare observes and decides, and writes nothing. It returns nil for a Worker that is gone, or that only others' finalizers keep.
@@ -69,7 +72,7 @@ func (a *Actuator) prepare(ctx context.Context, key types.NamespacedName, source
 	}
 
 	in := decide.Input{
-		Seen: seen, Target: a.targets.View(key), ServerVersion: a.lookout.Sight(key).Version, RecoveredAt: a.options.RecoveredAt(),
+		Seen: seen, Sequence: a.readSequence(ctx, readers.Of(source), worker), Target: a.targets.View(key), ServerVersion: a.lookout.Sight(key).Version, RecoveredAt: a.options.RecoveredAt(),
 		Settings: mcm.Settings(a.options.MachineController), AutoscalerSettings: autoscaler.Settings(a.options.Autoscaler),
 		Readers: readers, Keeper: p.keeper, Supervisor: &p.memory.supervisor,
 		Orphans: orphans.Checker{Cache: readers.Cache, Census: &p.memory.census, Connect: a.connector(worker), Wake: wake},
@@ -79,6 +82,10 @@ func (a *Actuator) prepare(ctx context.Context, key types.NamespacedName, source
 	}
 	if p.decision, err = decide.Make(ctx, in); err != nil {
 		return nil, err
+	}
+	// No event follows a read that failed.
+	if in.Sequence.Unread != "" && !a.options.NoSequences {
+		p.decision.Recheck.In(sequenceRetry)
 	}
 	p.planned = status.Of(seen, p.decision, nil)
 	return p, nil

@@ -19,7 +19,7 @@ func CRDs() []byte { return stream("crd/bases/*.yaml") }
 
 // RBAC returns the manager's namespace, ServiceAccount and roles as one YAML stream.
 func RBAC() []byte {
-	return append(stream("rbac/account.yaml"), stream("rbac/role.yaml")...)
+	return slices.Concat(stream("rbac/account.yaml"), stream("rbac/role.yaml"), stream("rbac/sequence*.yaml"))
 }
 
 // TargetRBAC returns the ServiceAccount and roles that MCM, Furrow and the autoscaler need in

@@ -17,6 +17,9 @@ const (
 	DefaultCooldown         = 30 * time.Minute
 )
 
+// DefaultRevisionHistoryLimit is how many revisions of each pool the history keeps.
+const DefaultRevisionHistoryLimit = 10
+
 // Default fills in what the API server would, for a Worker that never went
 // through one. A test holds the two to the same values.
 func (w *Worker) Default() {

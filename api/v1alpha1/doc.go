@@ -1,5 +1,5 @@
-// Package v1alpha1 holds the Worker API, with the condition reasons and the
-// label and annotation keys that other programs may rely on.
+// Package v1alpha1 holds the kinds Worker and RolloutSequence, with the condition
+// reasons and the label and annotation keys that other programs may rely on.
 //
 // +kubebuilder:object:generate=true
 // +groupName=furrow.dev
@@ -16,7 +16,7 @@ var GroupVersion = schema.GroupVersion{Group: "furrow.dev", Version: "v1alpha1"}
 
 // AddToScheme registers this package's kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &Worker{}, &WorkerList{})
+	scheme.AddKnownTypes(GroupVersion, &Worker{}, &WorkerList{}, &RolloutSequence{}, &RolloutSequenceList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -15,6 +15,8 @@ const (
 	LabelFallback = "furrow.dev/fallback"
 	// LabelCopy marks a Secret as one of the checked copies that MCM reads.
 	LabelCopy = "furrow.dev/copy"
+	// LabelHistory marks a ControllerRevision as an entry of a pool's history.
+	LabelHistory = "furrow.dev/history"
 	// LabelCapacityType is OnDemand or Spot, on a Node.
 	LabelCapacityType = "furrow.dev/capacity-type"
 )
@@ -103,6 +105,8 @@ const (
 	AnnotationRefusal = "furrow.dev/refusal"
 	// AnnotationRetriedAt holds when Furrow last made MCM try a Machine again.
 	AnnotationRetriedAt = "furrow.dev/retried-at"
+	// AnnotationCourse holds, on a ControllerRevision, how its revision has fared, as JSON.
+	AnnotationCourse = "furrow.dev/course"
 	// AnnotationRestarts holds the record of MCM's restarts, on a Worker, as JSON.
 	AnnotationRestarts = "furrow.dev/machine-controller-restarts"
 )

@@ -43,11 +43,12 @@ const (
 
 // The reasons of the RollingUpdate condition. While it is true, Ready has the same reason.
 const (
-	ReasonRolling          = "Rolling"
-	ReasonPaused           = "Paused"
-	ReasonWaitingForWindow = "WaitingForWindow"
-	ReasonHalted           = "Halted"
-	ReasonNoRollingUpdate  = "NoRollingUpdate"
+	ReasonRolling            = "Rolling"
+	ReasonPaused             = "Paused"
+	ReasonWaitingForWindow   = "WaitingForWindow"
+	ReasonWaitingForSequence = "WaitingForSequence"
+	ReasonHalted             = "Halted"
+	ReasonNoRollingUpdate    = "NoRollingUpdate"
 )
 
 // The reasons of the MachineControllerHealthy condition.
@@ -100,6 +101,13 @@ const (
 	ReasonAdoptionRefused          = "AdoptionRefused"
 	ReasonProgressDeadlineExceeded = "ProgressDeadlineExceeded"
 	ReasonRecordUnreadable         = "RecordUnreadable"
+)
+
+// The reasons of a RolloutSequence's Ready condition, beside ReasonRolling, ReasonPaused, ReasonHalted and ReasonInvalidSpec.
+const (
+	ReasonUpToDate = "UpToDate"
+	ReasonSoaking  = "Soaking"
+	ReasonWaiting  = "Waiting"
 )
 
 // BlockerReason is a kind of wait.
@@ -157,6 +165,7 @@ func (r BlockerReason) Delays() bool { return r != BlockerMachineKept && r != Bl
 const (
 	BlockerPaused                      BlockerReason = "Paused"
 	BlockerWaitingForWindow            BlockerReason = "WaitingForWindow"
+	BlockerWaitingForSequence          BlockerReason = "WaitingForSequence"
 	BlockerWaitingForTrigger           BlockerReason = "WaitingForTrigger"
 	BlockerNextStep                    BlockerReason = "NextStep"
 	BlockerRecordUnreadable            BlockerReason = "RecordUnreadable"

@@ -27,6 +27,11 @@ type WorkerStatus struct {
 	// +optional
 	BlockingPool string `json:"blockingPool,omitempty"`
 
+	// SequenceTicket numbers the Worker's last request for a turn in its RolloutSequence. A turn
+	// holds for one ticket, and lower tickets go first.
+	// +optional
+	SequenceTicket int64 `json:"sequenceTicket,omitempty"`
+
 	// Counts add up the pools.
 	Counts `json:",inline"`
 
@@ -127,6 +132,10 @@ type PoolStatus struct {
 	// StandIns is how much of Desired makes up for the machines of a zone that is down.
 	// +optional
 	StandIns int32 `json:"standIns,omitempty"`
+
+	// Sequence is what the pool tells the Worker's RolloutSequence, if it has one.
+	// +optional
+	Sequence *PoolSequenceStatus `json:"sequence,omitempty"`
 
 	// Changes are the fields in which outdated machines differ from the pool.
 	// +optional

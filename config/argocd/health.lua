@@ -1,4 +1,4 @@
--- Argo CD's health check for a Worker. It uses none of Lua's libraries, which Argo CD does not open.
+-- Argo CD's health check for a Worker and for a RolloutSequence. It uses none of Lua's libraries, which Argo CD does not open.
 local status = obj.status or {}
 local conditions = {}
 for _, condition in ipairs(status.conditions or {}) do
@@ -16,7 +16,7 @@ if ready.status == "True" and obj.metadata.deletionTimestamp == nil then
   return {status = "Healthy", message = ready.message}
 end
 
-local onPurpose = {Paused = true, WaitingForWindow = true, Suspended = true, MachineControllerStopped = true}
+local onPurpose = {Paused = true, WaitingForWindow = true, WaitingForSequence = true, Soaking = true, Suspended = true, MachineControllerStopped = true}
 if onPurpose[ready.reason] then
   return {status = "Suspended", message = ready.message}
 end

@@ -6,5 +6,6 @@ configMapGenerator:
   behavior: merge
   files:
   - resource.customizations.health.furrow.dev_Worker=health.lua
+  - resource.customizations.health.furrow.dev_RolloutSequence=health.lua
   options:
     disableNameSuffixHash: true

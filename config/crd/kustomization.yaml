@@ -1,6 +1,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+- bases/furrow.dev_rolloutsequences.yaml
 - bases/furrow.dev_workers.yaml
 - mcm/machine.sapcloud.io_machineclasses.yaml
 - mcm/machine.sapcloud.io_machinedeployments.yaml

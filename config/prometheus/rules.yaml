@@ -75,6 +75,15 @@ spec:
         summary: "The roll of pool {{ $labels.pool }} of Worker {{ $labels.worker_namespace }}/{{ $labels.worker }} does not advance."
         description: "Run: furrow why -n {{ $labels.worker_namespace }}"
         runbook_url: https://github.com/furrow-dev/furrow/blob/main/docs/monitoring.md#furrowrollstuck
+    - alert: FurrowSequenceStalled
+      expr: |-
+        max by (sequence, reason) (furrow_sequence_condition{type="Stalled"}) == 1
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: "RolloutSequence {{ $labels.sequence }} needs a person: {{ $labels.reason }}."
+        description: "Run: furrow why sequence/{{ $labels.sequence }}"
+        runbook_url: https://github.com/furrow-dev/furrow/blob/main/docs/monitoring.md#furrowsequencestalled
     - alert: FurrowDrainBlocked
       expr: |-
         max by (worker_namespace, worker, pool) (furrow_pool_blocker_age_seconds{reason="DrainBlocked"}) > 1800

@@ -3,3 +3,5 @@ kind: Kustomization
 resources:
 - account.yaml
 - role.yaml
+- sequences.yaml
+- sequencer.yaml

@@ -99,7 +99,9 @@ func (o *options) run(ctx context.Context, backends providers.Registry) error {
 	err = errors.Join(
 		worker.Setup(mgr, actuator.Options{
 			Backends: backends, Recorder: recorder, RecoveredAt: seen.recoveredAt, MachineController: o.config.MachineController, Autoscaler: o.config.autoscaler(),
+			NoSequences: o.sequenceMode() == noSequences,
 		}, o.concurrency),
+		o.setupSequences(mgr),
 		o.clusterAPI.setup(mgr, backends),
 		notices.Setup(ctx, mgr, backends, o.config.Notices),
 		o.gardener.setup(mgr, backends, o.leaseNamespace),

@@ -18,6 +18,7 @@ type options struct {
 	concurrency, verbosity       int
 	qps                          float32
 	burst                        int
+	sequences                    sequenceMode
 
 	// ownNamespace is where the manager runs. workerNamespace is where its Workers are, or empty.
 	ownNamespace, workerNamespace string
@@ -49,6 +50,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.metricsAddress, "metrics-bind-address", "0", "Address of /metrics, or 0 for none")
 	flags.StringVar(&o.probeAddress, "health-probe-bind-address", "0", "Address of /healthz and /readyz, or 0 for none")
 	flags.StringVar(&o.pprofAddress, "pprof-bind-address", "0", "Address of /debug/pprof, or 0 for none; it has no authentication, so keep it on loopback")
+	flags.Var(&o.sequences, "rollout-sequences", "Grant the turns of RolloutSequences, only Follow them, or use None (default: Grant, and None with --namespace)")
 	flags.IntVar(&o.concurrency, "concurrency", 32, "How many Workers are reconciled at once")
 	flags.Float32Var(&o.qps, "kube-api-qps", -1, "Requests a second to the API server; below 0 leaves it to the server's priority and fairness")
 	flags.IntVar(&o.burst, "kube-api-burst", 130, "Requests that may exceed --kube-api-qps in a burst")

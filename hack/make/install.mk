@@ -21,7 +21,7 @@ generate-chart: ## Copy the CRDs, roles, webhooks and policy under config/ into 
 	@cp config/webhook/webhooks.yaml $(CHART_FILES)/
 	@cp config/policy/*-*.yaml $(CHART_FILES)/policy/
 	@cp -R config/policy/kept $(CHART_FILES)/policy/
-	@cp config/rbac/account.yaml $(CHART_FILES)/rbac/
+	@cp config/rbac/account.yaml config/rbac/sequence*.yaml $(CHART_FILES)/rbac/
 	@cp config/rbac/role.yaml $(CHART_FILES)/rbac/manager.yaml
 	@cp config/gardener/rbac.yaml $(CHART_FILES)/rbac/gardener.yaml
 	@cp config/clusterapi/rbac/role.yaml $(CHART_FILES)/rbac/clusterapi.yaml

@@ -10,7 +10,9 @@ import (
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -75,7 +77,7 @@ func (t *clusterFlags) connect(cmd *cobra.Command) (*cluster, error) {
 		}
 	}
 	scheme := runtime.NewScheme()
-	if err := errors.Join(v1alpha1.AddToScheme(scheme), machinev1.AddToScheme(scheme), authorizationv1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(v1alpha1.AddToScheme(scheme), machinev1.AddToScheme(scheme), authorizationv1.AddToScheme(scheme), appsv1.AddToScheme(scheme), corev1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	c.WithWatch, err = client.NewWithWatch(config, client.Options{Scheme: scheme, Mapper: knownKinds()})
@@ -86,6 +88,9 @@ func (t *clusterFlags) connect(cmd *cobra.Command) (*cluster, error) {
 func knownKinds() meta.RESTMapper {
 	mapper := meta.NewDefaultRESTMapper(nil)
 	mapper.Add(v1alpha1.GroupVersion.WithKind("Worker"), meta.RESTScopeNamespace)
+	mapper.Add(v1alpha1.GroupVersion.WithKind("RolloutSequence"), meta.RESTScopeRoot)
+	mapper.Add(appsv1.SchemeGroupVersion.WithKind("ControllerRevision"), meta.RESTScopeNamespace)
+	mapper.Add(corev1.SchemeGroupVersion.WithKind("Secret"), meta.RESTScopeNamespace)
 	mapper.Add(authorizationv1.SchemeGroupVersion.WithKind("SelfSubjectAccessReview"), meta.RESTScopeRoot)
 	for _, kind := range []string{"Machine", "MachineSet", "MachineDeployment", "MachineClass"} {
 		mapper.Add(machinev1.SchemeGroupVersion.WithKind(kind), meta.RESTScopeNamespace)
@@ -177,17 +182,29 @@ func nameIn(args []string) string {
 	if len(args) == 0 {
 		return ""
 	}
+	if _, isSequence := sequenceIn(args); isSequence {
+		return args[0] // No Worker has that name, so a command that takes no sequence never acts on a Worker in its place.
+	}
 	return parseReference(args[0]).name
 }
 
-// reference is an argument that names an object. Its kind is worker, machine, node, or empty for any.
+// sequenceIn returns the name of the RolloutSequence that the first argument names.
+func sequenceIn(args []string) (name string, isSequence bool) {
+	if len(args) == 0 {
+		return "", false
+	}
+	named := parseReference(args[0])
+	return named.name, named.kind == "sequence"
+}
+
+// reference is an argument that names an object. Its kind is worker, machine, node, sequence, or empty for any.
 type reference struct{ kind, name string }
 
 // parseReference takes what `kubectl get -o name` prints too.
 func parseReference(arg string) reference {
 	prefix, name, _ := strings.Cut(arg, "/")
 	prefix, _, _ = strings.Cut(strings.ToLower(prefix), ".")
-	kinds := map[string]string{"worker": "worker", "fw": "worker", "machine": "machine", "node": "node"}
+	kinds := map[string]string{"worker": "worker", "fw": "worker", "machine": "machine", "node": "node", "sequence": "sequence", "rolloutsequence": "sequence", "fseq": "sequence"}
 	if kind := kinds[strings.TrimSuffix(prefix, "s")]; kind != "" && name != "" {
 		return reference{kind, name}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/world"
 )
 
@@ -58,6 +59,20 @@ func (t *clusterFlags) completeWorkers(cmd *cobra.Command, args []string, _ stri
 			}
 		}
 		return names
+	})
+}
+
+func (t *clusterFlags) completeWorkersAndSequences(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	workers, _ := t.completeWorkers(cmd, args, prefix)
+	return t.complete(cmd, func(ctx context.Context, c *cluster) []string {
+		var sequences v1alpha1.RolloutSequenceList
+		// With nothing typed, a namespace's only Worker should complete at once.
+		if len(args) == 0 && prefix != "" && c.List(ctx, &sequences) == nil {
+			for _, sequence := range sequences.Items {
+				workers = append(workers, "sequence/"+sequence.Name)
+			}
+		}
+		return workers
 	})
 }
 

@@ -37,13 +37,13 @@ func isStalled(conditions []metav1.Condition) bool {
 	return isTrue(condition(conditions, v1alpha1.ConditionStalled))
 }
 
-// headline is the one word for a Worker or a pool.
+// headline is the one word for a Worker, a pool or a sequence.
 func headline(conditions []metav1.Condition, current bool) screen.Painted {
 	ready := condition(conditions, v1alpha1.ConditionReady)
 	switch {
 	case !current || ready.Reason == "":
 		return screen.Yellow.Paint(reasonUnobserved)
-	case isTrue(ready) && ready.Reason == v1alpha1.ReasonAvailable:
+	case isTrue(ready) && (ready.Reason == v1alpha1.ReasonAvailable || ready.Reason == v1alpha1.ReasonUpToDate):
 		return screen.Green.Paint("Ready")
 	case isTrue(ready):
 		return screen.Green.Paint(ready.Reason)

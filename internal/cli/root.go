@@ -95,8 +95,8 @@ func (p Program) Command() *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	group("Look", newStatusCommand(), newWhyCommand(), newWaitCommand(), newPlanCommand(p.Backends), newRenderCommand(p.Backends))
-	group("Steer", newPauseCommand(), newResumeCommand(), newRetryCommand(), newPromoteCommand(), newRestartCommand(),
+	group("Look", newStatusCommand(), newWhyCommand(), newWaitCommand(), newNodesCommand(p.Backends), newHistoryCommand(), newPlanCommand(p.Backends), newRenderCommand(p.Backends))
+	group("Steer", newPauseCommand(), newResumeCommand(), newRetryCommand(), newPromoteCommand(), newRestartCommand(), newUndoCommand(p.Backends),
 		newScaleCommand(), newRemoveCommand(), newReplaceCommand(), newForceDrainCommand(), newEvacuateCommand(p.Backends), newAdoptCommand())
 	group("Serve", p.Servers...)
 	root.AddCommand(newVersionCommand())

@@ -63,18 +63,23 @@ type statusOptions struct {
 func newStatusCommand() *cobra.Command {
 	var o statusOptions
 	cmd := &cobra.Command{
-		Use:     "status [WORKER]",
+		Use:     "status [WORKER | sequence/NAME]",
 		Short:   "Show the pools, zones and machines, and how far each roll is",
-		Example: "  furrow status -n shop\n  furrow status -n shop --watch\n  furrow status -A -o json",
+		Example: "  furrow status -n shop\n  furrow status -n shop --watch\n  furrow status -A -o json\n  furrow status sequence/os",
 		Args:    cobra.MaximumNArgs(1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return o.run(cmd, nameIn(args)) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if name, isSequence := sequenceIn(args); isSequence {
+				return o.runForSequence(cmd, name)
+			}
+			return o.run(cmd, nameIn(args))
+		},
 	}
 	o.clusterFlags = newClusterFlags(cmd)
 	o.addAllNamespacesFlag(cmd)
 	o.output.addFlag(cmd)
 	cmd.Flags().BoolVarP(&o.watch, "watch", "w", false, "Show every change, until interrupted")
 	cmd.Flags().BoolVar(&o.allMachines, "all-machines", false, fmt.Sprintf("List every machine, also in a zone with more than %d", machinesShown))
-	cmd.ValidArgsFunction = o.completeWorkers
+	cmd.ValidArgsFunction = o.completeWorkersAndSequences
 	return cmd
 }
 
@@ -110,9 +115,7 @@ func (o *statusOptions) run(cmd *cobra.Command, name string) error {
 
 func (o *statusOptions) print(cmd *cobra.Command, c *cluster, name string, trees []workerTree) error {
 	if o.output != "" {
-		if o.watch && o.output == formatYAML {
-			fmt.Fprintln(cmd.OutOrStdout(), "---")
-		}
+		o.separate(cmd)
 		return encodeReports(cmd, o.output, name != "" && !o.allNamespaces, trees)
 	}
 	out := screen.New(cmd.OutOrStdout())
@@ -120,6 +123,17 @@ func (o *statusOptions) print(cmd *cobra.Command, c *cluster, name string, trees
 		out.Linef("No Worker found in %s.", c.where())
 	}
 	drawEach(out, trees, o.drawWorker)
+	return o.flush(out)
+}
+
+// separate starts a new document in the YAML of a watch.
+func (o *statusOptions) separate(cmd *cobra.Command) {
+	if o.watch && o.output == formatYAML {
+		fmt.Fprintln(cmd.OutOrStdout(), "---")
+	}
+}
+
+func (o *statusOptions) flush(out *screen.Screen) error {
 	if o.watch {
 		return out.Redraw()
 	}

@@ -2,14 +2,11 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
@@ -17,9 +14,6 @@ import (
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/providers"
 )
-
-// annotationGardener marks a Worker that Furrow has made for one of Gardener's.
-const annotationGardener = "gardener.furrow.dev/worker-uid"
 
 // evacuation is a request to leave a zone, or to use it again.
 type evacuation struct {
@@ -133,21 +127,12 @@ func (e *evacuation) checkDoor(worker *v1alpha1.Worker) error {
 	}
 }
 
-// write replaces the whole list, so it tests that nobody has changed the spec since it was read.
 func (e *evacuation) write(cmd *cobra.Command, c *cluster, edited *v1alpha1.Worker) error {
 	change := patchOperation{"add", "/spec/evacuatedZones", edited.Spec.EvacuatedZones}
 	if len(edited.Spec.EvacuatedZones) == 0 {
 		change.Op, change.Value = "remove", nil
 	}
-	patch, err := json.Marshal([]patchOperation{{"test", "/metadata/uid", edited.UID}, {"test", "/metadata/generation", edited.Generation}, change})
-	if err != nil {
-		return err
-	}
-	options := []client.PatchOption{client.FieldOwner(fieldManager)}
-	if e.dryRun {
-		options = append(options, client.DryRunAll)
-	}
-	if err := c.Patch(cmd.Context(), edited.DeepCopy(), client.RawPatch(types.JSONPatchType, patch), options...); err != nil {
+	if err := c.patchSpec(cmd.Context(), edited, e.dryRun, change); err != nil {
 		return fmt.Errorf("writing evacuatedZones of the Worker %s: %w", edited.Name, err)
 	}
 	return nil

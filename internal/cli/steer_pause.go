@@ -1,15 +1,12 @@
 package cli
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
@@ -21,7 +18,7 @@ func isPaused(worker *v1alpha1.Worker, pool *v1alpha1.Pool) bool {
 // newPauseCommand writes the annotation, which outlasts any apply, and then the
 // field, which raises the generation so that a wait sees the pause.
 func newPauseCommand() *cobra.Command {
-	return poolVerb{removed: true, act: func(r poolRequest) (string, error) {
+	return poolVerb{removed: true, onSequence: pauseSequence, act: func(r poolRequest) (string, error) {
 		if err := r.c.annotate(r.cmd.Context(), r.worker.DeepCopy(), v1alpha1.AnnotationPausePrefix+r.pool.Name, "true"); err != nil {
 			return "", err
 		}
@@ -39,7 +36,7 @@ func newPauseCommand() *cobra.Command {
 }
 
 func newResumeCommand() *cobra.Command {
-	return poolVerb{removed: true, obvious: isPaused, act: func(r poolRequest) (string, error) {
+	return poolVerb{removed: true, onSequence: resumeSequence, obvious: isPaused, act: func(r poolRequest) (string, error) {
 		if status := poolStatus(r.worker, r.pool.Name); !r.inSpec && !isPaused(r.worker, r.pool) && status != nil &&
 			slices.ContainsFunc(status.Blockers, func(b v1alpha1.Blocker) bool { return b.Reason == v1alpha1.BlockerPaused }) {
 			// A removed pool keeps its last rollout.paused, which no edit can reach any more.
@@ -54,8 +51,7 @@ func newResumeCommand() *cobra.Command {
 				return "", err
 			}
 		}
-		patch := fmt.Appendf(nil, `{"metadata": {"uid": %q, "annotations": {%q: null}}}`, r.worker.UID, v1alpha1.AnnotationPausePrefix+r.pool.Name)
-		return "is resumed", r.c.Patch(r.cmd.Context(), r.worker.DeepCopy(), client.RawPatch(types.MergePatchType, patch), client.FieldOwner(fieldManager))
+		return "is resumed", r.c.removeAnnotation(r.cmd.Context(), r.worker.DeepCopy(), v1alpha1.AnnotationPausePrefix+r.pool.Name)
 	}}.command("resume", "Let a paused pool go on")
 }
 

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,6 +26,8 @@ type poolVerb struct {
 	noneObvious func(*v1alpha1.Worker) error
 	// removed is true if the verb also acts on removed pools that are still there or still paused.
 	removed bool
+	// onSequence, if set, lets the verb take sequence/NAME. It returns what has happened to the sequence.
+	onSequence func(sequenceRequest) (string, error)
 	// act returns what has happened to the pool.
 	act func(poolRequest) (string, error)
 }
@@ -51,7 +52,8 @@ func newRestartCommand() *cobra.Command {
 
 func newRetryCommand() *cobra.Command {
 	return poolVerb{
-		obvious: func(w *v1alpha1.Worker, pool *v1alpha1.Pool) bool { return haltOf(poolStatus(w, pool.Name)) != nil },
+		onSequence: retrySequence,
+		obvious:    func(w *v1alpha1.Worker, pool *v1alpha1.Pool) bool { return haltOf(poolStatus(w, pool.Name)) != nil },
 		act: func(r poolRequest) (string, error) {
 			token, outcome := time.Now().UTC().Format(tokenTime), "shows no halt, so this changes nothing"
 			if halt := haltOf(poolStatus(r.worker, r.pool.Name)); halt != nil {
@@ -82,11 +84,14 @@ func (v poolVerb) command(name, short string) *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 	}
 	t := newClusterFlags(cmd)
+	cmd.ValidArgsFunction = t.completeWorkers
+	if v.onSequence != nil {
+		cmd.Use, cmd.ValidArgsFunction = name+" [WORKER | sequence/NAME] [--pool POOL]", t.completeWorkersAndSequences
+	}
 	cmd.Flags().StringSliceVar(&names, "pool", nil, "The pool; repeatable, and not needed where only one can be meant")
 	cmd.Flags().BoolVar(&all, "all-pools", false, "Act on every pool")
 	cmd.MarkFlagsMutuallyExclusive("pool", "all-pools")
 	completeFlag(cmd, "pool", t.completePools)
-	cmd.ValidArgsFunction = t.completeWorkers
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("pool") && len(names) == 0 {
 			return errors.New("--pool is empty")
@@ -94,6 +99,9 @@ func (v poolVerb) command(name, short string) *cobra.Command {
 		c, err := t.connect(cmd)
 		if err != nil {
 			return err
+		}
+		if sequence, isSequence := sequenceIn(args); isSequence && v.onSequence != nil {
+			return c.steerSequence(cmd, sequence, v.onSequence)
 		}
 		worker, err := c.worker(cmd.Context(), nameIn(args))
 		if err != nil {
@@ -165,18 +173,12 @@ func noSuchPool(worker *v1alpha1.Worker, name string) error {
 	return fmt.Errorf("the Worker %s has no pool %q; its pools are: %s", worker.Name, name, strings.Join(poolNames(worker), ", "))
 }
 
-type patchOperation struct {
-	Op    string `json:"op"`
-	Path  string `json:"path"`
-	Value any    `json:"value,omitempty"`
-}
-
 // setRollout is patchRollout, with a warning if the next apply will undo it.
 func (r poolRequest) setRollout(field string, value any) error {
 	if err := r.patchRollout(field, value); err != nil {
 		return err
 	}
-	if applier := applierOf(r.worker, rolloutPath(r.pool.Name, field)); applier != "" {
+	if applier := applierOf(r.worker, poolPath(r.pool.Name, "rollout", field)); applier != "" {
 		warnf(r.cmd, "%s also sets rollout.%s of pool %s, and its next apply undoes this: change it at the source too", applier, field, r.pool.Name)
 	}
 	return nil
@@ -195,20 +197,4 @@ func (r poolRequest) patchRollout(field string, value any) error {
 		return err
 	}
 	return r.c.Patch(r.cmd.Context(), r.worker.DeepCopy(), client.RawPatch(types.JSONPatchType, patch), client.FieldOwner(fieldManager))
-}
-
-func (c *cluster) annotate(ctx context.Context, object client.Object, key, value string) error {
-	var patch struct {
-		Metadata struct {
-			// UID keeps the request from reaching another object of the same name.
-			UID         types.UID         `json:"uid"`
-			Annotations map[string]string `json:"annotations"`
-		} `json:"metadata"`
-	}
-	patch.Metadata.UID, patch.Metadata.Annotations = object.GetUID(), map[string]string{key: value}
-	encoded, err := json.Marshal(patch)
-	if err != nil {
-		return err
-	}
-	return c.Patch(ctx, object, client.RawPatch(types.MergePatchType, encoded), client.FieldOwner(fieldManager))
 }

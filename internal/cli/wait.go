@@ -25,7 +25,8 @@ type waiter struct {
 	pool    string
 	timeout time.Duration
 
-	name string
+	name        string
+	forSequence bool
 	// latest is where the wait stands, and shown is what was last printed.
 	latest, shown progress
 	shownAt       time.Time
@@ -39,14 +40,17 @@ func (p progress) String() string { return strings.TrimSpace(p.summary + "  " + 
 func newWaitCommand() *cobra.Command {
 	var w waiter
 	cmd := &cobra.Command{
-		Use:   "wait [WORKER]",
+		Use:   "wait [WORKER | sequence/NAME]",
 		Short: "Wait until the current spec is fully in place",
 		Long: "Wait until a Worker, or one pool, is Ready for its current generation, and show the progress.\n" +
+			"For a sequence, wait until none of its Workers has a roll due.\n" +
 			"It fails at once when that needs a person, and waits through an outage of the API server.",
-		Example: "  kubectl apply -f worker.yaml && furrow wait -n shop --timeout 1h\n  furrow wait -n shop --pool general",
+		Example: "  kubectl apply -f worker.yaml && furrow wait -n shop --timeout 1h\n  furrow wait -n shop --pool general\n  furrow wait sequence/os",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			w.name = nameIn(args)
+			if w.name, w.forSequence = sequenceIn(args); !w.forSequence {
+				w.name = nameIn(args)
+			}
 			return w.run(cmd)
 		},
 	}
@@ -54,7 +58,7 @@ func newWaitCommand() *cobra.Command {
 	cmd.Flags().StringVar(&w.pool, "pool", "", "Wait for this pool only")
 	input.DurationVar(cmd.Flags(), &w.timeout, "timeout", 0, "Give up after this long, such as 30m (default: never)")
 	completeFlag(cmd, "pool", w.completePools)
-	cmd.ValidArgsFunction = w.completeWorkers
+	cmd.ValidArgsFunction = w.completeWorkersAndSequences
 	return cmd
 }
 
@@ -72,13 +76,7 @@ func (w *waiter) run(cmd *cobra.Command) error {
 		ctx, cancel = context.WithTimeout(ctx, w.timeout)
 		defer cancel()
 	}
-	err = c.follow(ctx, cmd, func(workers []v1alpha1.Worker) (bool, error) {
-		worker, err := c.pickOne(workers, w.name)
-		if err != nil {
-			return true, err
-		}
-		w.name = worker.Name
-		latest, done, err := w.judge(ctx, c, worker)
+	tell := func(latest progress, done bool, err error) (bool, error) {
 		if err != nil {
 			return false, err
 		}
@@ -87,14 +85,29 @@ func (w *waiter) run(cmd *cobra.Command) error {
 		}
 		w.shown, w.shownAt = latest, time.Now()
 		return done, sayf(cmd, "%6s  %s", time.Since(began).Round(time.Second), latest)
-	})
+	}
+	subject := "Worker"
+	if w.forSequence {
+		subject, err = "sequence", w.followSequence(ctx, cmd, c, tell)
+	} else {
+		err = c.follow(ctx, cmd, func(workers []v1alpha1.Worker) (bool, error) {
+			worker, err := c.pickOne(workers, w.name)
+			if err != nil {
+				return true, err
+			}
+			w.name = worker.Name
+			return tell(w.judge(ctx, c, worker))
+		})
+	}
 	switch {
 	case err == nil || ctx.Err() == nil:
 		return err
 	case cmd.Context().Err() != nil:
-		return errors.New("interrupted; the Worker goes on")
+		return fmt.Errorf("interrupted; the %s goes on", subject)
 	case w.latest == progress{}:
 		return fmt.Errorf("timed out after %s, with no answer from the API server", w.timeout)
+	case w.forSequence:
+		return errors.Join(fmt.Errorf("timed out after %s, at: %s", w.timeout, w.latest), seeSequenceWhy(w.name))
 	default:
 		return errors.Join(fmt.Errorf("timed out after %s, at: %s", w.timeout, w.latest), seeWhy(w.name, c.namespace))
 	}

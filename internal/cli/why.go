@@ -42,19 +42,22 @@ type wait struct {
 func newWhyCommand() *cobra.Command {
 	var output format
 	cmd := &cobra.Command{
-		Use:     "why [WORKER]",
+		Use:     "why [WORKER | sequence/NAME]",
 		Short:   "Say what a Worker waits for, since when, and what would help",
-		Example: "  furrow why -n shop\n  furrow why -A",
+		Example: "  furrow why -n shop\n  furrow why -A\n  furrow why sequence/os",
 		Args:    cobra.MaximumNArgs(1),
 	}
 	t := newClusterFlags(cmd)
 	t.addAllNamespacesFlag(cmd)
 	output.addFlag(cmd)
-	cmd.ValidArgsFunction = t.completeWorkers
+	cmd.ValidArgsFunction = t.completeWorkersAndSequences
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := t.connect(cmd)
 		if err != nil {
 			return err
+		}
+		if name, isSequence := sequenceIn(args); isSequence {
+			return whySequence(cmd, c, name, output)
 		}
 		all, err := c.listWorkers(cmd.Context())
 		if err != nil {
@@ -179,6 +182,8 @@ func blockerCommand(worker *v1alpha1.Worker, pool string, blocker v1alpha1.Block
 		return "" // The remedy of a halt names `furrow retry`, and that of a blocked drain `furrow force-drain`.
 	case blocker.Reason == v1alpha1.BlockerWaitingForMachineController, blocker.Reason == v1alpha1.BlockerCloudError:
 		return mcmLogs(worker)
+	case blocker.Reason == v1alpha1.BlockerWaitingForSequence:
+		return "furrow status sequence/" + string(worker.Spec.RolloutSequence)
 	case blocker.Reason == v1alpha1.BlockerWaitingForApproval:
 		return fmt.Sprintf("furrow promote %s --pool %s -n %s", worker.Name, pool, worker.Namespace)
 	case blocker.Reason == v1alpha1.BlockerNodeNotReady && blocker.Machine != "":

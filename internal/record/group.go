@@ -67,6 +67,8 @@ type Group struct {
 
 	// From is the revision that the pool ran before its roll. Going back to it needs no trial.
 	From string `json:"from,omitempty"`
+	// Ran is kept only for a Worker in a RolloutSequence.
+	Ran Ran `json:"ran,omitzero"`
 	// Roll is set from the group's first step until the whole pool is done.
 	Roll *Roll `json:"roll,omitempty"`
 	// Verified is the revision of which a node of this group had the right kubelet.
@@ -154,6 +156,12 @@ type Avoid struct {
 	Until        metav1.Time           `json:"until"`
 	// Refusal is the cloud's error, if it was one and not a notice that began the cooldown.
 	Refusal string `json:"refusal,omitempty"`
+}
+
+// Ran names the machines that a pool last had throughout, and those before them, by a hash of what their VMs were made from.
+type Ran struct {
+	Last   string `json:"last"`
+	Before string `json:"before,omitempty"`
 }
 
 // Roll is where a group can go back to.

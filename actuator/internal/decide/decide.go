@@ -19,6 +19,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator/internal/supervise"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/sequence"
 )
 
 // Input is what a decision rests on.
@@ -29,6 +30,8 @@ type Input struct {
 	// Target holds the answers to the last pass's questions, and ServerVersion is that cluster's version.
 	Target        target.View
 	ServerVersion string
+	// Sequence is the RolloutSequence that the Worker names, if it names one.
+	Sequence sequence.View
 	// RecoveredAt is when MCM can be expected to work again after the API server's last outage.
 	RecoveredAt        time.Time
 	Settings           mcm.Settings
@@ -147,7 +150,7 @@ func (in Input) standBy(d *Decision) {
 func (in Input) forPlanner(sources *secrets.Inspection, standstill *v1alpha1.Blocker) plan.Input {
 	sources = cmp.Or(sources, &secrets.Inspection{})
 	return plan.Input{
-		Worker: in.Worker, Backend: in.Backend, World: in.World, Now: in.Now, Standstill: standstill,
+		Worker: in.Worker, Backend: in.Backend, World: in.World, Now: in.Now, Standstill: standstill, Sequence: in.Sequence,
 		Target: in.targetView(sources), ServerVersion: in.ServerVersion, RecoveredAt: in.RecoveredAt, UnusableUserData: sources.UnusableUserData,
 	}
 }

@@ -93,6 +93,7 @@ func survey(in Input) *draft.Pass {
 		}
 		p.InRoll = !w.Worker.Spec.Hibernated && w.Worker.DeletionTimestamp == nil && p.Any(func(g *draft.Group) bool { return g.HasOutdated() || g.Record.Roll != nil })
 		trial.Recall(p)
+		holds.Chart(p)
 	}
 	sizing.PassSizesOn(w)
 	return w
@@ -165,6 +166,7 @@ func finish(p *draft.Pool) Pool {
 		out.UserData, out.Writes = nil, nil
 	}
 	out.Status, out.Groups = report.Status(p), report.Groups(p)
+	out.Status.Sequence, out.Progress = report.Sequence(p, out.Status.Counts), report.ProgressOf(p, out.Standing, out.Status.Counts)
 	for _, g := range p.Groups {
 		out.States[g.Name()] = g.State
 	}

@@ -48,6 +48,8 @@ type Pool struct {
 	Status   v1alpha1.PoolStatus
 	Groups   []v1alpha1.MachineDeploymentStatus
 	Standing report.Standing
+	// Progress is nil for a pool that the spec no longer has.
+	Progress *report.Progress
 	// States holds each group's state, by the name of its MD.
 	States map[string]draft.State
 }

@@ -70,6 +70,17 @@ func Of(pool *v1alpha1.Pool) Inputs {
 // Revision is a short name for the inputs. Decisions to roll compare the inputs themselves.
 func (in Inputs) Revision() string { return hash(string(in.encode())) }
 
+// VM is a short name for the machines that the inputs describe, whatever has triggered their roll.
+func (in Inputs) VM() string {
+	in.Trigger, in.NoExecute = "", nil
+	return in.Revision()
+}
+
+// Software returns the part of the inputs that a RolloutSequence tries stage by stage.
+func (in Inputs) Software() v1alpha1.Software {
+	return v1alpha1.SoftwareOf(in.MachineImage, in.KubernetesVersion)
+}
+
 // Equal reports whether both are the same revision.
 func (in Inputs) Equal(other Inputs) bool {
 	return in.SameVM(other) && slices.Equal(in.NoExecute, other.NoExecute)

@@ -3,6 +3,7 @@ package status
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -20,7 +21,13 @@ func Urgent(before, next *v1alpha1.WorkerStatus) bool {
 			rest.Pools[i] = before.Pools[i]
 		}
 	}
-	return VerdictsDiffer(before, &rest)
+	return VerdictsDiffer(before, &rest) || requestsDiffer(before, next)
+}
+
+// requestsDiffer reports whether a RolloutSequence would act differently on one status than on the other.
+func requestsDiffer(a, b *v1alpha1.WorkerStatus) bool {
+	return a.SequenceTicket != b.SequenceTicket ||
+		!slices.EqualFunc(a.Pools, b.Pools, func(a, b v1alpha1.PoolStatus) bool { return equality.Semantic.DeepEqual(a.Sequence, b.Sequence) })
 }
 
 // VerdictsDiffer reports whether a program that waits on one status would act differently on the other.

@@ -48,7 +48,7 @@ func (c conditionSet) setRollingUpdate(pools []plan.Pool) {
 	var parts []string
 	for _, state := range []struct{ reason, verb string }{
 		{v1alpha1.ReasonHalted, "has halted"}, {v1alpha1.ReasonRolling, "rolls"},
-		{v1alpha1.ReasonPaused, "is paused"}, {v1alpha1.ReasonWaitingForWindow, "waits for a window"},
+		{v1alpha1.ReasonPaused, "is paused"}, {v1alpha1.ReasonWaitingForWindow, "waits for a window"}, {v1alpha1.ReasonWaitingForSequence, "waits for its sequence"},
 	} {
 		for _, pool := range pools {
 			if pool.Standing.Roll == state.reason {

@@ -16,6 +16,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/actuator/internal/secrets"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/sequence"
 )
 
 // outcome is a decision, with what it was made for.
@@ -38,6 +39,7 @@ func Of(seen *observe.Seen, decision *decide.Decision, err error) *v1alpha1.Work
 		status.Outdated += pool.Outdated
 		status.Terminating += pool.Terminating
 	}
+	status.SequenceTicket = sequence.NextTicket(seen.Worker, status.Pools, seen.Now)
 	conditions := conditionSet{&status.Conditions, o.Seen}
 	stall := o.firstStall(pools, err)
 	ready, why := o.readiness(pools, stall, err)
@@ -158,10 +160,11 @@ func cloudRefuses(pool *plan.Pool) bool {
 	}, pool.Status.Blockers[0].Reason)
 }
 
-// heldBy returns the reason for a pool that a pause or a window holds outside a roll, as in a change of zones, or "".
+// heldBy returns the reason for a pool that a pause, a window or a sequence holds outside a roll, as in a change of zones, or "".
 func heldBy(pool *plan.Pool) string {
 	for _, blocker := range pool.Status.Blockers {
-		if blocker.Reason == v1alpha1.BlockerPaused || blocker.Reason == v1alpha1.BlockerWaitingForWindow {
+		switch blocker.Reason {
+		case v1alpha1.BlockerPaused, v1alpha1.BlockerWaitingForWindow, v1alpha1.BlockerWaitingForSequence:
 			return string(blocker.Reason)
 		}
 	}

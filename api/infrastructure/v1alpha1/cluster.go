@@ -108,6 +108,16 @@ type FurrowClusterSpec struct {
 	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$`
 	EvacuatedZones []string `json:"evacuatedZones,omitempty"`
 
+	// RolloutSequence names the RolloutSequence in which the Cluster's rolls wait for their turn.
+	// +optional
+	RolloutSequence furrowv1.ObjectName `json:"rolloutSequence,omitempty"`
+
+	// RevisionHistoryLimit is how many revisions of each pool the history keeps. The default is 10.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100
+	RevisionHistoryLimit *int32 `json:"revisionHistoryLimit,omitempty"`
+
 	// Hibernated removes every machine, without regard to PodDisruptionBudgets, and then stops MCM.
 	// +optional
 	Hibernated bool `json:"hibernated,omitempty"`

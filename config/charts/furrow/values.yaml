@@ -23,6 +23,11 @@ watch:
   # Serve only the Workers with these labels: matchLabels and matchExpressions.
   labelSelector: {}
 
+rolloutSequences:
+  # Grant runs the controller that grants the turns, Follow only obeys them, and None leaves out
+  # both, with their cluster-wide rights. The default is Grant, and None with watch.namespace.
+  mode: ""
+
 # The manager's configuration file. For example:
 #   machineController:
 #     image: registry.example.com/machine-controller-manager:v0.63.1

@@ -194,6 +194,19 @@ spec:
                 x-kubernetes-validations:
                 - message: region is immutable
                   rule: self == oldSelf
+              revisionHistoryLimit:
+                description: RevisionHistoryLimit is how many revisions of each pool
+                  the history keeps. The default is 10.
+                format: int32
+                maximum: 100
+                minimum: 0
+                type: integer
+              rolloutSequence:
+                description: RolloutSequence names the RolloutSequence in which the
+                  Cluster's rolls wait for their turn.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
               secretRef:
                 description: |-
                   SecretRef names the Secret with the cloud's credentials, in this

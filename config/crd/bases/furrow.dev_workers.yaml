@@ -1188,6 +1188,19 @@ spec:
                 x-kubernetes-validations:
                 - message: region is immutable
                   rule: self == oldSelf
+              revisionHistoryLimit:
+                description: RevisionHistoryLimit is how many revisions of each pool
+                  the history keeps. The default is 10.
+                format: int32
+                maximum: 100
+                minimum: 0
+                type: integer
+              rolloutSequence:
+                description: RolloutSequence names the RolloutSequence in which this
+                  Worker's rolls wait for their turn.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
               secretRef:
                 description: |-
                   SecretRef names the Secret with the cloud's credentials, in this
@@ -1617,6 +1630,41 @@ spec:
                       description: Revision is the wanted revision. It is empty for
                         a removed pool.
                       type: string
+                    sequence:
+                      description: Sequence is what the pool tells the Worker's RolloutSequence,
+                        if it has one.
+                      properties:
+                        changing:
+                          description: Changing is true while some machines have other
+                            software, or would be made with it.
+                          type: boolean
+                        runningSince:
+                          description: RunningSince is since when all the pool's machines
+                            have the wanted software, and most of them serve.
+                          format: date-time
+                          type: string
+                        software:
+                          description: Software is the wanted one.
+                          properties:
+                            image:
+                              description: Image is the image's name. An id differs
+                                by region, so it stands here only for an image without
+                                a name.
+                              type: string
+                            kubernetesVersion:
+                              description: KubernetesVersion is the kubelet's version.
+                              type: string
+                            version:
+                              description: Version is the image's version.
+                              type: string
+                          type: object
+                        state:
+                          description: State says what the pool asks of the sequence.
+                          type: string
+                      required:
+                      - software
+                      - state
+                      type: object
                     standIns:
                       description: StandIns is how much of Desired makes up for the
                         machines of a zone that is down.
@@ -1642,6 +1690,12 @@ spec:
               ready:
                 description: Ready is the number of machines in service.
                 format: int32
+                type: integer
+              sequenceTicket:
+                description: |-
+                  SequenceTicket numbers the Worker's last request for a turn in its RolloutSequence. A turn
+                  holds for one ticket, and lower tickets go first.
+                format: int64
                 type: integer
               terminating:
                 description: Terminating is the number of machines that are being

@@ -30,9 +30,11 @@ func workerSpec(cluster *clusterv1.Cluster, infra *infrav1.FurrowCluster) furrow
 			Stopped:              infra.Spec.MachineController.Stopped,
 			BootstrapTokenGroups: infra.Spec.MachineController.BootstrapTokenGroups,
 		},
-		ZoneOutage: infra.Spec.ZoneOutage,
-		Hibernated: infra.Spec.Hibernated,
-		Suspend:    infra.Spec.Suspend,
+		ZoneOutage:           infra.Spec.ZoneOutage,
+		RolloutSequence:      infra.Spec.RolloutSequence,
+		RevisionHistoryLimit: infra.Spec.RevisionHistoryLimit,
+		Hibernated:           infra.Spec.Hibernated,
+		Suspend:              infra.Spec.Suspend,
 	}
 	if infra.Spec.SecretRef != nil {
 		spec.SecretRef = &furrowv1.SecretReference{Name: credentialsCopy}

@@ -1,5 +1,5 @@
-// Package metrics serves the Workers' status as Prometheus metrics. No label
-// holds a machine's name or a message, so the series grow only with the pools.
+// Package metrics serves the status of Workers and RolloutSequences as Prometheus
+// metrics. No label holds a machine's name or a message, so the series grow only with the pools.
 package metrics
 
 import (
@@ -42,9 +42,10 @@ func poolDesc(name, help string, labels ...string) *prometheus.Desc {
 }
 
 // Setup serves the metrics while the manager leads, so that a standby does not count each machine again.
-func Setup(mgr manager.Manager) error {
+func Setup(mgr manager.Manager) error { return serve(mgr, collector{mgr.GetCache(), time.Now}) }
+
+func serve(mgr manager.Manager, c prometheus.Collector) error {
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		c := collector{mgr.GetCache(), time.Now}
 		if err := metrics.Registry.Register(c); err != nil {
 			return err
 		}

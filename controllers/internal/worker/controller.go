@@ -72,6 +72,9 @@ func Setup(mgr manager.Manager, options actuator.Options, concurrency int) error
 	} {
 		b = b.Watches(kind, neighbours)
 	}
+	if !options.NoSequences {
+		b = b.Watches(&v1alpha1.RolloutSequence{}, followSequences(mgr.GetClient()))
+	}
 	return b.Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		after, err := engine.Reconcile(ctx, request.NamespacedName)
 		if err != nil {

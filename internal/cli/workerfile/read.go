@@ -103,7 +103,7 @@ func meantAsWorker(object *unstructured.Unstructured) bool {
 	spec, _ := object.Object["spec"].(map[string]any)
 	switch {
 	case group == v1alpha1.GroupVersion.Group:
-		return kind != "workerlist"
+		return !slices.Contains([]string{"workerlist", "rolloutsequence", "rolloutsequencelist"}, kind)
 	case spec["clusterID"] != nil && spec["pools"] != nil:
 		return true
 	default:

@@ -10,6 +10,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/record"
+	"github.com/furrow-dev/furrow/internal/sequence"
 	"github.com/furrow-dev/furrow/internal/world"
 	"github.com/furrow-dev/furrow/providers"
 )
@@ -21,6 +22,8 @@ type Input struct {
 	Backend providers.Backend
 	World   *world.World
 	Target  target.View
+	// Sequence is the RolloutSequence that the Worker names, if it names one.
+	Sequence sequence.View
 	// UnusableUserData says what is wrong with each user-data Secret that cannot be copied.
 	UnusableUserData map[v1alpha1.UserDataReference]string
 	// Standstill says why nothing may be written, if that is so. The plan then only reports.

@@ -40,6 +40,8 @@ type Pool struct {
 	Halt   *record.Halt
 	// Holds are the reasons for which no replacement of the roll may start.
 	Holds []v1alpha1.Blocker
+	// Course is known only for a pool of a Worker that names a RolloutSequence.
+	Course Course
 	// Outages name the pool's zones that are down.
 	Outages []v1alpha1.Blocker
 	// Unfit is true while the wanted revision must not reach even an empty group.
@@ -65,6 +67,14 @@ type Pool struct {
 	moveOf     map[string]*Move
 	departures map[string]record.Departure
 	due        map[string]bool
+}
+
+// Course is what a RolloutSequence needs to know of a pool's way to its wanted revision.
+type Course struct {
+	// Changing is true while some machines have other software than the wanted, or would be made with it.
+	Changing bool
+	// Returning is true while the pool goes back to what it ran before.
+	Returning bool
 }
 
 // Mode is what a pool as a whole is doing.

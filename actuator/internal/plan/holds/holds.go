@@ -49,7 +49,7 @@ func Find(p *draft.Pool) {
 	if problem, unusable := p.UnusableUserData[p.Inputs.UserData()]; unusable {
 		bar(p, v1alpha1.Blocker{Reason: v1alpha1.BlockerSecretUnusable, Message: problem, Remedy: "create or correct the Secret"})
 	}
-	if p.Mode() == draft.ModeHibernated {
+	if awaitSequence(p); p.Mode() == draft.ModeHibernated {
 		return
 	}
 	if byControlPlane(p); p.InRoll {
@@ -121,9 +121,8 @@ func ByPause(p *draft.Pool) v1alpha1.Blocker {
 
 // byOrder names the earlier pools that are not up to date. Once this pool has begun, a machine that one of them is merely short of no longer counts.
 func byOrder(p *draft.Pool) (holds []v1alpha1.Blocker) {
-	begun := p.Any(func(g *draft.Group) bool { return g.Record.Roll != nil && g.WantedSet.Size() > 0 })
 	for _, other := range p.InSpec(validate.Predecessors(p.Spec, p.SpecOf)) {
-		if !other.InRoll && (begun || other.Whole()) {
+		if !other.InRoll && (begun(p) || other.Whole()) {
 			continue
 		}
 		state := "is not up to date"
@@ -138,6 +137,11 @@ func byOrder(p *draft.Pool) (holds []v1alpha1.Blocker) {
 	return holds
 }
 
+// begun reports whether a pool's roll has asked for its first new machine.
+func begun(p *draft.Pool) bool {
+	return p.Any(func(g *draft.Group) bool { return g.Record.Roll != nil && g.WantedSet.Size() > 0 })
+}
+
 // Foreseen returns the holds that a preview can know of, for a pool that is or is not replacing machines.
 func Foreseen(p *draft.Pool, replacing bool) (holds []v1alpha1.Blocker) {
 	if replacing && p.Halt != nil {
@@ -149,6 +153,7 @@ func Foreseen(p *draft.Pool, replacing bool) (holds []v1alpha1.Blocker) {
 	if p.InRoll {
 		holds = append(holds, slices.DeleteFunc(ofRoll(p), IsByPerson)...)
 	}
+	holds = append(holds, foreseenSequence(p)...)
 	if wanted := newKubelet(p); replacing && wanted != nil {
 		holds = append(holds, v1alpha1.Blocker{
 			Reason: v1alpha1.BlockerWaitingForControlPlane, Remedy: "upgrade the control plane first",

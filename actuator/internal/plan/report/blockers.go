@@ -19,7 +19,7 @@ var byPressure = []v1alpha1.BlockerReason{
 	v1alpha1.BlockerNoCapacity, v1alpha1.BlockerCloudError, v1alpha1.BlockerTargetUnreachable, v1alpha1.BlockerZoneOutage,
 	v1alpha1.BlockerStartupGateInvalid, v1alpha1.BlockerMachineSetFrozen, v1alpha1.BlockerDrainBlocked, v1alpha1.BlockerMachinePreserved,
 	v1alpha1.BlockerPaused, v1alpha1.BlockerWaitingForTrigger, v1alpha1.BlockerWaitingForWindow, v1alpha1.BlockerWaitingForControlPlane, v1alpha1.BlockerWaitingForPool,
-	v1alpha1.BlockerWaitingForApproval, v1alpha1.BlockerWaitingForHook, v1alpha1.BlockerProtected, v1alpha1.BlockerDeregistering,
+	v1alpha1.BlockerWaitingForSequence, v1alpha1.BlockerWaitingForApproval, v1alpha1.BlockerWaitingForHook, v1alpha1.BlockerProtected, v1alpha1.BlockerDeregistering,
 	v1alpha1.BlockerNodeNotReady, v1alpha1.BlockerNodeNotInService, v1alpha1.BlockerCanarySoaking, v1alpha1.BlockerStartupGate, v1alpha1.BlockerWaitingForReplacement,
 	v1alpha1.BlockerDrainForced, v1alpha1.BlockerNodeNotJoined, v1alpha1.BlockerMachineStarting, v1alpha1.BlockerMachineTerminating,
 	v1alpha1.BlockerNodeNotUpdated, v1alpha1.BlockerWaitingForMachineController, v1alpha1.BlockerNextStep, v1alpha1.BlockerWaitingForBudget,

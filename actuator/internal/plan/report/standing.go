@@ -47,6 +47,8 @@ func Stand(p *draft.Pool, pending bool) Standing {
 		s.Roll = v1alpha1.ReasonPaused
 	case slices.ContainsFunc(p.Blockers, func(b v1alpha1.Blocker) bool { return b.Reason == v1alpha1.BlockerWaitingForWindow }):
 		s.Roll = v1alpha1.ReasonWaitingForWindow
+	case slices.ContainsFunc(p.Blockers, func(b v1alpha1.Blocker) bool { return b.Reason == v1alpha1.BlockerWaitingForSequence }):
+		s.Roll = v1alpha1.ReasonWaitingForSequence
 	default:
 		s.Roll = v1alpha1.ReasonRolling
 	}

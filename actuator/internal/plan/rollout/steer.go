@@ -283,13 +283,14 @@ func End(p *draft.Pool) {
 	}
 }
 
-// Freeze returns the writes that stop a broken pool's roll for a pause or a window, which cannot wait until the pool is corrected.
+// Freeze returns the writes that stop a broken pool's roll for a pause, a window or a sequence, which cannot wait until the pool is corrected.
 func Freeze(p *draft.Pool) (writes []effect.Write) {
+	bySequence, _ := holds.BySequence(p)
 	for _, g := range p.Groups {
 		if g.IsNew || g.Deleting() || g.Unreadable != nil || !g.WasRolling() {
 			continue
 		}
-		if _, faults := window.Parse(p.Policy.Windows, nil); len(holds.ByPerson(p)) > 0 || len(faults) > 0 {
+		if _, faults := window.Parse(p.Policy.Windows, nil); len(holds.ByPerson(p)) > 0 || len(faults) > 0 || bySequence != nil {
 			writes = append(writes, g.Freeze())
 		}
 	}

@@ -69,6 +69,11 @@ subjects:
 {{- end }}
 {{- end -}}
 
+{{/* rolloutSequences.mode, with the manager's own default. */}}
+{{- define "furrow.sequenceMode" -}}
+{{- .Values.rolloutSequences.mode | default (empty .Values.watch.namespace | ternary "Grant" "None") -}}
+{{- end -}}
+
 {{/* watch.labelSelector, as --watch-label-selector takes it. */}}
 {{- define "furrow.watchSelector" -}}
 {{- $terms := list -}}

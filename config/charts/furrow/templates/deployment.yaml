@@ -72,6 +72,9 @@ spec:
             {{- with include "furrow.watchSelector" . }}
             - {{ print "--watch-label-selector=" . | quote }}
             {{- end }}
+            {{- with .Values.rolloutSequences.mode }}
+            - --rollout-sequences={{ . }}
+            {{- end }}
             {{- with .Values.gardener.workerTypes }}
             - --gardener-worker-types={{ join "," . }}
             {{- end }}

@@ -6,6 +6,12 @@ kind: ServiceAccount
 {{ include "furrow.metadata" (list . "manager") }}
 {{- include "furrow.rolesOf" (dict "root" . "file" "account.yaml") }}
 {{- include "furrow.rolesOf" (dict "root" . "file" "manager.yaml" "namespace" .Values.watch.namespace) }}
+{{- if ne (include "furrow.sequenceMode" .) "None" }}
+{{- include "furrow.rolesOf" (dict "root" . "file" "sequences.yaml") }}
+{{- end }}
+{{- if eq (include "furrow.sequenceMode" .) "Grant" }}
+{{- include "furrow.rolesOf" (dict "root" . "file" "sequencer.yaml") }}
+{{- end }}
 {{- if .Values.gardener.workerTypes }}
 {{- include "furrow.rolesOf" (dict "root" . "file" "gardener.yaml") }}
 {{- end }}

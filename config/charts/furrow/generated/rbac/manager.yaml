@@ -68,6 +68,15 @@ rules:
 - apiGroups:
   - apps
   resources:
+  - controllerrevisions
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+- apiGroups:
+  - apps
+  resources:
   - deployments
   verbs:
   - create

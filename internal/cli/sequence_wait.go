@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/sequence"
+)
+
+func (w *waiter) followSequence(ctx context.Context, cmd *cobra.Command, c *cluster, tell func(progress, bool, error) (bool, error)) error {
+	if err := refuseForSequence(cmd, "pool"); err != nil {
+		return err
+	}
+	return c.followSequence(ctx, cmd, w.name, func(report sequenceReport) (bool, error) { return tell(judgeSequence(report)) })
+}
+
+// judgeSequence says where the wait for a sequence stands. An error ends it.
+func judgeSequence(report sequenceReport) (_ progress, done bool, _ error) {
+	ready, summary := condition(report.Conditions, v1alpha1.ConditionReady), stageBar(report.WorkerCounts)+" "+describeWorkers(report.WorkerCounts)
+	switch {
+	case !report.current():
+		return progress{summary: unobservedMessage(report.Generation)}, false, nil
+	case isStalled(report.Conditions) && (ready.Reason != v1alpha1.ReasonHalted || report.haltStands()):
+		return progress{}, true, errors.Join(fmt.Errorf("the sequence %s is stalled, %s: %s", report.Name, ready.Reason, ready.Message), seeSequenceWhy(report.Name))
+	// A Worker that has only just named the sequence may be about to get a stage.
+	case report.done() && !slices.ContainsFunc(report.Unplaced, func(m memberReport) bool { return !observed(m.worker) }):
+		return progress{summary: fmt.Sprintf("Sequence %s is Ready, with %s up to date", report.Name, counted(report.UpToDate, "Worker"))}, true, nil
+	case isTrue(ready) || ready.Reason == v1alpha1.ReasonRolling:
+		return progress{summary: summary}, false, nil
+	default:
+		return progress{summary, ready.Message}, false, nil
+	}
+}
+
+// haltStands checks the sequence's stall against the Workers, since a revert or a retry raises no generation of the sequence.
+func (r sequenceReport) haltStands() bool {
+	return slices.ContainsFunc(r.Software, func(known v1alpha1.SoftwareStatus) bool {
+		due := false
+		for _, stage := range r.Stages {
+			for _, member := range stage.pending() {
+				for _, pool := range member.worker.Spec.Pools {
+					status := poolStatus(member.worker, pool.Name)
+					if known.Halt == nil || status == nil || status.Sequence == nil || v1alpha1.SoftwareOf(pool.MachineImage, pool.KubernetesVersion) != known.Software {
+						continue
+					}
+					answered := status.Sequence.State != v1alpha1.SequenceHalted || retried(member.worker, status) || !observed(member.worker)
+					if answered && sequence.NameOf(member.worker) == known.Halt.Worker && pool.Name == known.Halt.Pool {
+						return false
+					}
+					due = due || observed(member.worker) && status.Sequence.State != v1alpha1.SequenceSettled && status.Sequence.State != v1alpha1.SequenceReturning
+				}
+			}
+		}
+		return due
+	})
+}
+
+func seeSequenceWhy(name string) error {
+	return fmt.Errorf("See: furrow why sequence/%s", name) //nolint:staticcheck // It is printed as a line of its own.
+}
