@@ -78,7 +78,7 @@ test-quick: control-plane ## Run the tests that need no sandbox.
 	$(GO) test -p 3 -timeout 20m $(QUICK_PACKAGES)
 
 # Each suite has a sandbox and a target of its own, the longest first, so that make can run them side by side.
-E2E_SUITES := $(addprefix test-e2e-,stories install workloads sandbox framework)
+E2E_SUITES := $(addprefix test-e2e-,stories install workloads fleet sandbox framework)
 
 .PHONY: test-e2e $(E2E_SUITES)
 test-e2e: $(E2E_SUITES) ## Run the stories on the sandbox. FOCUS=regexp picks some, and test-e2e-SUITE one suite.

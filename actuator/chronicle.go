@@ -13,7 +13,10 @@ import (
 const (
 	// historyTimeout bounds what a slow write of the history can cost a roll.
 	historyTimeout = 10 * time.Second
-	historyRetry   = 30 * time.Second
+	// historyPatience is the number of failures in a row that are worth an Event.
+	historyPatience = 4
+	// historyDoublings lets the wait after a failure grow to about a minute.
+	historyDoublings = 8
 )
 
 // historyWrites returns what the history lacks. It reads the history only if the pools have moved on since it was last found complete.
@@ -64,11 +67,11 @@ func (p *pass) recordHistory(ctx context.Context) {
 
 // historyFailed puts off the next try, so that a history that cannot be written does not make every pass an uncached one.
 func (p *pass) historyFailed(ctx context.Context, err error) {
-	wait := overtakenRetry
-	if p.memory.history.Failed {
-		wait = historyRetry
+	failures := p.memory.history.Failures + 1
+	if failures >= historyPatience {
 		p.event(ctx, effect.Event{Warning: true, Reason: "HistoryNotWritten", Message: "The pools go on, and their history is behind: " + err.Error()})
 	}
-	p.memory.history = history.Memory{Failed: true, RetryAt: p.seen.Now.Add(wait)}
+	wait := overtakenRetry << min(failures-1, historyDoublings)
+	p.memory.history = history.Memory{Failures: failures, RetryAt: p.seen.Now.Add(wait)}
 	p.decision.Recheck.In(wait)
 }

@@ -14,3 +14,7 @@ test-stories: test-bench
 .PHONY: test-bench
 test-bench: ## Test the benchmark's statistics and verdicts.
 	$(GO) test -C test/interop ./bench
+
+.PHONY: bench-fleet
+bench-fleet: build ## Measure a RolloutSequence of 1,000 Workers, and `furrow nodes` over 50,000 Machines (Linux).
+	$(GO) test -run '^$$' -bench Fleet -benchtime 1x -timeout 60m ./test/e2e/fleet

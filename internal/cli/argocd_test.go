@@ -3,6 +3,7 @@ package cli_test
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,8 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/rogpeppe/go-internal/testscript"
 	lua "github.com/yuin/gopher-lua"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
 var _ = It("gives each status that was recorded in the demo the health in its file's name", func() {
@@ -24,6 +27,17 @@ var _ = It("gives each status that was recorded in the demo the health in its fi
 		Expect(argoHealth(object)).To(Equal(want), path)
 	}
 })
+
+var _ = DescribeTable("gives a RolloutSequence its health", func(condition, status, reason, want string) {
+	Expect(argoHealth(fmt.Appendf(nil, `{"metadata": {"generation": 1}, "status": {"observedGeneration": 1, "conditions": [
+		{"type": "Ready", "status": %q, "reason": %[2]q, "message": "m"}, {"type": %q, "status": "True", "reason": %[2]q, "message": "m"}]}}`, status, reason, condition))).To(Equal(want))
+},
+	Entry(nil, "Ready", "True", v1alpha1.ReasonUpToDate, "Healthy"),
+	Entry(nil, "Reconciling", "False", v1alpha1.ReasonRolling, "Progressing"),
+	Entry(nil, "Reconciling", "False", v1alpha1.ReasonSoaking, "Suspended"),
+	Entry(nil, "Reconciling", "False", v1alpha1.ReasonPaused, "Suspended"),
+	Entry(nil, "Stalled", "False", v1alpha1.ReasonHalted, "Degraded"),
+)
 
 // health STATUS runs Argo CD's health check on the Worker as the actuator has left it.
 func health(ts *testscript.TestScript, _ bool, args []string) {

@@ -70,6 +70,9 @@ var _ = Describe("The Workers of the samples and the manual", func() {
 					}
 					object.SetNamespace("default")
 					Expect(env.Client.Create(ctx, &object, client.DryRunAll, client.FieldValidation("Strict"))).To(Succeed())
+					if object.GetKind() != "Worker" {
+						continue
+					}
 					var worker v1alpha1.Worker
 					Expect(runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &worker)).To(Succeed())
 					Expect(actuator.Validate(&worker, program.Backends)).To(BeEmpty())
@@ -77,6 +80,10 @@ var _ = Describe("The Workers of the samples and the manual", func() {
 					admitted = append(admitted, worker.Spec)
 				}
 				files, err := workerfile.Read(bytes.NewReader(stream))
+				if len(admitted) == 0 {
+					Expect(err).To(MatchError(workerfile.ErrNoWorker))
+					continue
+				}
 				Expect(err).NotTo(HaveOccurred())
 				Expect(files).To(HaveLen(len(admitted)))
 				for i, file := range files {

@@ -110,7 +110,7 @@ func (g Gate) AwaitTurn() *v1alpha1.Blocker {
 		return hold(fmt.Sprintf("the roll starts when stage %s of sequence %s gives this Worker a turn", stage.Name, name),
 			"a Worker asks for one once nothing else holds its roll; if this is the only wait and it lasts, check that a manager runs with --rollout-sequences=Grant")
 	}
-	return hold(fmt.Sprintf("stage %s of sequence %s has given out its %d turns, one of them to Worker %s", stage.Name, name, stage.MaxConcurrent, stage.LongestTurn),
+	return hold(fmt.Sprintf("stage %s of sequence %s has no turn free: it allows %d at once, and Worker %s has one", stage.Name, name, stage.MaxConcurrent, stage.LongestTurn),
 		"wait, or raise that stage's maxConcurrent")
 }
 

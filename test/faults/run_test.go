@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -242,7 +243,7 @@ func (r *run) send(object client.Object, send request) error {
 
 func (r *run) witness(w write) {
 	r.checkPromises(w)
-	if w.kind != "Pod" && r.due(&r.counts.changes, r.fault.atChange != nil) {
+	if slices.Contains(watched, w.kind) && r.due(&r.counts.changes, r.fault.atChange != nil) {
 		r.fault.atChange(r, w)
 	}
 }

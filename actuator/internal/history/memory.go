@@ -11,9 +11,9 @@ import (
 // Memory is what a manager knows of a Worker's stored history. It spares the manager a cache
 // of every entry, and a settled Worker any request. The zero value knows nothing.
 type Memory struct {
-	// Failed is true if the last read or write failed, and RetryAt is when the next may be tried.
-	Failed  bool
-	RetryAt time.Time
+	// Failures counts the reads and writes that have failed in a row, and RetryAt is when the next may be tried.
+	Failures int
+	RetryAt  time.Time
 
 	limit  int
 	newest map[string]newest

@@ -23,6 +23,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/mcmmodel"
+	"github.com/furrow-dev/furrow/internal/sequence"
 	"github.com/furrow-dev/furrow/internal/world"
 	"github.com/furrow-dev/furrow/providers/sim"
 )
@@ -60,6 +61,9 @@ type cluster struct {
 	view            target.View
 	// lasting, if set, is a target whose Nodes keep what is done to them.
 	lasting *fakeTarget
+
+	// sequence is what was read of the Worker's RolloutSequence.
+	sequence sequence.View
 
 	// watch is called after every change, and planned after every plan.
 	watch, planned func()
@@ -137,7 +141,7 @@ func (c *cluster) snapshot() world.Objects {
 
 func (c *cluster) input(seen world.Objects) plan.Input {
 	c.worker.Default()
-	return plan.Input{Worker: c.worker, Backend: sim.Backend{}, World: world.Link(c.worker, seen), Target: c.view, Now: c.Now}
+	return plan.Input{Worker: c.worker, Backend: sim.Backend{}, World: world.Link(c.worker, seen), Target: c.view, Sequence: c.sequence, Now: c.Now}
 }
 
 // apply makes at most limit of a plan's writes, as a manager that then crashes.

@@ -31,13 +31,16 @@ var _ = Describe("The controls of leaving", func() {
 		day := new(furrowv1.Duration("1d"))
 		hooks := []furrowv1.Hook{{Name: "ceph", Timeout: day}}
 		outage := &furrowv1.ZoneOutage{Action: furrowv1.OutageFailover, MaxTime: day}
-		change(s.infra, func(c *infrav1.FurrowCluster) { c.Spec.ZoneOutage = outage })
+		change(s.infra, func(c *infrav1.FurrowCluster) {
+			c.Spec.ZoneOutage, c.Spec.RolloutSequence, c.Spec.RevisionHistoryLimit = outage, "os", new(int32(3))
+		})
 		change(m.infra, func(p *infrav1.FurrowMachinePool) {
 			p.Spec.Drain.Hooks, p.Spec.Drain.DeregistrationDelay, p.Spec.ReturnAfter = hooks, day, day
 			p.Spec.KeepFailed, p.Spec.Protection = &furrowv1.KeepFailed{Time: day}, &furrowv1.Protection{MaxTime: day}
 			p.Spec.Rollout.Canary = &furrowv1.Canary{Approval: furrowv1.ApprovalManual}
 		})
 		Eventually(current(s.worker)).Should(And(
+			HaveField("Spec.RolloutSequence", furrowv1.ObjectName("os")), HaveField("Spec.RevisionHistoryLimit", HaveValue(Equal(int32(3)))),
 			HaveField("Spec.ZoneOutage", outage), haveEntry("Drain.Hooks", hooks), haveEntry("Drain.DeregistrationDelay", day),
 			haveEntry("ReturnAfter", day), haveEntry("KeepFailed.Time", day), haveEntry("Protection.MaxTime", day),
 			haveEntry("Rollout.Canary.Approval", furrowv1.ApprovalManual),

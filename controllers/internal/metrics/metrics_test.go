@@ -28,15 +28,21 @@ func TestMetrics(t *testing.T) {
 	RunSpecs(t, "Metrics")
 }
 
-// cached is a cache that holds these Workers.
+// cached is a cache that holds these objects.
 type cached struct {
 	client.Reader
-	workers []v1alpha1.Worker
-	err     error
+	workers   []v1alpha1.Worker
+	sequences []v1alpha1.RolloutSequence
+	err       error
 }
 
 func (c cached) List(_ context.Context, list client.ObjectList, _ ...client.ListOption) error {
-	list.(*v1alpha1.WorkerList).Items = c.workers
+	switch list := list.(type) {
+	case *v1alpha1.WorkerList:
+		list.Items = c.workers
+	case *v1alpha1.RolloutSequenceList:
+		list.Items = c.sequences
+	}
 	return c.err
 }
 
@@ -44,7 +50,7 @@ var now = time.Date(2026, time.March, 2, 12, 0, 0, 0, time.UTC)
 
 func scrape(cache cached) (lines []string, _ error) {
 	registry := prometheus.NewPedanticRegistry()
-	registry.MustRegister(collector{cache, func() time.Time { return now }})
+	registry.MustRegister(collector{cache, func() time.Time { return now }}, sequenceCollector{cache})
 	families, err := registry.Gather()
 	var text strings.Builder
 	for _, family := range families {
@@ -102,6 +108,21 @@ var _ = It("serves a zone that is down, one that is evacuated, and a kept machin
 	))
 })
 
+var _ = It("serves a sequence that a halt has closed", func() {
+	sequence := v1alpha1.RolloutSequence{ObjectMeta: metav1.ObjectMeta{Name: "os"}, Status: v1alpha1.RolloutSequenceStatus{
+		Conditions: []metav1.Condition{{Type: "Stalled", Status: "True", Reason: "Halted"}},
+		Stages:     []v1alpha1.StageStatus{{Name: "dev", WorkerCounts: v1alpha1.WorkerCounts{UpToDate: 1, Rolling: 2, Waiting: 3, Halted: 4, Inactive: 5}}},
+	}}
+	Expect(scrape(cached{sequences: []v1alpha1.RolloutSequence{sequence}})).To(ConsistOf(
+		`furrow_sequence_condition{reason="Halted",sequence="os",type="Stalled"} 1`,
+		`furrow_sequence_workers{sequence="os",stage="dev",state="up_to_date"} 1`,
+		`furrow_sequence_workers{sequence="os",stage="dev",state="rolling"} 2`,
+		`furrow_sequence_workers{sequence="os",stage="dev",state="waiting"} 3`,
+		`furrow_sequence_workers{sequence="os",stage="dev",state="halted"} 4`,
+		`furrow_sequence_workers{sequence="os",stage="dev",state="inactive"} 5`,
+	))
+})
+
 var _ = It("fails the scrape when the Workers cannot be read", func() {
 	Expect(scrape(cached{err: context.DeadlineExceeded})).Error().To(HaveOccurred())
 })
@@ -111,6 +132,7 @@ func served() map[string]string {
 	actuator.New(actuator.Options{}) // The histogram of rolls is registered only in a process that has an actuator.
 	descs := make(chan *prometheus.Desc, 1000)
 	collector{}.Describe(descs)
+	sequenceCollector{}.Describe(descs)
 	metrics.Registry.(prometheus.Collector).Describe(descs)
 	close(descs)
 	byName := map[string]string{}
@@ -141,7 +163,7 @@ var _ = DescribeTable("every metric, label and value is one that is served", fun
 			for value := range strings.SplitSeq(matcher[2], "|") {
 				if label == "type" || label == "reason" {
 					Expect(reasons).To(ContainSubstring(`= "%s"`, value))
-				} else if !slices.Contains([]string{"worker_namespace", "worker", "pool"}, label) {
+				} else if !slices.Contains([]string{"worker_namespace", "worker", "pool", "sequence"}, label) {
 					Expect(descs[name]).To(MatchRegexp(`[( ]%s[,)]`, value), "the help lists the label's values")
 				}
 			}

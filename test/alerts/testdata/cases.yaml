@@ -30,6 +30,14 @@
     4: []
     6: ["FurrowWorkerStalled: Worker shop/eu needs a person: Halted."]
     12: []
+- name: a sequence that a halt has closed, and one that soaks
+  series:
+    furrow_sequence_condition{sequence="os",type="Stalled",reason="Halted"}: 1+0x20 stale
+    furrow_sequence_condition{sequence="gpu",type="Reconciling",reason="Soaking"}: 1+0x30
+  firing:
+    14: []
+    16: ["FurrowSequenceStalled: RolloutSequence os needs a person: Halted."]
+    22: []
 - name: an edit that is not seen
   series:
     furrow_worker_observed{worker_namespace="shop",worker="eu"}: 0+0x20

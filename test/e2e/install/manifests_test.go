@@ -143,6 +143,19 @@ var _ = Describe("The chart", func() {
 		Entry("Cluster API", "clusterAPI.enabled=true", "--cluster-api", "clusterapi/crd/*_*.yaml", "clusterapi/rbac/role.yaml", "clusterapi/rbac/binding.yaml"),
 	)
 
+	DescribeTable("has only the rights for RolloutSequences that its mode needs",
+		func(ctx context.Context, values string, follows, grants bool) {
+			all := parse(template(ctx, "--set", values))
+			Expect(manager.NewCommand().ParseFlags(podOf(all).Containers[0].Args)).To(Succeed())
+			Expect(all["ClusterRoleBinding/furrow-follow-sequences"] != nil).To(Equal(follows))
+			Expect(all["ClusterRoleBinding/furrow-grant-turns"] != nil).To(Equal(grants))
+		},
+		Entry(nil, "rolloutSequences.mode=Grant", true, true),
+		Entry(nil, "rolloutSequences.mode=None", false, false),
+		Entry(nil, "watch.namespace=a", false, false),
+		Entry(nil, "watch.namespace=a,rolloutSequences.mode=Follow", true, false),
+	)
+
 	It("holds the schemas of the MCM release in go.mod, unless told not to", func(ctx context.Context) {
 		with, without := parse(template(ctx)), parse(template(ctx, "--set", "crds.mcm=false"))
 		released := parse(slices.Concat(mcmcrds.MachineClassCRD, mcmcrds.MachineDeploymentCRD, mcmcrds.MachineSetCRD, mcmcrds.MachineCRD), nil)

@@ -5,9 +5,11 @@ import (
 
 	"github.com/furrow-dev/furrow/actuator/internal/plan/classes"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/nodes"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/record"
 	"github.com/furrow-dev/furrow/internal/sequence"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // need is what a pool needs of its RolloutSequence.
@@ -56,7 +58,7 @@ func recallRan(p *draft.Pool) record.Ran {
 
 func needOf(p *draft.Pool) need {
 	switch {
-	case p.Worker.Spec.RolloutSequence == "" || p.Spec == nil || p.Halt != nil || p.Course.Returning || neverServed(p):
+	case p.Worker.Spec.RolloutSequence == "" || p.Spec == nil || p.Halt != nil || p.Course.Returning || neverWorked(p):
 		return needsNothing
 	case p.InRoll:
 		return needsTurn
@@ -85,9 +87,17 @@ func needOfNewPool(p *draft.Pool) need {
 	return needsNothing
 }
 
-// neverServed reports whether a pool has machines, and none has ever been ready. Correcting that is a repair.
-func neverServed(p *draft.Pool) bool {
-	return p.Any(func(g *draft.Group) bool { return len(g.Live) > 0 }) && !p.Any(func(g *draft.Group) bool { return !g.IsNew && (!g.Record.Unproven || g.Ready > 0) })
+// neverWorked reports whether a pool has never had a ready machine, and its machines have failed. Correcting that is a repair.
+func neverWorked(p *draft.Pool) bool {
+	if p.Any(func(g *draft.Group) bool { return !g.IsNew && (!g.Record.Unproven || g.Ready > 0) }) {
+		return false
+	}
+	corrected := p.InRoll && classes.ClassesDiffer(p) == classes.Alike
+	return corrected || p.Any(func(g *draft.Group) bool {
+		return slices.ContainsFunc(g.Live, func(machine world.Machine) bool {
+			return machine.CloudFailed() && !p.NoRoomFor(machine) || nodes.Overdue(p, g, machine)
+		})
+	})
 }
 
 // BySequence returns what the Worker's RolloutSequence holds the pool with, or nil. Closed is true if more than a turn is missing.
