@@ -32,16 +32,16 @@ func managerOf(worker *v1alpha1.Worker, pool string, changes []v1alpha1.Change) 
 }
 
 // ownsAny compares a list by its name alone, since a change and a managed field spell its entries differently.
-func ownsAny(owned *fieldpath.Set, changes []v1alpha1.Change) bool {
-	for path := range owned.Leaves().All() {
+func ownsAny(owned *fieldpath.Set, changes []v1alpha1.Change) (owns bool) {
+	owned.Leaves().Iterate(func(path fieldpath.Path) {
 		have, _, _ := strings.Cut(strings.TrimPrefix(path.String(), "."), "[")
 		for _, change := range changes {
-			if changed, _, _ := strings.Cut(change.Field, "["); strings.HasPrefix(have+".", changed+".") || strings.HasPrefix(changed, have+".") && have != "rollout" {
-				return true
-			}
+			changed, _, _ := strings.Cut(change.Field, "[")
+			// Whoever has written an empty rollout owns no trigger.
+			owns = owns || strings.HasPrefix(have+".", changed+".") || strings.HasPrefix(changed, have+".") && have != "rollout"
 		}
-	}
-	return false
+	})
+	return owns
 }
 
 // ownedOf returns the fields of one pool that a manager owns, by their path within the pool.
