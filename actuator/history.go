@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -89,17 +88,12 @@ func UndoTarget(entries []HistoryEntry, pool *v1alpha1.Pool, named string) (Hist
 	return HistoryEntry{}, fmt.Errorf("the history of pool %s has no other revision that was fully in place", pool.Name)
 }
 
-// Restore returns one of a Worker's pools with the entry's fields, and all others as they are.
-func (e HistoryEntry) Restore(worker *v1alpha1.Worker, pool v1alpha1.Pool, now time.Time) v1alpha1.Pool {
+// Restore returns a pool with the entry's fields, and all others as they are.
+func (e HistoryEntry) Restore(pool v1alpha1.Pool) v1alpha1.Pool {
 	restored := e.Fields.Onto(*pool.DeepCopy())
 	if !slices.Equal(classes.NoExecuteOf(&pool), e.Fields.NoExecute) {
 		restored.Taints = slices.DeleteFunc(restored.Taints, func(taint v1alpha1.Taint) bool { return taint.Effect == corev1.TaintEffectNoExecute })
 		restored.Taints = append(restored.Taints, e.Fields.NoExecute...)
-	}
-	// Under OnTrigger, clearing the trigger would leave the machines that the last one has replaced.
-	replacedSome := slices.ContainsFunc(worker.Status.Pools, func(status v1alpha1.PoolStatus) bool { return status.Name == pool.Name && status.UpToDate > 0 })
-	if pool.Rollout.Mode == v1alpha1.RolloutOnTrigger && pool.Rollout.Trigger != "" && restored.Rollout.Trigger == "" && replacedSome {
-		restored.Rollout.Trigger = "undo at " + now.UTC().Format(time.RFC3339)
 	}
 	return restored
 }

@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
@@ -109,6 +110,23 @@ var _ = Describe("The history", func() {
 		b.edit(limit(0))
 		b.settle()
 		Expect(b.history()).To(BeEmpty())
+	})
+
+	It("keeps the way back through restarts", func() {
+		for _, trigger := range []string{"", "one", "two"} {
+			b.edit(image("B"), func(w *v1alpha1.Worker) {
+				w.Spec.RevisionHistoryLimit, w.Spec.Pools[0].Rollout.Trigger = new(int32(2)), trigger
+			})
+			b.settle()
+		}
+		Expect(b.history()).To(Equal([]string{"1 A InPlace", "4 B InPlace"}))
+	})
+
+	It("lets the garbage collector orphan an entry", func() {
+		patch := client.RawPatch(types.StrategicMergePatchType, fmt.Appendf(nil, `{"metadata":{"ownerReferences":[{"$patch":"delete","uid":%q}]}}`, b.worker().UID))
+		entry := &listIn[appsv1.ControllerRevisionList](b).Items[0]
+		Expect(env.Client.Patch(b.ctx, entry, patch)).To(Succeed())
+		Expect(b.history()).To(Equal([]string{"1 A InPlace"}))
 	})
 
 	It("keeps that of removed pools within one limit, whatever they are called", func() {

@@ -127,7 +127,7 @@ var _ = Describe("Bad input", func() {
 		b.apply(b.managed())
 		b.putSecret("target", "value", kubeconfig(edit))
 		Expect(b.pass()).To(stallOn(v1alpha1.ReasonSecretInvalid, "Secret target", cause))
-		Expect(b.writes).To(HaveEach(ContainSubstring("Worker")))
+		Expect(b.writes).To(HaveEach(MatchRegexp("Worker|ControllerRevision")))
 	},
 		Entry("exec", "exec", func(_ *cluster, u *user) { u.Exec = &clientcmdapi.ExecConfig{Command: marker} }),
 		Entry("an auth provider", "auth-provider", func(_ *cluster, u *user) { u.AuthProvider = &clientcmdapi.AuthProviderConfig{Name: marker} }),

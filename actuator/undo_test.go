@@ -1,8 +1,6 @@
 package actuator_test
 
 import (
-	"time"
-
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -31,11 +29,4 @@ var _ = Describe("An undo", func() {
 		Entry("past a restart that has ended", poolOf("B", "t"), 0, first, entryOf("B", "", revision.InPlace), entryOf("B", "t", revision.InPlace)),
 		Entry("past an edit that reached only new machines", poolOf("B", "t"), 0, first, entryOf("B", "", revision.NewMachinesOnly), entryOf("B", "t", revision.Halted)),
 	)
-
-	It("sets a trigger where only that brings the machines back", func() {
-		pool, worker := poolOf("B", "t"), &v1alpha1.Worker{Status: v1alpha1.WorkerStatus{Pools: []v1alpha1.PoolStatus{{Name: "web", Counts: v1alpha1.Counts{UpToDate: 1}}}}}
-		Expect(first.Restore(worker, *pool, time.Now()).Rollout.Trigger).To(BeEmpty())
-		pool.Rollout.Mode = v1alpha1.RolloutOnTrigger
-		Expect(first.Restore(worker, *pool, time.Now()).Rollout.Trigger).To(HavePrefix("undo at "))
-	})
 })

@@ -108,6 +108,8 @@ const (
 	ReasonUpToDate = "UpToDate"
 	ReasonSoaking  = "Soaking"
 	ReasonWaiting  = "Waiting"
+	// ReasonWorkerStalled says that a Worker with a roll due needs a person, for another cause than a halt.
+	ReasonWorkerStalled = "WorkerStalled"
 )
 
 // BlockerReason is a kind of wait.

@@ -22,6 +22,10 @@ type RolloutSequenceStatus struct {
 	// WorkerCounts add up the stages.
 	WorkerCounts `json:",inline"`
 
+	// Unplaced is the number of Workers that name the sequence, and that no stage selects.
+	// +optional
+	Unplaced int32 `json:"unplaced,omitempty"`
+
 	// Stages are in the order of the spec.
 	// +optional
 	// +listType=atomic
@@ -93,7 +97,7 @@ type Software struct {
 	// Image is the image's name. An id differs by region, so it stands here only for an image without a name.
 	// +optional
 	Image string `json:"image,omitempty"`
-	// Version is the image's version.
+	// Version is the image's version, or the id of an image that has a name and no version.
 	// +optional
 	Version string `json:"version,omitempty"`
 	// KubernetesVersion is the kubelet's version.
@@ -103,6 +107,9 @@ type Software struct {
 
 // SoftwareOf returns the software of machines with this image and Kubernetes version.
 func SoftwareOf(image MachineImage, kubernetesVersion string) Software {
+	if image.Name != "" {
+		image.Version = cmp.Or(image.Version, image.ID)
+	}
 	return Software{Image: cmp.Or(image.Name, image.ID), Version: image.Version, KubernetesVersion: strings.TrimPrefix(kubernetesVersion, "v")}
 }
 

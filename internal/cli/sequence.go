@@ -30,6 +30,8 @@ type sequenceReport struct {
 
 	// retryPending is true until the controller has acted on `furrow retry`.
 	retryPending bool
+	// rejected is how many Workers the controller has found in no stage. Any more of Unplaced may be about to get one.
+	rejected int
 }
 
 type stageReport struct {
@@ -55,7 +57,7 @@ func (r sequenceReport) current() bool {
 
 // done goes by the Workers as well as by the condition, which may be from before their last edit.
 func (r sequenceReport) done() bool {
-	return r.current() && isTrue(condition(r.Conditions, v1alpha1.ConditionReady)) && r.UpToDate+r.Inactive == r.Workers
+	return r.current() && isTrue(condition(r.Conditions, v1alpha1.ConditionReady)) && r.UpToDate+r.Inactive == r.Workers && len(r.Unplaced) <= r.rejected
 }
 
 // refuseForSequence refuses the flags that mean something only for a Worker.
@@ -91,7 +93,8 @@ func newSequenceReport(object *v1alpha1.RolloutSequence, workers []v1alpha1.Work
 	status := &object.Status
 	report := sequenceReport{
 		Name: object.Name, Generation: object.Generation, ObservedGeneration: status.ObservedGeneration, Paused: object.Paused(),
-		Conditions: status.Conditions, Stages: []stageReport{}, Software: status.Software, retryPending: status.Retried != object.Annotations[v1alpha1.AnnotationRetry],
+		Conditions: status.Conditions, Stages: []stageReport{}, Software: status.Software,
+		retryPending: status.Retried != cmp.Or(object.Annotations[v1alpha1.AnnotationRetry], status.Retried), rejected: int(status.Unplaced),
 	}
 	for _, stage := range status.Stages {
 		report.Stages = append(report.Stages, stageReport{Name: stage.Name, MaxConcurrent: stage.MaxConcurrent, Members: []memberReport{}})

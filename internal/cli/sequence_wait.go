@@ -25,11 +25,14 @@ func judgeSequence(report sequenceReport) (_ progress, done bool, _ error) {
 	switch {
 	case !report.current():
 		return progress{summary: unobservedMessage(report.Generation)}, false, nil
-	case isStalled(report.Conditions) && (ready.Reason != v1alpha1.ReasonHalted || report.haltStands()):
+	case isStalled(report.Conditions) && report.stallStands(ready.Reason):
 		return progress{}, true, errors.Join(fmt.Errorf("the sequence %s is stalled, %s: %s", report.Name, ready.Reason, ready.Message), seeSequenceWhy(report.Name))
-	// A Worker that has only just named the sequence may be about to get a stage.
-	case report.done() && !slices.ContainsFunc(report.Unplaced, func(m memberReport) bool { return !observed(m.worker) }):
-		return progress{summary: fmt.Sprintf("Sequence %s is Ready, with %s up to date", report.Name, counted(report.UpToDate, "Worker"))}, true, nil
+	case report.done():
+		summary = fmt.Sprintf("Sequence %s is Ready, with %s up to date", report.Name, counted(report.UpToDate, "Worker"))
+		if len(report.Unplaced) > 0 {
+			summary += fmt.Sprintf("; it leaves out %s in no stage", counted(len(report.Unplaced), "Worker"))
+		}
+		return progress{summary: summary}, true, nil
 	case isTrue(ready) || ready.Reason == v1alpha1.ReasonRolling:
 		return progress{summary: summary}, false, nil
 	default:
@@ -37,7 +40,24 @@ func judgeSequence(report sequenceReport) (_ progress, done bool, _ error) {
 	}
 }
 
-// haltStands checks the sequence's stall against the Workers, since a revert or a retry raises no generation of the sequence.
+// stallStands checks the sequence's stall against the Workers, since mending one raises no generation of the sequence.
+func (r sequenceReport) stallStands(reason string) bool {
+	switch reason {
+	case v1alpha1.ReasonHalted:
+		return r.haltStands()
+	case v1alpha1.ReasonWorkerStalled:
+		var pending []*v1alpha1.Worker
+		for _, stage := range r.Stages {
+			for _, member := range stage.pending() {
+				pending = append(pending, member.worker)
+			}
+		}
+		return sequence.FirstStall(pending) != ""
+	default:
+		return true
+	}
+}
+
 func (r sequenceReport) haltStands() bool {
 	return slices.ContainsFunc(r.Software, func(known v1alpha1.SoftwareStatus) bool {
 		due := false

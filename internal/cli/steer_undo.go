@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -75,12 +74,16 @@ func (u *undoing) run(cmd *cobra.Command, name string) error {
 		return errors.Join(err, fmt.Errorf("See: furrow history %s -n %s", worker.Name, worker.Namespace)) //nolint:staticcheck // It is printed as a line of its own.
 	}
 	edited := worker.DeepCopy()
-	edited.Spec.Pools[index] = target.Restore(worker, *pool, time.Now())
+	edited.Spec.Pools[index] = target.Restore(*pool)
 	edits, subject := editsOf(pool, &edited.Spec.Pools[index]), fmt.Sprintf("Pool %s of Worker %s/%s", pool.Name, worker.Namespace, worker.Name)
-	if len(edits) == 0 {
+	strays, err := u.strays(cmd.Context(), c, edited, index, target)
+	if err != nil {
+		return err
+	}
+	if len(edits) == 0 && len(strays) == 0 {
 		return sayf(cmd, "%s already has the fields of revision %s.", subject, target.Revision)
 	}
-	if door, source := doorOf(worker, pool.Name); door != "" {
+	if door, source := doorOf(worker, pool.Name); door != "" && len(edits) > 0 {
 		return fmt.Errorf("the Worker %s is written by %s, which would set the fields again: to go back to revision %s, edit %s; `furrow history -o yaml` has the values of %s",
 			worker.Name, door, target.Revision, source, abridged(fieldsOf(edits)))
 	}
@@ -94,6 +97,9 @@ func (u *undoing) run(cmd *cobra.Command, name string) error {
 		return err
 	}
 	warnOfAppliers(cmd, worker, pool.Name, edits)
+	if err := u.replace(cmd, c, strays); err != nil {
+		return fmt.Errorf("the pool has its fields back; to finish, run the undo again with --to %d: %w", target.Number, err)
+	}
 	switch {
 	case u.dryRun:
 		return sayf(cmd, "This was a dry run: nothing is written.")

@@ -59,16 +59,25 @@ func (g Gate) Closed(pool string, software v1alpha1.Software, changing bool) *v1
 		return hold(fmt.Sprintf("no stage of sequence %s has taken this Worker", name),
 			"give its namespace, and the Worker, the labels that a stage selects; if they have them, check that a manager runs with --rollout-sequences=Grant")
 	}
-	known := Find(object.Status.Software, software)
-	// The pool that halted may try again, since only its success opens the sequence for the others.
-	if halt := known.Halt; halt != nil && (halt.Worker != NameOf(g.worker) || halt.Pool != pool) {
+	if halt := g.Halt(pool, software); halt != nil {
 		return hold(fmt.Sprintf("sequence %s is closed for %s: it halted pool %s of Worker %s in stage %s", name, software, halt.Pool, halt.Worker, halt.Stage),
 			fmt.Sprintf("revert or correct the pools, or retry the one that halted; to go on without it, revert it and run: furrow retry sequence/%s", name))
 	}
 	if g.stage == 0 || !changing {
 		return nil
 	}
-	return g.awaitTrial(known)
+	return g.awaitTrial(Find(object.Status.Software, software))
+}
+
+// Halt returns another pool's halt on some software, or nil. The pool that halted may try again, since only its success opens the sequence for the others.
+func (g Gate) Halt(pool string, software v1alpha1.Software) *v1alpha1.SequenceHalt {
+	if g.stage < 0 {
+		return nil
+	}
+	if halt := Find(g.view.Object.Status.Software, software).Halt; halt != nil && (halt.Worker != NameOf(g.worker) || halt.Pool != pool) {
+		return halt
+	}
+	return nil
 }
 
 // awaitTrial returns what the stage before has yet to do with some software, or nil.

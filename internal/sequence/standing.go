@@ -1,7 +1,11 @@
 package sequence
 
 import (
+	"fmt"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
@@ -32,11 +36,24 @@ func StandingOf(worker *v1alpha1.Worker) Standing {
 		return Halted
 	case AnyPool(worker, v1alpha1.SequenceRolling, v1alpha1.SequenceReturning):
 		return Rolling
-	case AnyPool(worker, v1alpha1.SequenceWaiting, v1alpha1.SequenceHeld), worker.Status.ObservedGeneration != worker.Generation:
+	case AnyPool(worker, v1alpha1.SequenceWaiting, v1alpha1.SequenceHeld), worker.Status.ObservedGeneration != worker.Generation,
+		len(worker.Status.Pools) == 0 && len(worker.Spec.Pools) > 0:
 		return Waiting
 	default:
 		return UpToDate
 	}
+}
+
+// FirstStall describes the first of some Workers whose roll needs a person, or is empty. A halt is the matter of its software.
+func FirstStall(workers []*v1alpha1.Worker) string {
+	for _, worker := range workers {
+		stalled, standing := meta.FindStatusCondition(worker.Status.Conditions, v1alpha1.ConditionStalled), StandingOf(worker)
+		if stalled != nil && stalled.Status == metav1.ConditionTrue && stalled.Reason != v1alpha1.ReasonHalted &&
+			worker.Status.ObservedGeneration == worker.Generation && (standing == Rolling || standing == Waiting) {
+			return fmt.Sprintf("Worker %s has a roll due and is stalled, %s; run: furrow why -n %s", NameOf(worker), stalled.Reason, worker.Namespace)
+		}
+	}
+	return ""
 }
 
 // AnyPool reports whether the Worker's status has a pool in one of the states.

@@ -86,7 +86,9 @@ var unfitForName = regexp.MustCompile(`[^a-z0-9]+`)
 func (e Entry) encode(worker *v1alpha1.Worker) *appsv1.ControllerRevision {
 	object := e.object.DeepCopy()
 	if object == nil {
-		data, _ := json.Marshal(e.Edit) // Its only raw JSON has been decoded before.
+		// The API server compares the data byte by byte, and a strategic merge patch, such as the garbage collector's, sorts its keys.
+		sorted, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&e.Edit) // Its only raw JSON has been decoded before.
+		data, _ := json.Marshal(sorted)
 		// The same number always gives the same name, so a write that is sent twice makes one entry.
 		name := fmt.Sprintf("%s-%s-%d", unfitForName.ReplaceAllString(strings.ToLower(e.Pool), "-"), text.Digest(8, string(worker.UID), e.Pool), e.Number)
 		object = &appsv1.ControllerRevision{Revision: e.Number, Data: runtime.RawExtension{Raw: data}, ObjectMeta: metav1.ObjectMeta{

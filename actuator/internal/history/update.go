@@ -60,7 +60,7 @@ func extend(entries []Entry, pool *plan.Pool, present Present) []Entry {
 	name, progress, now := pool.Status.Name, pool.Progress, record.Stamp(present.Now)
 	// A history that begins in mid-roll has to know what the roll has left, or nothing could be undone.
 	if left, known := progress.Left(); len(entries) == 0 && known && !left.Equal(progress.Fields) {
-		entries = []Entry{{Pool: name, Number: 1, Edit: Edit{Revision: left.Revision(), Fields: left}, Course: Course{Outcome: revision.InPlace}}}
+		entries = []Entry{{Pool: name, Number: 1, Edit: Edit{Revision: progress.From, Fields: left}, Course: Course{Outcome: revision.InPlace}}}
 	}
 	if len(entries) == 0 || !entries[len(entries)-1].isFor(progress) {
 		next := Entry{Pool: name, Number: 1, Edit: Edit{Revision: pool.Status.Revision, Fields: progress.Fields, Began: now}, Course: Course{Outcome: revision.InProgress}}
@@ -71,8 +71,8 @@ func extend(entries []Entry, pool *plan.Pool, present Present) []Entry {
 			if last.Course, next.Number = last.closed(present.Now), last.Number+1; last.Outcome != revision.Unreadable {
 				changes = revision.Changes(last.Fields, progress.Fields)
 			}
-		case progress.Outcome == revision.InPlace:
-			next.Began, next.Outcome = metav1.Time{}, revision.InPlace // It was there before the history.
+		case progress.Outcome == revision.InPlace, progress.Outcome == revision.NewMachinesOnly:
+			next.Began, next.Outcome = metav1.Time{}, progress.Outcome // It was there before the history.
 		}
 		next.Manager = managerOf(present.Worker, name, changes)
 		for _, change := range changes[:min(len(changes), maxChanges)] {
@@ -120,9 +120,11 @@ func (c Course) closed(now time.Time) Course {
 
 // surplus marks a pool's oldest entries beyond the limit. It spares the one that an undo would go back to, however many attempts have failed since.
 func surplus(entries []Entry, limit int) []bool {
-	dropped, spared := make([]bool, len(entries)), -1
-	for i := range len(entries) - 1 {
-		if entries[i].Outcome == revision.InPlace && limit > 1 {
+	dropped, spared, newest := make([]bool, len(entries)), -1, entries[len(entries)-1].Fields
+	for i, entry := range entries {
+		// An undo passes over restarts.
+		entry.Fields.Trigger = newest.Trigger
+		if entry.Outcome == revision.InPlace && !entry.Fields.Equal(newest) && limit > 1 {
 			spared = i
 		}
 	}

@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"encoding/json"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -33,7 +34,10 @@ var _ = Describe("what a release stored gains a history", func() {
 	It("and stays settled, with nothing more to write", func() {
 		eachStored("settled", func(c *cluster) {
 			outcomes, memory := c.firstHistory()
-			Expect(outcomes).To(And(HaveLen(len(c.worker.Spec.Pools)), HaveEach(ConsistOf("InPlace"))))
+			Expect(outcomes).To(And(HaveLen(len(c.worker.Spec.Pools)), HaveEach(HaveLen(1))))
+			for _, pool := range c.present().Pools {
+				Expect(outcomes[pool.Status.Name][0] == "InPlace").To(Equal(pool.Status.Desired > 0), pool.Status.Name)
+			}
 			Expect(c.present().Pools).To(HaveEach(HaveField("Writes", BeEmpty())))
 			Expect(memory.Covers(c.present())).To(BeTrue())
 		})
@@ -46,6 +50,42 @@ var _ = Describe("what a release stored gains a history", func() {
 		})
 	})
 })
+
+var _ = Describe("a history that begins", func() {
+	It("in mid-roll has the NoExecute taints that the old machines have, and not the one that the roll brings", func() {
+		pool := newPool("general", 2, "a")
+		pool.Taints = []v1alpha1.Taint{{Key: "dedicated", Effect: "NoExecute"}}
+		c := settled(pool)
+		c.pool().MachineImage.Version, c.pool().Taints = badImage, append(c.pool().Taints, v1alpha1.Taint{Key: "added", Effect: "NoExecute"})
+		c.run(time.Minute)
+		left, _ := c.present().Pools[0].Progress.Left()
+		Expect(left.NoExecute).To(Equal(pool.Taints))
+	})
+
+	It("in an empty pool has nothing in place", func() {
+		outcomes, _ := settled(newPool("general", 0, "a")).firstHistory()
+		Expect(outcomes["general"]).To(ConsistOf("NewMachinesOnly"))
+	})
+})
+
+var _ = DescribeTable("an undo under OnTrigger replaces only the machines that it names", func(left int) {
+	pool := newPool("general", 9, "a", "b", "c")
+	pool.Rollout.Mode = v1alpha1.RolloutOnTrigger
+	c := settled(pool)
+	seen := c.track()
+	c.pool().MachineImage.Version, c.pool().Rollout.Trigger = "2", "now"
+	c.until(func() bool { return len(c.names(c.onImage("1"))) == left })
+	untouched := c.names(running, c.onImage("1"))
+	c.pool().MachineImage.Version, c.pool().Rollout.Trigger = "1", ""
+	for _, name := range c.names(c.onImage("2")) {
+		c.annotate(name, v1alpha1.AnnotationReplace, "true")
+	}
+	c.finish()
+	Expect(c.names(c.onImage("1"))).To(And(HaveLen(9), ContainElements(untouched)))
+	Expect(*seen).To(Equal(extremes{10, 9}))
+},
+	Entry("early in the roll", 8), Entry("in its second zone", 5), Entry("after it", 0),
+)
 
 var _ = Describe("the inventory", func() {
 	It("tells what a machine was made from, whatever its class says now", func() {

@@ -147,6 +147,56 @@ var _ = Describe("a pool in a sequence", func() {
 		}, 2),
 	)
 
+	DescribeTable("makes no machine with an image that was open, and has since halted another Worker", func(pool v1alpha1.Pool, before func(*member)) {
+		m := newMember(pool)
+		m.prove("2")
+		m.pool().MachineImage.Version = "2"
+		before(m)
+		m.sequence.Object.Status.Software[0].Halt = &v1alpha1.SequenceHalt{Stage: "second", Worker: "eu/eu", Pool: "web"}
+		m.run(time.Minute)
+		made := m.names(m.onImage("2"))
+		m.worker.Spec.Hibernated, m.pool().Minimum, m.pool().Maximum = false, 4, 4
+		m.expectWait("halted pool web")
+		Expect(m.names(running)).To(HaveLen(4))
+		Expect(m.names(m.onImage("2"))).To(Equal(made))
+	},
+		Entry("when it wakes", newPool("general", 2, "a"), func(m *member) {
+			m.worker.Spec.Hibernated = true
+			m.finish()
+		}),
+		Entry("in an empty zone, before its turn", newPool("general", 1, "a", "b"), func(m *member) {
+			m.grants = false
+			m.run(time.Minute)
+		}),
+		Entry("in an empty zone, in its turn", newPool("general", 3, "a", "b", "c", "d"), func(m *member) {
+			m.until(func() bool { return len(m.names(m.onImage("1"))) == 2 })
+		}),
+	)
+
+	DescribeTable("needs a turn for a rename, and keeps it until the old pool has no machine", func(version string) {
+		m := newMember(newPool("general", 2, "a"))
+		originals := m.names()
+		m.prove("2")
+		m.grants, m.pool().Name, m.pool().MachineImage.Version = false, "renamed", version
+		m.expectWait("a turn")
+		Expect(m.names()).To(Equal(originals))
+		m.grants = true
+		m.until(func() bool { return m.state() == v1alpha1.SequenceRolling })
+		m.until(func() bool { return m.state() != v1alpha1.SequenceRolling })
+		Expect(m.names()).To(And(HaveLen(2), Not(ContainElement(BeElementOf(originals)))))
+	},
+		Entry("with new software", "2"),
+		Entry("with the same", "1"),
+	)
+
+	It("does not vouch for machines of unknown origin", func() {
+		eachStored("edited-on-trigger", func(c *cluster) {
+			c.worker.Spec.RolloutSequence = "os"
+			c.run(time.Hour)
+			Expect(c.status().Status.Sequence).To(And(HaveField("RunningSince", BeNil()), HaveField("State", v1alpha1.SequenceSettled)))
+		})
+	})
+
 	It("goes back at any time, but not forth again", func() {
 		m := newMember(newPool("general", 4, "a", "b"))
 		m.prove("2")

@@ -2,6 +2,7 @@ package sequencer
 
 import (
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,9 +18,14 @@ type verdict struct{ reason, message string }
 func (j *judgement) verdict() verdict {
 	status := &j.next.Status
 	progress := fmt.Sprintf("%d of %d Workers are up to date", status.UpToDate, status.Workers-status.Inactive)
+	stalled := sequence.FirstStall(slices.Concat(j.members...))
 	switch software, halt := j.haltInTheWay(); {
 	case halt != nil:
 		return verdict{v1alpha1.ReasonHalted, fmt.Sprintf("closed for %s: it halted pool %s of Worker %s in stage %s", software, halt.Pool, halt.Worker, halt.Stage)}
+	case stalled != "":
+		return verdict{v1alpha1.ReasonWorkerStalled, stalled}
+	case status.Workers == 0 && status.Unplaced > 0:
+		return verdict{v1alpha1.ReasonWaiting, "no stage selects any of the Workers that name the sequence; check the stages' selectors"}
 	case status.UpToDate+status.Inactive == status.Workers:
 		return verdict{v1alpha1.ReasonUpToDate, progress}
 	case j.next.Paused():
@@ -87,7 +93,7 @@ func (j *judgement) setConditions(v verdict) {
 	switch v.reason {
 	case v1alpha1.ReasonUpToDate:
 		present = ""
-	case v1alpha1.ReasonHalted, v1alpha1.ReasonInvalidSpec:
+	case v1alpha1.ReasonHalted, v1alpha1.ReasonWorkerStalled, v1alpha1.ReasonInvalidSpec:
 		present = v1alpha1.ConditionStalled
 	}
 	if present == "" {

@@ -81,6 +81,7 @@ func (j *judgement) place(candidates []candidate) error {
 	for i, stage := range stages {
 		j.next.Status.Stages = append(j.next.Status.Stages, j.count(stage, j.members[i]))
 	}
+	j.next.Status.Unplaced = int32(len(candidates)) - j.next.Status.Workers
 	return nil
 }
 

@@ -201,8 +201,54 @@ var _ = Describe("A halt", func() {
 		Expect(s.answer(other)).To(ContainSubstring("is closed"))
 		s.says(culprit, v1alpha1.SequenceSettled, "1")
 		Expect(s.after(24 * time.Hour).answer(other)).To(ContainSubstring("is closed"))
+		delete(s.Annotations, v1alpha1.AnnotationRetry)
+		Expect(s.answer(other)).To(ContainSubstring("is closed"))
 		s.Annotations[v1alpha1.AnnotationRetry] = "again"
 		Expect(s.answer(other)).To(Equal("go"))
+	})
+
+	DescribeTable("in a stage that the software has passed", func(changing bool, answer string) {
+		s.says(culprit, v1alpha1.SequenceSettled, "2")
+		s.after(time.Minute).says(dev, v1alpha1.SequenceHalted, "2")
+		dev.Status.Pools[0].Sequence.Changing = changing
+		Expect(s.answer(other)).To(ContainSubstring("is closed"))
+		s.says(dev, v1alpha1.SequenceSettled, "2")
+		Expect(s.answer(other)).To(HavePrefix(answer))
+	},
+		Entry("calls for a new soak if the software was new to the pool", true, "stage staging of sequence os waits"),
+		Entry("does not if the pool ran it before", false, "go"),
+	)
+})
+
+var _ = Describe("A sequence", func() {
+	It("is not Ready while its selectors fit none of its Workers, and passes over a stranger", func() {
+		s := newScene()
+		Expect(s.reason()).To(Equal(v1alpha1.ReasonUpToDate))
+		s.says(s.add("mistyped"), v1alpha1.SequenceWaiting, "2")
+		Expect(s.reason()).To(Equal(v1alpha1.ReasonWaiting))
+		s.add("dev")
+		Expect(s.reason()).To(Equal(v1alpha1.ReasonUpToDate))
+		Expect(s.Status.Unplaced).To(BeEquivalentTo(1))
+	})
+
+	It("is stalled by a Worker whose roll needs a person", func() {
+		s := newScene()
+		w := s.add("dev")
+		w.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionStalled, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonSecretInvalid}}
+		Expect(s.reason()).To(Equal(v1alpha1.ReasonUpToDate))
+		s.says(w, v1alpha1.SequenceRolling, "2")
+		trim(w)
+		Expect(s.reason()).To(Equal(v1alpha1.ReasonWorkerStalled))
+		Expect(meta.IsStatusConditionTrue(s.Status.Conditions, v1alpha1.ConditionStalled)).To(BeTrue())
+		w.Status.Pools = nil
+		Expect(s.reason()).To(Equal(v1alpha1.ReasonWorkerStalled), "a Worker that reports no pool is not up to date")
+	})
+
+	It("tells images without a version apart by their id", func() {
+		software := func(id string) v1alpha1.Software {
+			return v1alpha1.SoftwareOf(v1alpha1.MachineImage{Name: "linux", ID: id}, "")
+		}
+		Expect(software("ami-1")).NotTo(Equal(software("ami-2")))
 	})
 })
 

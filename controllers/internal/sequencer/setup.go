@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -99,6 +100,9 @@ func trim(object any) {
 		object.Status = v1alpha1.WorkerStatus{ObservedGeneration: status.ObservedGeneration, SequenceTicket: status.SequenceTicket}
 		if spec.RolloutSequence == "" {
 			return
+		}
+		if stalled := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStalled); stalled != nil {
+			object.Status.Conditions = []metav1.Condition{{Type: stalled.Type, Status: stalled.Status, Reason: stalled.Reason}}
 		}
 		for _, pool := range spec.Pools {
 			object.Spec.Pools = append(object.Spec.Pools, v1alpha1.Pool{

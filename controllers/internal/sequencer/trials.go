@@ -95,7 +95,8 @@ func testimonyOf(status *v1alpha1.PoolStatus, wanted v1alpha1.Software) testimon
 // trySoftware says how far each software has come. What no pool wants any more is remembered for as long as there is room.
 func (j *judgement) trySoftware() {
 	witnesses, status := j.witnesses, &j.next.Status
-	status.Retried = j.next.Annotations[v1alpha1.AnnotationRetry]
+	// An annotation that a tool has dropped is nobody's word.
+	status.Retried = cmp.Or(j.next.Annotations[v1alpha1.AnnotationRetry], j.was.Retried)
 	// Halts come first, so that they are never short of room.
 	weight := map[v1alpha1.Software]testimony{}
 	for software, own := range witnesses {
@@ -126,7 +127,11 @@ func (j *judgement) try(was v1alpha1.SoftwareStatus, witnesses []witness) v1alph
 	stages := j.next.Spec.Stages
 	for i, stage := range stages[:len(stages)-1] {
 		trial := sequence.TrialIn(was, stage.Name)
-		if next.Halt != nil && next.Halt.Stage == stage.Name {
+		// A halt of a pool that had the software already, such as for another machine type, does not undo what has passed.
+		failed := slices.ContainsFunc(witnesses, func(w witness) bool {
+			return w.stage == i && w.says == halted && statusOf(w.worker, w.pool).Sequence.Changing
+		})
+		if next.Halt != nil && next.Halt.Stage == stage.Name && (failed || trial.State != v1alpha1.TrialPassed) {
 			trial = v1alpha1.Trial{Stage: stage.Name, State: v1alpha1.TrialArriving, Worker: next.Halt.Worker}
 		} else if trial.State != v1alpha1.TrialPassed {
 			trial = j.advance(trial, stage.Soak.Or(0), slices.DeleteFunc(slices.Clone(witnesses), func(w witness) bool { return w.stage != i }))

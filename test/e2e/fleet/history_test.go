@@ -99,11 +99,10 @@ var _ = suite.StoryAlone("what-ran", func(s *framework.Story) {
 })
 
 var _ = suite.Story("undo", func(s *framework.Story) {
-	w := managedWorker(s, "north-a")
-	pool := &w.Spec.Pools[0]
-	pool.Minimum, pool.Maximum = 3, 3
+	// In groups of one MCM cannot overshoot, so the budget is exact.
+	w := managedWorker(s, "north-a", "north-b", "north-c")
 	// The canary holds the roll at one new machine for as long as the story likes.
-	pool.Rollout.Canary = &v1alpha1.Canary{Soak: new(v1alpha1.Duration("1s")), Approval: v1alpha1.ApprovalManual}
+	w.Spec.Pools[0].Rollout.Canary = &v1alpha1.Canary{Soak: new(v1alpha1.Duration("1s")), Approval: v1alpha1.ApprovalManual}
 	s.Create(w)
 	s.AwaitReady(w)
 	s.WatchBudget("general", 4, 3)

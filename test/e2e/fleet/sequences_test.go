@@ -66,7 +66,8 @@ var _ = Describe("model of MCM", Ordered, ContinueOnFailure, func() {
 		rolls := watchRolls(f.ctx, Default, f.Client, f.beside)
 
 		f.give("bad", later...)
-		f.await(waitFor("no earlier stage has ever run image linux bad"), later...)
+		f.await(waitFor("no earlier stage has ever run image linux bad"), staging...)
+		f.await(waitFor("waits for stage staging"), production...)
 		f.give("bad", dev...)
 		f.await(waitFor("waits for stage dev, where Worker tuesday-dev-"), staging...)
 		Expect(f.kstatus("tuesday")()).To(Equal(status.InProgressStatus))

@@ -86,7 +86,7 @@ func keep(p *draft.Pool, g *draft.Group, wanted revision.Inputs) (kept string) {
 		asked.Trigger = ""
 	}
 	for _, name := range append(g.ClassesInUse(), g.Stored.Class) {
-		if mayKeep(p, g, name, asked) && (kept == "" || undoesTaintRoll(p, g, kept, name)) {
+		if mayKeep(p, g, name, asked) && (kept == "" || undoesTaintRoll(p, g, kept, name) || undoesTriggeredRoll(p, g, kept, name, wanted)) {
 			kept = name
 		}
 	}
@@ -95,6 +95,14 @@ func keep(p *draft.Pool, g *draft.Group, wanted revision.Inputs) (kept string) {
 		edit(p, g, kept, wanted)
 	}
 	return kept
+}
+
+// undoesTriggeredRoll reports whether a group in mid-roll is asked for what an earlier class's machines still are.
+// With the trigger cleared either class may stay, and keeping the current one would replace those machines with their like.
+func undoesTriggeredRoll(p *draft.Pool, g *draft.Group, current, earlier string, wanted revision.Inputs) bool {
+	wanted.Trigger = ""
+	fits := func(class string) bool { return g.Classes[class].Satisfies(wanted, v1alpha1.RolloutAutomatic) }
+	return onTrigger(p) && p.Spec.Rollout.Trigger == "" && !fits(current) && fits(earlier) && g.SetOf(earlier).Ready() > 0
 }
 
 func mayKeep(p *draft.Pool, g *draft.Group, class string, asked revision.Inputs) bool {

@@ -1,8 +1,12 @@
 package classes
 
 import (
+	"slices"
+
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
 	"github.com/furrow-dev/furrow/actuator/internal/revision"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/world"
 )
 
@@ -35,12 +39,14 @@ func Differs(p *draft.Pool, g *draft.Group, made revision.Inputs) Difference {
 	}
 }
 
-// MachinesDiffer returns the greatest difference of any of a pool's machines, terminating ones included.
+// MachinesDiffer returns the greatest difference of any of a pool's machines, terminating ones included. One of unknown origin may have any software.
 func MachinesDiffer(p *draft.Pool) (most Difference) {
 	for _, g := range p.Groups {
+		doubtful := seq.Where(g.ClassesInUse(), func(class string) bool { return editedWithoutMarks(p, g, class) })
 		for _, machine := range g.All() {
-			if most = max(most, Differs(p, g, OriginOf(p, g, machine))); most == OtherSoftware {
-				return most
+			unknown := machine.Annotations[v1alpha1.AnnotationRevision] == unknownOrigin || !hasOrigin(machine) && slices.Contains(doubtful, machine.Class())
+			if most = max(most, Differs(p, g, OriginOf(p, g, machine))); most == OtherSoftware || unknown {
+				return OtherSoftware
 			}
 		}
 	}
@@ -57,11 +63,12 @@ func ClassesDiffer(p *draft.Pool) (most Difference) {
 	return most
 }
 
-// Left returns the inputs of the revision that a pool's roll has left, if a class still has them.
+// Left returns the inputs of the revision that a pool's roll has left, if a class still has them. They list all its NoExecute taints.
 func Left(p *draft.Pool) (_ revision.Inputs, known bool) {
 	for _, g := range p.Groups {
 		for _, class := range g.ClassesInUse() {
 			if inputs, has := g.Classes[class]; has && p.From != "" && g.Record.Fallback == "" && inputs.Revision() == p.From {
+				inputs.NoExecute = noExecuteOfClass(p, g, class)
 				return inputs, true
 			}
 		}

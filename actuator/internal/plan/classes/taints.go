@@ -38,6 +38,18 @@ func Lacking(g *draft.Group, class string, taints []v1alpha1.Taint) []v1alpha1.T
 	})
 }
 
+// noExecuteOfClass adds to the taints that came by a class's roll those of the pool that its Nodes have had from the start.
+func noExecuteOfClass(p *draft.Pool, g *draft.Group, class string) []v1alpha1.Taint {
+	taints := slices.Clone(g.Classes[class].NoExecute)
+	for _, taint := range NoExecuteOf(p.Spec) {
+		listed := slices.ContainsFunc(taints, func(have v1alpha1.Taint) bool { return have.Key == taint.Key })
+		if !listed && len(Lacking(g, class, []v1alpha1.Taint{taint})) == 0 {
+			taints = append(taints, taint)
+		}
+	}
+	return NoExecuteOf(&v1alpha1.Pool{PoolSettings: v1alpha1.PoolSettings{Taints: taints}})
+}
+
 // rolledTaints returns the NoExecute taints that are part of the pool's revision: those that a roll has to bring, or has brought.
 func rolledTaints(p *draft.Pool) []v1alpha1.Taint {
 	return seq.Where(NoExecuteOf(p.Spec), func(taint v1alpha1.Taint) bool {

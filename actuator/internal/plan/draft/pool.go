@@ -75,6 +75,8 @@ type Course struct {
 	Changing bool
 	// Returning is true while the pool goes back to what it ran before.
 	Returning bool
+	// HaltedElsewhere is true while the software that the pool is changing to has halted another pool.
+	HaltedElsewhere bool
 }
 
 // Mode is what a pool as a whole is doing.
@@ -211,6 +213,9 @@ func (p *Pool) StandIns() (count int32) {
 func (p *Pool) Whole() bool {
 	return p.Broken == nil && p.Desired() >= p.Spec.Minimum && !p.Any(func(g *Group) bool { return g.IsNew || g.Ready-seq.Len(g.Unconfirmed) < g.Desired() })
 }
+
+// Failed reports whether the wanted revision has halted this pool, or its software another pool of the sequence.
+func (p *Pool) Failed() bool { return p.Halt != nil || p.Course.HaltedElsewhere }
 
 // BrandNew reports whether the pool has no MD yet.
 func (p *Pool) BrandNew() bool {

@@ -6,6 +6,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator/internal/plan/classes"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/nodes"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/record"
 	"github.com/furrow-dev/furrow/internal/sequence"
@@ -36,7 +37,9 @@ func Chart(p *draft.Pool) {
 			ran = record.Ran{Last: wanted, Before: ran.Last}
 		}
 		p.Course = draft.Course{
-			Changing:  difference == classes.OtherSoftware || p.BrandNew(),
+			Changing: difference == classes.OtherSoftware || p.BrandNew() && !slices.ContainsFunc(leftByRemovedPools(p), func(g *draft.Group) bool {
+				return g.Classes[g.StoredClass()].Software() == p.Inputs.Software()
+			}),
 			Returning: ran.Before == wanted || ran.Last == wanted && (difference != classes.Alike || p.InRoll && p.From == p.Revision),
 		}
 	}
@@ -63,8 +66,8 @@ func needOf(p *draft.Pool) need {
 	case p.InRoll:
 		return needsTurn
 	// A new pool is a scale-up, unless it takes the place of a removed one.
-	case p.BrandNew():
-		return needOfNewPool(p)
+	case p.BrandNew() && len(leftByRemovedPools(p)) > 0:
+		return needsTurn
 	case p.Course.Changing && p.Any(func(g *draft.Group) bool { return g.Open() && !g.IsNew && g.StoredClass() != g.WantedClass }):
 		return needsOpening
 	default:
@@ -72,19 +75,23 @@ func needOf(p *draft.Pool) need {
 	}
 }
 
-func needOfNewPool(p *draft.Pool) need {
-	removed, sameSoftware := false, false
+// leftByRemovedPools returns the groups of removed pools that still serve.
+func leftByRemovedPools(p *draft.Pool) (groups []*draft.Group) {
 	for _, other := range p.Pools {
-		for _, g := range other.Groups {
-			if other.Spec == nil && g.Ready > 0 {
-				removed, sameSoftware = true, sameSoftware || g.Classes[g.StoredClass()].Software() == p.Inputs.Software()
-			}
+		if other.Spec == nil {
+			groups = append(groups, seq.Where(other.Groups, func(g *draft.Group) bool { return g.Ready > 0 })...)
 		}
 	}
-	if removed && !sameSoftware {
-		return needsOpening
-	}
-	return needsNothing
+	return groups
+}
+
+// takingOver reports whether a pool has its MDs, and a removed pool that waits for it still has machines.
+func takingOver(p *draft.Pool) bool {
+	return !p.BrandNew() && slices.ContainsFunc(p.Pools, func(other *draft.Pool) bool {
+		return other.Spec == nil && other.Any(func(g *draft.Group) bool {
+			return !g.Empty() && g.Stored.Leaving != nil && slices.Contains(g.Stored.Leaving.After, p.Name)
+		})
+	})
 }
 
 // neverWorked reports whether a pool has never had a ready machine, and its machines have failed. Correcting that is a repair.
@@ -116,13 +123,15 @@ func BySequence(p *draft.Pool) (hold *v1alpha1.Blocker, closed bool) {
 	return nil, false
 }
 
-// awaitSequence holds a roll. While the sequence is closed, scale-ups and a cluster that wakes get the old revision too.
+// awaitSequence holds a roll. Until new software may roll, scale-ups get the old revision too.
 func awaitSequence(p *draft.Pool) {
 	switch hold, closed := BySequence(p); {
-	case hold == nil:
+	// The software may yet halt elsewhere, so a hibernated pool keeps the old one until it wakes.
 	case p.Mode() == draft.ModeHibernated:
-		p.Unfit = true
-	case closed:
+		p.Unfit = p.Unfit || hold != nil || p.Course.Changing && needOf(p) != needsNothing
+	case hold == nil:
+	case closed || p.Course.Changing || p.BrandNew():
+		p.Course.HaltedElsewhere = p.Course.Changing && sequence.GateFor(p.Sequence, p.Worker).Halt(p.Name, p.Inputs.Software()) != nil
 		bar(p, *hold)
 	default:
 		p.Holds = append(p.Holds, *hold)
@@ -141,6 +150,8 @@ func SequenceState(p *draft.Pool) v1alpha1.SequenceState {
 		return v1alpha1.SequenceHalted
 	case needed == needsNothing && p.InRoll:
 		return v1alpha1.SequenceReturning
+	case needed != needsTurn && takingOver(p):
+		return v1alpha1.SequenceRolling
 	case needed != needsTurn && hold == nil:
 		return v1alpha1.SequenceSettled
 	case needed != needsTurn || p.Worker.Spec.Suspend:

@@ -15,7 +15,9 @@ type Progress struct {
 	Outcome revision.Outcome
 	// Halt is set for the outcome Halted.
 	Halt *revision.Evidence
-	// Left returns the inputs that the roll has left, if there is one and they are known.
+	// From is the revision that the roll has left, if there is one.
+	From string
+	// Left returns the inputs of that revision, if they are known.
 	Left func() (revision.Inputs, bool)
 }
 
@@ -24,7 +26,7 @@ func ProgressOf(p *draft.Pool, standing Standing, counts v1alpha1.Counts) *Progr
 	if p.Spec == nil {
 		return nil
 	}
-	progress := &Progress{Fields: p.Inputs, Outcome: revision.InProgress, Left: func() (revision.Inputs, bool) { return classes.Left(p) }}
+	progress := &Progress{Fields: p.Inputs, Outcome: revision.InProgress, From: p.From, Left: func() (revision.Inputs, bool) { return classes.Left(p) }}
 	progress.Fields.NoExecute = classes.NoExecuteOf(p.Spec)
 	// A pool that an autoscaler keeps busy may seldom be done, though its roll is long over.
 	whole := standing.Done || !p.InRoll && counts.Desired > 0 && counts.UpToDate >= counts.Desired
@@ -32,7 +34,7 @@ func ProgressOf(p *draft.Pool, standing Standing, counts v1alpha1.Counts) *Progr
 	case p.Halt != nil:
 		progress.Outcome, progress.Halt = revision.Halted, evidenceOf(p)
 	case p.Mode() != draft.ModeActive || !whole:
-	case p.Spec.Rollout.Mode == v1alpha1.RolloutOnTrigger && classes.MachinesDiffer(p) != classes.Alike:
+	case counts.Desired == 0, p.Spec.Rollout.Mode == v1alpha1.RolloutOnTrigger && classes.MachinesDiffer(p) != classes.Alike:
 		progress.Outcome = revision.NewMachinesOnly
 	default:
 		progress.Outcome = revision.InPlace

@@ -24,7 +24,7 @@ func (s steering) switchEmpty(g *draft.Group) {
 		g.Withheld = true
 	case !s.Unfit:
 		s.advance(g)
-	case g.IsNew || s.Halt != nil && g.OnWantedClass():
+	case g.IsNew || s.Failed() && g.OnWantedClass():
 		class := classes.LastGood(s.Pool, g)
 		if roll := g.Record.Roll; class != "" && roll != nil && roll.Class == class {
 			g.SetNodeTemplate(roll.Node)
@@ -39,7 +39,7 @@ func (s steering) switchEmpty(g *draft.Group) {
 
 // vacate removes all of a group's machines before their replacements come.
 func (s steering) vacate(g *draft.Group) {
-	if s.Halt == nil {
+	if !s.Failed() {
 		s.advance(g)
 	}
 	g.Vacate(s.ledger.Resting())
