@@ -425,7 +425,8 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     version:
-                      description: Version is the image's version.
+                      description: Version is the image's version, or the id of an
+                        image that has a name and no version.
                       type: string
                   type: object
                 type: array
@@ -498,6 +499,11 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              unplaced:
+                description: Unplaced is the number of Workers that name the sequence,
+                  and that no stage selects.
+                format: int32
+                type: integer
               upToDate:
                 description: UpToDate is the number that have no roll due.
                 format: int32

@@ -1655,7 +1655,8 @@ spec:
                               description: KubernetesVersion is the kubelet's version.
                               type: string
                             version:
-                              description: Version is the image's version.
+                              description: Version is the image's version, or the
+                                id of an image that has a name and no version.
                               type: string
                           type: object
                         state:
