@@ -718,4 +718,17 @@ var _ = Describe("a rare overlap", func() {
 		c.finish()
 		Expect(seen.most).To(Equal(2))
 	})
+
+	It("does not read the pods again and again while the cheapest machine's group is busy with a move", func() {
+		for _, zone := range []string{"a", "b"} {
+			c := settled(withBudget(newPool("general", 4, "a", "b"), 1, 2))
+			machines := c.names(c.inZone(zone))
+			c.runsPods(machines[1], emptied)
+			c.annotate(machines[0], v1alpha1.AnnotationReplace, "true")
+			c.react()
+			c.resize("general", 1, 1)
+			c.finish()
+			Expect(c.names()).To(HaveLen(1))
+		}
+	})
 })
