@@ -3,6 +3,7 @@ package rollout
 import (
 	"slices"
 
+	"github.com/furrow-dev/furrow/actuator/internal/plan/budget"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
@@ -46,7 +47,9 @@ func pickCanaryGroup(p *draft.Pool, contenders []*draft.Group) *draft.Group {
 	}
 	picked := trial.CanaryGroup(p)
 	unstarted := picked != nil && picked.WantedSet.Size() == 0 && picked.SetReplicas == picked.Desired() && !picked.OnWantedClass()
-	if unstarted && (!slices.Contains(contenders, picked) || needy >= 0 && picked.UnreadyOld() == 0) {
+	// An emptied group waits for MCM's overshoot in another to go, which waits for the canary.
+	crowdedOut := picked != nil && picked.Vacated() && picked.Empty() && budget.Of(p).OverSurge() && needy >= 0
+	if crowdedOut || unstarted && (!slices.Contains(contenders, picked) || needy >= 0 && picked.UnreadyOld() == 0) {
 		picked.Record.Canary, picked = nil, nil
 	}
 	if picked == nil && len(contenders) > 0 {
