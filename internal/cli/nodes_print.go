@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -47,7 +48,7 @@ func (o *nodesOptions) print(cmd *cobra.Command, items []actuator.InventoryItem)
 		err = writeYAMLItems(out, items)
 	case o.output == formatName:
 		for _, item := range items {
-			out.WriteString("machine.machine.sapcloud.io/" + screen.Escape(item.Name) + "\n")
+			fmt.Fprint(out, "machine.machine.sapcloud.io/" + screen.Escape(item.Name) + "\n")
 		}
 	case len(items) == 0:
 		return sayf(cmd, "No machine found.")
@@ -64,21 +65,21 @@ func writeJSONItems(out *bufio.Writer, items []actuator.InventoryItem) error {
 		if err != nil {
 			return err
 		}
-		out.WriteString(separator + strings.ReplaceAll(strings.TrimSpace(string(text)), "\n", "\n    "))
+		fmt.Fprint(out, separator + strings.ReplaceAll(strings.TrimSpace(string(text)), "\n", "\n    "))
 		separator = ",\n    "
 	}
-	out.WriteString("\n  ]\n}\n")
+	fmt.Fprint(out, "\n  ]\n}\n")
 	return nil
 }
 
 func writeYAMLItems(out *bufio.Writer, items []actuator.InventoryItem) error {
-	out.WriteString("items:\n")
+	fmt.Fprint(out, "items:\n")
 	for i := range items {
 		text, err := screen.YAML(items[i : i+1])
 		if err != nil {
 			return err
 		}
-		out.Write(text)
+		fmt.Fprintf(out, "%s", text)
 	}
 	return nil
 }
@@ -93,9 +94,9 @@ func (o *nodesOptions) writeTable(out *bufio.Writer, items []actuator.InventoryI
 	}
 	write := func(row []string) {
 		for i, cell := range row[:len(row)-1] {
-			out.WriteString(cell + strings.Repeat(" ", max(widths[i]-utf8.RuneCountInString(cell), 0)+2))
+			fmt.Fprint(out, cell + strings.Repeat(" ", max(widths[i]-utf8.RuneCountInString(cell), 0)+2))
 		}
-		out.WriteString(row[len(row)-1] + "\n")
+		fmt.Fprint(out, row[len(row)-1] + "\n")
 	}
 	for _, each := range []func([]string){measure, write} {
 		each(header)

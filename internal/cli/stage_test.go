@@ -106,6 +106,14 @@ func (s *stage) playMCM(md *machinev1.MachineDeployment, joins bool) {
 	facts, err := sim.Backend{}.ReadClass(class.ProviderSpec.Raw)
 	s.Expect(err).NotTo(HaveOccurred())
 	set := &machinev1.MachineSet{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: md.Name + "-" + facts.Image[len(facts.Image)-1:]}}
+	// A class that is edited in place keeps its set.
+	var sets machinev1.MachineSetList
+	s.Expect(s.client.List(s.ctx, &sets)).To(Succeed())
+	for _, known := range sets.Items {
+		if known.Spec.Template.Spec.Class == template.Spec.Class {
+			set.Name = known.Name
+		}
+	}
 	s.Expect(controllerutil.CreateOrUpdate(s.ctx, s.client, set, func() error {
 		set.Labels, set.Annotations = template.Labels, md.Annotations
 		set.Spec = machinev1.MachineSetSpec{Replicas: md.Spec.Replicas, Selector: md.Spec.Selector, Template: template}

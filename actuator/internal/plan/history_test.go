@@ -34,9 +34,13 @@ var _ = Describe("what a release stored gains a history", func() {
 	It("and stays settled, with nothing more to write", func() {
 		eachStored("settled", func(c *cluster) {
 			outcomes, memory := c.firstHistory()
-			Expect(outcomes).To(And(HaveLen(len(c.worker.Spec.Pools)), HaveEach(HaveLen(1))))
+			Expect(outcomes).To(HaveLen(len(c.worker.Spec.Pools)))
 			for _, pool := range c.present().Pools {
-				Expect(outcomes[pool.Status.Name][0] == "InPlace").To(Equal(pool.Status.Desired > 0), pool.Status.Name)
+				want := "InPlace"
+				if pool.Status.Desired == 0 {
+					want = "NewMachinesOnly"
+				}
+				Expect(outcomes).To(HaveKeyWithValue(pool.Status.Name, ConsistOf(want)))
 			}
 			Expect(c.present().Pools).To(HaveEach(HaveField("Writes", BeEmpty())))
 			Expect(memory.Covers(c.present())).To(BeTrue())

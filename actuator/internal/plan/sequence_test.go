@@ -45,9 +45,7 @@ func (m *member) prove(version string) {
 	})
 }
 
-func (m *member) state(pool ...string) v1alpha1.SequenceState {
-	return m.status(pool...).Status.Sequence.State
-}
+func (m *member) state() v1alpha1.SequenceState { return m.status().Status.Sequence.State }
 
 func (m *member) expectWait(message string) {
 	GinkgoHelper()

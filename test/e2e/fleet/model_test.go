@@ -3,6 +3,7 @@ package fleet_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/gomega"
 	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -187,9 +189,23 @@ func (f *fleet) add(sequence, stage string, count int, zones ...string) []string
 		if err := f.Client.Create(f.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{stageLabel: sequence + "." + stage}}}); err != nil {
 			return err
 		}
-		return f.Client.Create(f.ctx, w)
+		return errors.Join(f.showMCM(name), f.Client.Create(f.ctx, w))
 	})
 	return names
+}
+
+// showMCM gives a namespace the Deployment by which Furrow tells that its MCM runs.
+func (f *fleet) showMCM(namespace string) error {
+	labels := map[string]string{"app": "mcm"}
+	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "machine-controller-manager"}, Spec: appsv1.DeploymentSpec{
+		Selector: &metav1.LabelSelector{MatchLabels: labels},
+		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "mcm", Image: "mcm"}}}},
+	}}
+	if err := f.Client.Create(f.ctx, deployment); err != nil {
+		return err
+	}
+	deployment.Status = appsv1.DeploymentStatus{ObservedGeneration: deployment.Generation, Replicas: 1, UpdatedReplicas: 1, ReadyReplicas: 1, AvailableReplicas: 1}
+	return f.Client.Status().Update(f.ctx, deployment)
 }
 
 // set gives a field of the Workers' pool a value.
