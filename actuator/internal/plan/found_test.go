@@ -731,4 +731,51 @@ var _ = Describe("a rare overlap", func() {
 			Expect(c.names()).To(HaveLen(1))
 		}
 	})
+
+	It("does not refill a kept machine's place beside terminating ones, after the surge was lowered", func() {
+		c := settled(withBudget(newPool("general", 7), 2, 2))
+		c.Drain, c.pool().MachineImage.Version = func(*machinev1.Machine) bool { return false }, "2"
+		c.react()
+		fresh := c.names(c.onImage("2"))
+		c.step(fresh[0], 3)
+		c.step(fresh[1], 1)
+		leaving := c.terminating()[0]
+		c.Drain = func(machine *machinev1.Machine) bool { return machine.Name == leaving }
+		c.step(leaving, 5)
+		Expect(c.names(c.onImage("2"))).To(HaveLen(3))
+		*c.pool() = withBudget(*c.pool(), 1, 2)
+		c.Now = c.Now.Add(25 * time.Minute)
+		c.react()
+		Expect(c.kept()).To(HaveLen(1))
+		Expect(len(c.Machines)-1).To(Equal(8), "the pool's size and its surge")
+	})
+
+	It("hands the canary on when MCM's overshoot keeps its emptied zone from getting a machine back", func() {
+		c := settled(withBudget(newPool("general", 3, "a", "b"), 0, 2))
+		stays := []string{c.names(c.inZone("a"))[0], c.names(c.inZone("b"))[0]}
+		for _, name := range stays {
+			c.annotate(name, v1alpha1.AnnotationDoNotDisrupt, "true")
+		}
+		c.pool().MachineImage.Version = "2"
+		c.run(time.Minute)
+		renewed := c.names(c.onImage("2"))[0]
+		c.annotate(renewed, v1alpha1.AnnotationDoNotDisrupt, "true")
+		c.annotate(stays[1], v1alpha1.AnnotationDoNotDisrupt, "false")
+		c.pool().MachineImage.Version, c.pool().Rollout.Canary = "3", &v1alpha1.Canary{Soak: v1alpha1.NewDuration(time.Second)}
+		c.react()
+		Expect(c.terminating()).To(ConsistOf(stays[1]))
+
+		By("adding a machine too many")
+		set := &c.Sets[slices.IndexFunc(c.Sets, func(set machinev1.MachineSet) bool { return metav1.IsControlledBy(c.machine(renewed), &set) })]
+		raised := set.DeepCopy()
+		raised.Spec.Replicas++
+		Expect(c.Write(set, raised)).To(Succeed())
+		c.SyncSet(raised.Name)
+		c.editMD(0, func(md *machinev1.MachineDeployment) { md.Spec.Paused = false })
+		c.pass()
+		c.annotate(renewed, v1alpha1.AnnotationDoNotDisrupt, "false")
+		c.run(time.Minute)
+		c.annotate(stays[0], v1alpha1.AnnotationDoNotDisrupt, "false")
+		c.finish()
+	})
 })
