@@ -750,7 +750,7 @@ var _ = Describe("a rare overlap", func() {
 		Expect(len(c.Machines)-1).To(Equal(8), "the pool's size and its surge")
 	})
 
-	It("hands the canary on when MCM's overshoot keeps its emptied zone from getting a machine back", func() {
+	It("gives back MCM's overshoot when it keeps the canary's emptied zone from getting a machine", func() {
 		c := settled(withBudget(newPool("general", 3, "a", "b"), 0, 2))
 		stays := []string{c.names(c.inZone("a"))[0], c.names(c.inZone("b"))[0]}
 		for _, name := range stays {

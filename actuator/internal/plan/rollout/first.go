@@ -47,9 +47,7 @@ func pickCanaryGroup(p *draft.Pool, contenders []*draft.Group) *draft.Group {
 	}
 	picked := trial.CanaryGroup(p)
 	unstarted := picked != nil && picked.WantedSet.Size() == 0 && picked.SetReplicas == picked.Desired() && !picked.OnWantedClass()
-	// An emptied group waits for MCM's overshoot in another to go, which waits for the canary.
-	crowdedOut := picked != nil && picked.Vacated() && picked.Empty() && budget.Of(p).OverSurge() && needy >= 0
-	if crowdedOut || unstarted && (!slices.Contains(contenders, picked) || needy >= 0 && picked.UnreadyOld() == 0) {
+	if unstarted && (!slices.Contains(contenders, picked) || needy >= 0 && picked.UnreadyOld() == 0) {
 		picked.Record.Canary, picked = nil, nil
 	}
 	if picked == nil && len(contenders) > 0 {
@@ -57,6 +55,15 @@ func pickCanaryGroup(p *draft.Pool, contenders []*draft.Group) *draft.Group {
 		picked.Record.Canary = &record.Canary{Revision: p.Revision}
 	}
 	return picked
+}
+
+// crowdsCanary reports whether a group has to give back MCM's overshoot before the canary can get a machine. An emptied
+// group waits for that. In the canary's own group, a roll would remove two machines, whichever of them is protected.
+func crowdsCanary(p *draft.Pool, g, canary *draft.Group) bool {
+	if g.SetReplicas <= g.Desired() || canary.WantedSet.Size() > 0 || !budget.Of(p).OverSurge() {
+		return false
+	}
+	return canary.Vacated() || g == canary && g.Line.ByName && !budget.Of(p).HasSurge()
 }
 
 // stepCanary replaces exactly one machine: a probe of one, and then the removal of a recorded old one.

@@ -41,6 +41,8 @@ func classify(p *draft.Pool) []*draft.Group {
 		canary := pickCanaryGroup(p, contenders)
 		for _, g := range contenders {
 			switch {
+			case crowdsCanary(p, g, canary):
+				g.State, g.Line.Next = draft.Picking, g.Line.Next[:min(len(g.Line.Next), 1)]
 			case g == canary:
 				g.State = draft.Canary
 			// A group in which nothing serves has nothing to lose, and the canary's next step may be waiting for its machines.
