@@ -48,7 +48,7 @@ func (o *nodesOptions) print(cmd *cobra.Command, items []actuator.InventoryItem)
 		err = writeYAMLItems(out, items)
 	case o.output == formatName:
 		for _, item := range items {
-			fmt.Fprint(out, "machine.machine.sapcloud.io/" + screen.Escape(item.Name) + "\n")
+			fmt.Fprint(out, "machine.machine.sapcloud.io/"+screen.Escape(item.Name)+"\n")
 		}
 	case len(items) == 0:
 		return sayf(cmd, "No machine found.")
@@ -65,7 +65,7 @@ func writeJSONItems(out *bufio.Writer, items []actuator.InventoryItem) error {
 		if err != nil {
 			return err
 		}
-		fmt.Fprint(out, separator + strings.ReplaceAll(strings.TrimSpace(string(text)), "\n", "\n    "))
+		fmt.Fprint(out, separator+strings.ReplaceAll(strings.TrimSpace(string(text)), "\n", "\n    "))
 		separator = ",\n    "
 	}
 	fmt.Fprint(out, "\n  ]\n}\n")
@@ -94,9 +94,9 @@ func (o *nodesOptions) writeTable(out *bufio.Writer, items []actuator.InventoryI
 	}
 	write := func(row []string) {
 		for i, cell := range row[:len(row)-1] {
-			fmt.Fprint(out, cell + strings.Repeat(" ", max(widths[i]-utf8.RuneCountInString(cell), 0)+2))
+			fmt.Fprint(out, cell+strings.Repeat(" ", max(widths[i]-utf8.RuneCountInString(cell), 0)+2))
 		}
-		fmt.Fprint(out, row[len(row)-1] + "\n")
+		fmt.Fprint(out, row[len(row)-1]+"\n")
 	}
 	for _, each := range []func([]string){measure, write} {
 		each(header)
