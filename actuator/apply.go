@@ -25,8 +25,10 @@ func (p *pass) carryOut(ctx context.Context) error {
 			return err
 		}
 	}
-	p.recordHistory(ctx)
 	if p.reportsFirst(ctx) {
+		if status.IsReady(p.planned) {
+			p.recordHistory(ctx)
+		}
 		if err := p.report(ctx, p.planned); err != nil {
 			return err
 		}
@@ -36,7 +38,10 @@ func (p *pass) carryOut(ctx context.Context) error {
 		return p.editWorker(ctx, func(w *v1alpha1.Worker) { controllerutil.RemoveFinalizer(w, v1alpha1.Finalizer) })
 	}
 	err = firstReal(err, p.restartMCM(ctx))
-	p.askTarget(ctx)
+	// The history follows the writes, or a manager that keeps dying would record a halt again and again, and never store it.
+	if p.askTarget(ctx); !overtaken(err) {
+		p.recordHistory(ctx)
+	}
 	switch {
 	case err == nil:
 		return p.report(ctx, p.planned)

@@ -46,7 +46,7 @@ func (p *pass) historyWrites(ctx context.Context) []effect.Write {
 	return writes
 }
 
-// recordHistory comes before the status, so whoever has waited for a roll finds it in the history. It fails no pass.
+// recordHistory comes before the status that ends a roll, so whoever has waited for a roll finds it in the history. It fails no pass.
 func (p *pass) recordHistory(ctx context.Context) {
 	// A cache may show an earlier spec again, and it leaves out who has set the fields.
 	if p.seen.Source != observe.FromAPIServer {
