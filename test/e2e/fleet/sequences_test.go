@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/test/e2e/framework"
 )
 
 func (f *fleet) kstatus(name string) func() (status.Status, error) {
@@ -71,6 +72,7 @@ var _ = Describe("model of MCM", Ordered, ContinueOnFailure, func() {
 		f.give("bad", dev...)
 		f.await(waitFor("waits for stage dev, where Worker tuesday-dev-"), staging...)
 		Expect(f.kstatus("tuesday")()).To(Equal(status.InProgressStatus))
+		f.await(framework.HaveBlocker("general", v1alpha1.BlockerNodeNotJoined), dev...)
 		f.halt(dev[0])
 		f.await(waitFor("closed for image linux bad", "Worker tuesday-dev-0/tuesday-dev-0 in stage dev"), all[1:]...)
 		Expect(f.kstatus("tuesday")()).To(Equal(status.FailedStatus))
