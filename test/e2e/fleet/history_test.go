@@ -72,6 +72,8 @@ var _ = suite.StoryAlone("what-ran", func(s *framework.Story) {
 	culprit := vmsOf(s, "3.0")
 	set("somebody-else", "progressDeadline", "1s")
 	s.Await(w, framework.HaveBlocker("general", v1alpha1.BlockerProgressDeadlineExceeded))
+	// The status of a new generation is written before the halt is stored, and the history after.
+	s.Eventually(func() string { return furrow(s, "history") }).Should(ContainSubstring("Halted"))
 	s.Edit(w, func(w *v1alpha1.Worker) { w.Spec.Pools[0].ProgressDeadline = nil })
 	set("pipeline", "machineImage/version", "4.0")
 	s.AwaitReady(w)

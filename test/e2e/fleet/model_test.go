@@ -236,6 +236,8 @@ func (f *fleet) halt(name string) {
 	f.await(framework.HaveBlocker("general", v1alpha1.BlockerNodeNotJoined), name)
 	f.set("progressDeadline", "1s", name)
 	f.await(framework.HaveCondition(v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonHalted), name)
+	// The status of a new generation is written before the halt is stored, and the history after.
+	f.Eventually(func() (string, error) { return f.furrow("history", "-n", name) }, patience, time.Second).Should(ContainSubstring("Halted"))
 	f.set("progressDeadline", "1h", name)
 }
 
