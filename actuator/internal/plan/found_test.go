@@ -778,4 +778,21 @@ var _ = Describe("a rare overlap", func() {
 		c.annotate(stays[0], v1alpha1.AnnotationDoNotDisrupt, "false")
 		c.finish()
 	})
+
+	It("gives back a stand-in that a new zone keeps, from the zone that was to hand it a machine", func() {
+		pool := newPool("general", 6, "a", "b")
+		pool.Maximum = 10
+		c := settled(pool)
+		c.worker.Spec.ZoneOutage = &v1alpha1.ZoneOutage{Action: v1alpha1.OutageFailover}
+		c.pool().Zones, c.pool().Rollout.Paused = []string{"a", "b", "c"}, true
+		c.react()
+		c.cutOff(c.names(c.inZone("b"))...)
+		c.run(10 * time.Minute)
+		Expect(c.names(c.inZone("c"))).NotTo(BeEmpty())
+		c.reconnect()
+		c.run(time.Hour)
+		c.pool().Rollout.Paused = false
+		c.finish()
+		Expect(c.perZone("a", "b", "c")).To(Equal([]int{2, 2, 2}))
+	})
 })

@@ -25,10 +25,7 @@ func Failover(p *draft.Pool) {
 		if p.Any(func(g *draft.Group) bool { return g.Retiring && g.Desired() > 0 }) {
 			return
 		}
-		for _, z := range seq.Where(p.Zones, func(z *draft.Zone) bool { return z.StandIns() > 0 }) {
-			z.Groups[0].Event("StandInsReturned", fmt.Sprintf("Making zone %s of pool %s smaller by %d, which stood in for a zone that was down", z.Name, p.Name, z.StandIns()))
-			setStandIns(p, z, 0)
-		}
+		returnStandIns(p)
 		return
 	}
 	well = seq.Where(well, func(z *draft.Zone) bool { return z.Groups[0].Open() && !z.Groups[0].IsNew })
@@ -44,6 +41,26 @@ func Failover(p *draft.Pool) {
 	for _, z := range seq.Where(well, func(z *draft.Zone) bool { return added[z] > 0 }) {
 		z.Groups[0].Event("FailingOver", fmt.Sprintf("Making zone %s of pool %s larger by %d, to stand in for a zone that is down", z.Name, p.Name, added[z]))
 		setStandIns(p, z, z.StandIns()+added[z])
+	}
+}
+
+// returnStandIns gives back every stand-in. A new zone that is still short of its minimum keeps
+// its machine, so a zone that has yet to hand one over gives one back instead.
+func returnStandIns(p *draft.Pool) {
+	standing, instead := seq.Where(p.Zones, func(z *draft.Zone) bool { return z.StandIns() > 0 }), map[*draft.Zone]int32{}
+	spare := func(z *draft.Zone) int32 { return min(aimOf(p, z), z.Maximum) - z.Minimum - instead[z] }
+	for _, z := range standing {
+		for range min(z.StandIns(), -spare(z)) {
+			giver := slices.MaxFunc(p.Zones, func(a, b *draft.Zone) int { return cmp.Compare(spare(a), spare(b)) })
+			instead[giver] += seq.OneIf(spare(giver) > 0)
+		}
+	}
+	for _, z := range standing {
+		z.Groups[0].Event("StandInsReturned", fmt.Sprintf("Making zone %s of pool %s smaller by %d, which stood in for a zone that was down", z.Name, p.Name, z.StandIns()))
+		setStandIns(p, z, 0)
+	}
+	for _, z := range seq.Where(p.Zones, func(z *draft.Zone) bool { return instead[z] > 0 }) {
+		z.Groups[0].RequestSize(z.Minimum - z.StandIns() + spare(z))
 	}
 }
 

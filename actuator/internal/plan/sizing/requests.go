@@ -116,6 +116,9 @@ func DropRequests(p *draft.Pool) {
 		applies := z.Request != nil && g == z.Groups[0]
 		if !applies || z.Has == z.Size && !z.KeepsRequest {
 			g.DropSizeRequest()
+		} else if p.Mode() == draft.ModeActive && z.Size < min(*z.Request, z.Maximum) {
+			// A new zone gets the rest of the request. Left in it, that part would be counted again in the next pass.
+			g.RequestSize(z.Size)
 		}
 	}
 }
