@@ -795,4 +795,16 @@ var _ = Describe("a rare overlap", func() {
 		c.finish()
 		Expect(c.perZone("a", "b", "c")).To(Equal([]int{2, 2, 2}))
 	})
+
+	It("frees the surge that a bad image holds in a pool whose nodes take no pods", func() {
+		pool := newPool("general", 4, "a", "b")
+		pool.MachineImage.Version = taintedImage
+		c := newCluster(Default, pool)
+		c.barTaintedNodes()
+		c.run(time.Minute)
+		c.pool().MachineImage.Version = badImage
+		c.run(time.Minute)
+		c.pool().MachineImage.Version = "2"
+		c.finish()
+	})
 })

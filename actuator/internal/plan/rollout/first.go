@@ -22,8 +22,8 @@ func (s steering) probe(g *draft.Group, surge int32) {
 		if s.pin(g); g.WantedSet.Ready() > 0 && !trial.Verified(s.Pool) {
 			s.AwaitTarget(v1alpha1.Blocker{Reason: v1alpha1.BlockerMachineStarting, Message: "reading the first new node"})
 		}
-	case g.SetReplicas > size && !s.ledger.OthersShort(g.Group):
-		// An earlier revision holds the surge. The next pass parks the group while that machine terminates.
+	case g.SetReplicas > size && (!s.ledger.OthersShort(g.Group) || g.Ready == 0 && len(g.Unconfirmed) == 0):
+		// An earlier revision holds the surge, and stands in for no other group. The next pass parks the group while that machine terminates.
 		s.advance(g)
 		g.Shed()
 	case g.Padded() && g.Stranded():
