@@ -807,4 +807,13 @@ var _ = Describe("a rare overlap", func() {
 		c.pool().MachineImage.Version = "2"
 		c.finish()
 	})
+
+	It("still answers for the startup gate of a removed pool, whose repairs come with its taint", func() {
+		gated := newPool("gated", 1, "a")
+		gated.StartupGate = &v1alpha1.StartupGate{DaemonSets: []v1alpha1.DaemonSetReference{{Namespace: "kube-system", Name: "cni"}}}
+		c := settled(gated, newPool("other", 1, "a"))
+		c.removePool("gated")
+		c.react()
+		Expect(c.records(func(g record.Group) bool { return g.GatedSince != nil })()).To(BeTrue())
+	})
 })

@@ -21,10 +21,11 @@ const (
 )
 
 // TrackGate records that the startup gate's taint is Furrow's to lift. That outlasts the setting for as long as a machine that was made with the taint may be starting.
+// A removed pool keeps its user data, so its repairs come with the taint too.
 func TrackGate(p *draft.Pool, g *draft.Group) {
 	if p.Spec != nil && p.Spec.StartupGate != nil {
 		g.Record.GatedSince = cmp.Or(g.Record.GatedSince, new(record.Stamp(p.Now)))
-	} else if !slices.ContainsFunc(g.Live, world.Machine.Starting) {
+	} else if p.Spec != nil && !slices.ContainsFunc(g.Live, world.Machine.Starting) {
 		g.Record.GatedSince = nil
 	}
 }
