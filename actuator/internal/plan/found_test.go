@@ -816,4 +816,18 @@ var _ = Describe("a rare overlap", func() {
 		c.react()
 		Expect(c.records(func(g record.Group) bool { return g.GatedSince != nil })()).To(BeTrue())
 	})
+
+	It("leaves a zone that has only nodes that take no pods, and machines that never join", func() {
+		c := settled(withBudget(newPool("general", 2, "a"), 4, 0))
+		c.barTaintedNodes()
+		c.pool().MachineImage.Version = badImage
+		c.run(time.Minute)
+		for _, name := range c.names(c.onImage("1")) {
+			c.SetPhase(name, machinev1.MachineUnknown)
+		}
+		c.pool().MachineImage.Version = taintedImage
+		c.run(time.Minute)
+		c.pool().MachineImage.Version, c.pool().Zones = "2", []string{"b"}
+		c.finish()
+	})
 })

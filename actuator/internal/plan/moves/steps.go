@@ -191,6 +191,8 @@ func mayLower(p *draft.Pool, m *draft.Move) bool {
 	case !m.IsRaised:
 		return m.DeleteFirst
 	default:
-		return !p.Checking && m.To.Ready > m.To.Desired() && budget.Of(p).CoversMove() && arrivalsServe(p, m)
+		// Whichever set MCM takes a machine from, a group in which nothing serves costs the budget nothing.
+		free := m.From.Retiring && m.From.Ready == 0 && len(m.From.Unconfirmed) == 0
+		return !p.Checking && m.To.Ready > m.To.Desired() && (free || budget.Of(p).CoversMove()) && arrivalsServe(p, m)
 	}
 }
