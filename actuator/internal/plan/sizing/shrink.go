@@ -44,7 +44,7 @@ func shrink(p *draft.Pool, count int32, allowed func(loss) bool) {
 	}
 	victims := pickVictims(p, candidates, min(room, count))
 	// The pods may have put the surplus on a group that cannot be lowered yet. Unread, they would put it back, and be read again without end.
-	diverted := len(victims) == 0 && min(room, count) > 0 && podsAnswered(p)
+	diverted := p.Spec != nil && len(victims) == 0 && min(room, count) > 0 && podsAnswered(p)
 	if !diverted && !slices.ContainsFunc(victims, loss.dependsOnPods) || knowsPods(p) {
 		count -= remove(p, victims)
 	} else {
