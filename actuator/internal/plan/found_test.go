@@ -830,4 +830,13 @@ var _ = Describe("a rare overlap", func() {
 		c.pool().MachineImage.Version, c.pool().Zones = "2", []string{"b"}
 		c.finish()
 	})
+
+	It("empties a removed pool of one that is padded for its roll", func() {
+		c := settled(withBudget(newPool("general", 1, "a"), 1, 2), newPool("other", 1, "a"))
+		c.pool().MachineImage.Version = "2"
+		c.tick()
+		c.removePool("general")
+		c.finish()
+		Expect(c.names()).To(HaveLen(1))
+	})
 })
