@@ -89,7 +89,7 @@ const (
 	AnnotationKeepWhenFailed = "furrow.dev/keep-when-failed"
 	// AnnotationNeeded marks a Machine and its Node while Furrow keeps autoscalers from removing them.
 	AnnotationNeeded = "furrow.dev/needed"
-	// AnnotationStepping, on a MachineDeployment's template, names the Machine that is being removed from among several sets.
+	// AnnotationStepping, on a MachineDeployment's template, keeps MCM from growing a set during a step, such as the removal of the Machine that it names.
 	AnnotationStepping = "furrow.dev/stepping"
 	// AnnotationNodeChecked marks a Machine whose Node was seen in service, and says which edit in place it had.
 	AnnotationNodeChecked = "furrow.dev/node-checked"

@@ -206,6 +206,33 @@ var _ = Describe("a rare overlap", func() {
 		Expect(seen.most).To(Equal(4))
 	})
 
+	DescribeTable("keeps the budget when MCM removes one more machine in the instant of a pause", func(size, surge, unavailable int32) {
+		c := settled(withBudget(newPool("general", size, "a"), surge, unavailable))
+		c.pool().MachineImage.Version = "2"
+		c.until(func() bool { return len(c.names(c.onImage("2"))) == 2 })
+		seen := c.track()
+		for len(c.names(c.onImage("2"), running)) < 2 {
+			c.StepMachine(c.names(c.onImage("2"))[1])
+		}
+		c.pool().Rollout.Paused = true
+		pausing := plan.Make(c.input(c.snapshot()))
+		c.syncOnce()
+		c.apply(pausing, noCrash)
+		c.syncOnce()
+		Expect(c.names(c.onImage("1"))).To(HaveLen(int(size - 2 - unavailable)))
+
+		c.run(10 * time.Minute)
+		Expect(c.names(c.onImage("1"))).To(HaveLen(int(size - 2 - unavailable)))
+		Expect(c.names(running)).To(HaveLen(int(size)))
+		Expect(seen.most).To(BeEquivalentTo(size + surge))
+		c.pool().Rollout.Paused = false
+		c.finish()
+	},
+		Entry("with a surge", int32(4), int32(1), int32(0)),
+		Entry("when that is the last old one", int32(2), int32(1), int32(0)),
+		Entry("without a surge", int32(5), int32(0), int32(1)),
+	)
+
 	It("takes back no lowered size before a slow MCM has acted on it", func() {
 		c := settled(withBudget(newPool("general", 1), 0, 1))
 		c.annotate(c.names()[0], v1alpha1.AnnotationReplace, "true")

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -112,6 +113,7 @@ func (s *Suite) start(ctx ginkgo.SpecContext) {
 	ginkgo.DeferCleanup(func() error {
 		if slices.ContainsFunc(queue, (*entry).failed) {
 			box.Stop()
+			recall(queue)
 			fmt.Printf("The logs of the sandbox for %q are in %s\n", s.name, box.Path(sandbox.LogDir))
 			return nil
 		}
@@ -180,5 +182,18 @@ func (e *entry) await(ctx ginkgo.SpecContext) {
 	ginkgo.GinkgoWriter.Print(e.result.log)
 	if e.result.failure != "" {
 		ginkgo.Fail(e.result.failure)
+	}
+}
+
+// recall repeats how each failure began, since CI shows only the end of a suite's output.
+func recall(queue []*entry) {
+	for _, e := range queue {
+		select {
+		case <-e.done:
+			if e.result.failure != "" {
+				fmt.Printf("\nThe story %q failed: %.1500s\n", e.name, strings.Join(strings.Fields(e.result.failure), " "))
+			}
+		default:
+		}
 	}
 }

@@ -68,6 +68,7 @@ func Observe(seen *world.Group) *Group {
 	g.Terminating += seq.Count(seen.Strays, world.Machine.Terminating)
 	g.Chosen = seq.Where(g.Live, world.Machine.Chosen)
 	g.peakBefore, g.floorBefore = g.peak(seen.MD), g.floor(seen.MD)
+	g.releaseBrake()
 	return g
 }
 

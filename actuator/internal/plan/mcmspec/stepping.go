@@ -22,7 +22,7 @@ import (
 //  2. Furrow lowers the machine's own set, and MCM has no set with which to make up for that.
 //  3. Once the machine terminates, the annotation and the surge go again.
 //
-// The same annotation hides a set from MCM while Furrow creates it, or takes a vacant place out of it.
+// The same annotation hides a set from MCM while Furrow creates it, takes a vacant place out of it, or pauses its roll.
 
 // seeding stands in place of a machine's name while a set is being created.
 const seeding = "(a new set)"
@@ -78,8 +78,8 @@ func (g *Group) StepDown(machine world.Machine) {
 
 // Step makes whichever of the other two writes is due. Without mayGoOn, it gives up a step that has yet to reach the set.
 func (g *Group) Step(mayGoOn bool) {
-	if g.MD.Spec.Template.Annotations[v1alpha1.AnnotationStepping] == "" {
-		return // This plan makes the first write.
+	if g.MD.Spec.Template.Annotations[v1alpha1.AnnotationStepping] == "" || g.stepping == braking {
+		return // This plan makes the first write, or MCM has yet to see a pause.
 	}
 	i := slices.IndexFunc(g.Sets, func(set *world.Set) bool {
 		return set.Name == g.stepping && vacant(set) ||
