@@ -98,7 +98,8 @@ type KeepFailed struct {
 	// +kubebuilder:validation:Maximum=10
 	Count *int32 `json:"count,omitempty"`
 
-	// Time is how long each is kept. The default is 1h.
+	// Time is how long each is kept. The default is 1h. If set, it is also how
+	// long MCM preserves a machine that a person has annotated for that.
 	// +optional
 	Time *Duration `json:"time,omitempty"`
 }

@@ -18,8 +18,8 @@ type Pool struct {
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$`
 	Name string `json:"name"`
 
-	// Zones are the zones to spread over, in any order. Leave it empty in a
-	// region without zones.
+	// Zones are the zones to spread over. A remainder that no zone holds goes to
+	// the first. Leave it empty in a region without zones.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=16
@@ -328,6 +328,9 @@ type MachineDeploymentSettings struct {
 	// Annotations are put on the MachineDeployments. The autoscaler's options go here.
 	// +optional
 	Annotations Annotations `json:"annotations,omitempty"`
+	// ClassLabels are put on the classes of the wanted revision.
+	// +optional
+	ClassLabels Labels `json:"classLabels,omitempty"`
 	// SecretLabels are put on the user-data Secrets of the MachineDeployments' classes.
 	// +optional
 	SecretLabels Labels `json:"secretLabels,omitempty"`

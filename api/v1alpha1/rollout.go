@@ -28,6 +28,12 @@ type Rollout struct {
 	// +optional
 	Paused bool `json:"paused,omitempty"`
 
+	// ForwardOnly says that machines of earlier revisions can no longer join, say
+	// because their image is withdrawn. Every scale-up and repair then uses the
+	// wanted revision, also in a zone that waits its turn and after a halt.
+	// +optional
+	ForwardOnly bool `json:"forwardOnly,omitempty"`
+
 	// After names pools that must be up to date before this one rolls. No cycles.
 	// +optional
 	// +listType=set

@@ -349,6 +349,13 @@ func (in *MachineDeploymentSettings) DeepCopyInto(out *MachineDeploymentSettings
 			(*out)[key] = val
 		}
 	}
+	if in.ClassLabels != nil {
+		in, out := &in.ClassLabels, &out.ClassLabels
+		*out = make(Labels, len(*in))
+		for key, val := range *in {
+			(*out)[key] = val
+		}
+	}
 	if in.SecretLabels != nil {
 		in, out := &in.SecretLabels, &out.SecretLabels
 		*out = make(Labels, len(*in))

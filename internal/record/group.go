@@ -43,6 +43,8 @@ type Group struct {
 	Unproven bool `json:"unproven,omitempty"`
 	// Joining is true while the zone takes over its part of the pool, since it is new or another was dropped.
 	Joining bool `json:"joining,omitempty"`
+	// Slept is the size that the group had before its hibernation, until the pool has machines again.
+	Slept int32 `json:"slept,omitempty"`
 	// Displaced is true while the group's zone is below its minimum, and other zones run its machines for it.
 	Displaced bool `json:"displaced,omitempty"`
 	// Enlarged is when an edit last added or raised the group while another pool served.

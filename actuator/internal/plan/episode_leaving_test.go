@@ -152,8 +152,12 @@ func (e *episode) checkKept() {
 				most, length = int(*setting.Count), setting.Time.Or(0)
 			}
 			since, err := time.Parse(time.RFC3339, machine.Annotations[v1alpha1.AnnotationKept])
-			counts[a]++
-			e.require(err == nil && e.Now.Sub(since) < length && counts[a] <= most && !a.removed && !e.worker.Spec.Hibernated, "machine %s is kept beyond its pool's limits", machine.Name)
+			// The pool's settings do not bound a machine that a person has had MCM preserve.
+			byPerson := machine.Status.CurrentStatus.PreserveExpiryTime != nil && !metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.AnnotationKeepWhenFailed)
+			if !byPerson {
+				counts[a]++
+			}
+			e.require(err == nil && (byPerson || e.Now.Sub(since) < length && counts[a] <= most) && !a.removed && !e.worker.Spec.Hibernated, "machine %s is kept beyond its pool's limits", machine.Name)
 			node := e.target.nodes[machine.Name]
 			e.require(node == nil || slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == v1alpha1.TaintKept }), "kept machine %s takes pods", machine.Name)
 		}

@@ -114,6 +114,7 @@ func (e *episode) observe(by author) {
 		served, known := e.serving[machine.Name]
 		if !known {
 			a.created++
+			e.checkForward(a, machine)
 		}
 		if served && machine.DeletionTimestamp != nil && !taken(machine) {
 			a.lost++
@@ -197,6 +198,17 @@ func (e *episode) checkOrders() {
 		class := e.Machines[i].Spec.Class.Name
 		e.require(slices.ContainsFunc(e.Classes, func(c machinev1.MachineClass) bool { return c.Name == class }), "MCM cannot delete a VM whose class is gone")
 	}
+}
+
+// checkForward holds a new machine to forwardOnly, once Furrow has had its turn. That speaks of the zones and types that the pool has.
+func (e *episode) checkForward(a *account, machine *machinev1.Machine) {
+	if !a.spec.Rollout.ForwardOnly || !e.answered || a.removed {
+		return
+	}
+	vm, zones := e.vm(*machine), a.spec.Zones
+	inZone := len(zones) == 0 && vm.Zone == "" || slices.Contains(zones, vm.Zone) && !slices.Contains(e.worker.Spec.EvacuatedZones, vm.Zone)
+	ofType := vm.MachineType == a.spec.MachineType || slices.ContainsFunc(a.spec.Fallbacks, func(f v1alpha1.Fallback) bool { return f.MachineType == vm.MachineType })
+	e.require(!inZone || !ofType || vm.Image.Version == a.spec.MachineImage.Version, "machine %s is made of an earlier revision", machine.Name)
 }
 
 // checkVerdicts holds a plan that rests on fresh reads to the first promise, and to the fourth.

@@ -120,13 +120,14 @@ var _ = Describe("a rare overlap", func() {
 		Expect(c.names()).To(And(HaveLen(1), Not(Equal(originals))))
 	})
 
-	It("holds a roll while MCM preserves a failed machine, since a serving one would go in its place", func() {
+	It("holds a roll while MCM preserves an unready machine, since a serving one would go in its place", func() {
 		c := settled(newPool("general", 2))
 		broken := c.names()[1]
-		c.annotate(broken, mcmmodel.AnnotationPreserve, "when-failed")
-		c.SetPhase(broken, machinev1.MachineFailed)
+		c.preserve(broken)
+		c.CutOff = map[string]bool{broken: true}
+		c.SetPhase(broken, machinev1.MachineUnknown)
 		c.pool().MachineImage.Version = "2"
-		c.run(time.Hour)
+		c.run(5 * time.Minute)
 		Expect(c.names(c.onImage("1"))).To(HaveLen(2))
 		Expect(c.status()).To(blockedBy(v1alpha1.BlockerMachinePreserved))
 		c.annotate(broken, mcmmodel.AnnotationPreserve, "false")

@@ -152,6 +152,7 @@ func tendMachines(p *draft.Pool) {
 		}
 	}
 	keep.Failures(p)
+	keep.Preserved(p)
 	keep.Tend(p)
 	for _, machine := range seq.Where(p.Kept, world.Machine.Terminating) {
 		drain.Tend(p, nil, machine)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -40,6 +41,35 @@ var _ = Describe("a machine that MCM preserves", func() {
 		}),
 		Entry("for a hint", (*cluster).hint),
 	)
+
+	DescribeTable("gives up its place once it has failed, and is kept until the preservation ends", func(keep *v1alpha1.KeepFailed) {
+		pool := newPool("general", 2)
+		pool.KeepFailed = keep
+		c := settled(pool)
+		broken := c.names()[0]
+		c.annotate(broken, mcmmodel.AnnotationPreserve, "when-failed")
+		c.SetPhase(broken, machinev1.MachineUnknown)
+		c.run(3 * time.Hour)
+		Expect(c.done()).To(BeTrue())
+		Expect(c.names(running)).To(HaveLen(2))
+		Expect(c.kept()).To(ConsistOf(broken))
+
+		c.annotate(broken, mcmmodel.AnnotationPreserve, "false")
+		c.run(time.Minute)
+		Expect(c.Machines).To(HaveLen(2))
+	}, Entry("by default", nil), Entry("in a pool that keeps none", &v1alpha1.KeepFailed{Count: new(int32(0))}))
+
+	It("names its set while it is kept, where Gardener's autoscaler may look for that", func() {
+		c := newCluster(Default, newPool("general", 1))
+		c.pool().Maximum, c.worker.Spec.MachineController.Mode = 2, v1alpha1.MachineControllerExternal
+		c.finish()
+		broken := c.names()[0]
+		c.annotate(broken, mcmmodel.AnnotationPreserve, "when-failed")
+		c.SetPhase(broken, machinev1.MachineUnknown)
+		c.run(time.Hour)
+		Expect(c.kept()).To(ConsistOf(broken))
+		Expect(c.machine(broken).OwnerReferences).To(ConsistOf(And(HaveField("Name", c.Sets[0].Name), HaveField("Controller", BeNil()))))
+	})
 
 	It("expires last", func() {
 		c := settled(newPool("general", 3))

@@ -51,6 +51,7 @@ func drawPool(t *rapid.T) v1alpha1.Pool {
 	pool.Drain.OnTimeout = pick(t, "onTimeout", onTimeouts)
 	pool.ProgressDeadline, pool.Interruption.Cooldown = v1alpha1.NewDuration(2*time.Minute), v1alpha1.NewDuration(5*time.Minute)
 	pool.Interruption.Rebalance = v1alpha1.RebalanceReplace
+	pool.Rollout.ForwardOnly = chance(t, "forward only", 5)
 	drawLeaving(t, &pool)
 	return pool
 }

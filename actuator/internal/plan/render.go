@@ -66,6 +66,10 @@ func renderGroup(p *draft.Pool, g *draft.Group) []effect.Write {
 	if g.Record.Leaving = cmp.Or(g.Record.Leaving, &record.Leaving{}); !g.Retiring {
 		g.Record.Leaving = nil
 	}
+	// Only once the sizes are stored, or a crash between two groups' writes would lose it.
+	if g.Record.Slept > 0 && !p.Worker.Spec.Hibernated && !p.Resizing && p.Desired() > 0 {
+		g.Record.Slept = 0
+	}
 	if p.Spec != nil {
 		g.Record.Wanted, g.Record.Zones = p.Revision, nil
 		for _, z := range p.Zones {

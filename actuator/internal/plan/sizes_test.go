@@ -33,8 +33,20 @@ func autoscaled(pool v1alpha1.Pool, minimum, maximum int32) v1alpha1.Pool {
 }
 
 var _ = Describe("a pool's size", func() {
-	It("is split by the zones' names, and a remainder stays where it is", func() {
-		c := settled(autoscaled(newPool("general", 0, "c", "b"), 3, 5))
+	It("gives a remainder to the first zone of the list, and wakes up where it slept", func() {
+		c := settled(newPool("general", 1, "b", "a"))
+		machines := c.names(c.inZone("b"))
+		c.pool().Zones = []string{"a", "b"}
+		c.finish()
+		Expect(c.names()).To(And(HaveLen(1), Equal(machines)))
+		for _, c.worker.Spec.Hibernated = range []bool{true, false} {
+			c.finish()
+		}
+		Expect(c.perZone("a", "b")).To(Equal([]int{0, 1}))
+	})
+
+	It("is split evenly, and a remainder stays where it is", func() {
+		c := settled(autoscaled(newPool("general", 0, "b", "c"), 3, 5))
 		Expect(c.perZone("b", "c")).To(Equal([]int{2, 1}))
 		Expect(c.status().Groups).To(HaveExactElements(
 			And(HaveField("Minimum", int32(2)), HaveField("Maximum", int32(3))), And(HaveField("Minimum", int32(1)), HaveField("Maximum", int32(2)))))

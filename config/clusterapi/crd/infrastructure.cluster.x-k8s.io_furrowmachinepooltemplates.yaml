@@ -384,8 +384,9 @@ spec:
                             minimum: 0
                             type: integer
                           time:
-                            description: Time is how long each is kept. The default
-                              is 1h.
+                            description: |-
+                              Time is how long each is kept. The default is 1h. If set, it is also how
+                              long MCM preserves a machine that a person has annotated for that.
                             maxLength: 32
                             type: string
                             x-kubernetes-validations:
@@ -427,6 +428,27 @@ spec:
                             x-kubernetes-validations:
                             - message: every key must be a valid annotation key, such
                                 as example.com/note
+                              rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                                && k.indexOf('/') <= 253)
+                            - message: 'every key needs a value after a colon and
+                                a space: write "" for an empty one'
+                              rule: self.all(k, type(dyn(self[k])) != null_type)
+                            - message: keys under furrow.dev/ are reserved
+                              rule: self.all(k, !k.startsWith('furrow.dev/'))
+                          classLabels:
+                            additionalProperties:
+                              description: LabelValue is the value of a label.
+                              maxLength: 63
+                              nullable: true
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                              type: string
+                            description: ClassLabels are put on the classes of the
+                              wanted revision.
+                            maxProperties: 64
+                            type: object
+                            x-kubernetes-validations:
+                            - message: every key must be a valid label key, such as
+                                example.com/tier
                               rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
                                 && k.indexOf('/') <= 253)
                             - message: 'every key needs a value after a colon and
@@ -731,6 +753,12 @@ spec:
                                     or 30d, and below 10000d
                                   rule: self != "" && self.matches('^([0-9]{1,4}([.][0-9]{1,9})?d)?([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){0,4}$')
                             type: object
+                          forwardOnly:
+                            description: |-
+                              ForwardOnly says that machines of earlier revisions can no longer join, say
+                              because their image is withdrawn. Every scale-up and repair then uses the
+                              wanted revision, also in a zone that waits its turn and after a halt.
+                            type: boolean
                           mode:
                             default: Automatic
                             description: |-

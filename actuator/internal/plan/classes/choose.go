@@ -75,7 +75,7 @@ func Choose(p *draft.Pool, g *draft.Group) {
 	if g.WantedClass == "" {
 		g.WantedClass = named(p, g, wanted)
 	}
-	g.WantedSet = g.SetOf(g.WantedClass)
+	g.WantedSet, g.ForwardOnly = g.SetOf(g.WantedClass), p.Spec.Rollout.ForwardOnly && g.Open()
 	sortByOrigin(p, g, wanted)
 }
 

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -70,6 +71,9 @@ func wantedObject(p *draft.Pool, g *draft.Group, name string) *machinev1.Machine
 		return nil
 	case !known:
 		inputs = p.Inputs // MCM cannot even delete a machine without its class, so any class is better than none.
+	}
+	if p.Spec != nil && name == g.WantedClass && len(p.Spec.MachineDeployment.ClassLabels) > 0 {
+		class.Labels = labels.Merge(class.Labels, p.Spec.MachineDeployment.ClassLabels.Strings())
 	}
 	world.Claim(p.Worker, &class.ObjectMeta)
 	g.Record.Label(&class.ObjectMeta)

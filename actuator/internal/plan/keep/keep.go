@@ -5,6 +5,7 @@ package keep
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -37,8 +38,11 @@ func Culprit(p *draft.Pool, g *draft.Group) bool {
 
 // upsetsAutoscaler reports whether a machine that nobody has asked to keep could stop Gardener's autoscaler, which fails on a Node whose Machine has no set.
 func upsetsAutoscaler(p *draft.Pool, machine world.Machine) bool {
-	return p.Spec.KeepFailed == nil && machine.NodeReady() != nil && !p.Worker.Spec.ManagesAutoscaler() &&
-		slices.ContainsFunc(p.Worker.Spec.Pools, func(pool v1alpha1.Pool) bool { return pool.Maximum > pool.Minimum })
+	return p.Spec.KeepFailed == nil && machine.NodeReady() != nil && externallyScaled(p)
+}
+
+func externallyScaled(p *draft.Pool) bool {
+	return !p.Worker.Spec.ManagesAutoscaler() && slices.ContainsFunc(p.Worker.Spec.Pools, func(pool v1alpha1.Pool) bool { return pool.Maximum > pool.Minimum })
 }
 
 // wanted is false for a machine that a person or the plan is about to remove.
@@ -56,7 +60,7 @@ func Failures(p *draft.Pool) {
 	var room int
 	if p.Mode() == draft.ModeActive && p.Spec.KeepFailed != nil {
 		if count, length := p.Spec.KeepFailed.Limits(); length > 0 {
-			room = count - int(seq.Count(p.Kept, func(machine world.Machine) bool { return !machine.Terminating() }))
+			room = count - int(seq.Count(p.Kept, func(machine world.Machine) bool { return !machine.Terminating() && preservedUntil(p, machine) == nil }))
 		}
 	}
 	// Those that have their mark keep it, and the others share what room is left.
@@ -77,6 +81,29 @@ func Failures(p *draft.Pool) {
 	}
 }
 
+// Preserved keeps the failed machines that a person has had MCM preserve. In its set, such a machine
+// would hold the place of one that serves, and keep the pool from being ready, for days.
+func Preserved(p *draft.Pool) {
+	if p.Mode() != draft.ModeActive {
+		return
+	}
+	for _, g := range p.Groups {
+		for set, machine := range g.All() {
+			if set != nil && machine.GivenUp() && !machine.Terminating() && preservedUntil(p, machine) != nil && !machine.Interrupted() && wanted(p, machine) {
+				detach(p, g, set, machine, "it has failed, and MCM preserves it")
+			}
+		}
+	}
+}
+
+// preservedUntil returns the end of a preservation that Furrow has not asked for, or nil.
+func preservedUntil(p *draft.Pool, machine world.Machine) *metav1.Time {
+	if until := machine.PreservedUntil(); until != nil && p.Preserved(machine) && !metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.AnnotationKeepWhenFailed) {
+		return until
+	}
+	return nil
+}
+
 // mayFail leaves out the machines of a halted revision, of which Culprit keeps the first.
 func mayFail(p *draft.Pool, g *draft.Group, machine world.Machine) bool {
 	if machine.Ready() || !machine.HasVM() || machine.Interrupted() || !wanted(p, machine) {
@@ -87,7 +114,12 @@ func mayFail(p *draft.Pool, g *draft.Group, machine world.Machine) bool {
 
 func detach(p *draft.Pool, g *draft.Group, set *world.Set, machine world.Machine, why string) {
 	_, length := p.Spec.KeepFailed.Limits()
-	p.Machines.Detach(p.Worker, g.Record.Key, set, machine, p.Now, effect.Event{
+	if until := preservedUntil(p, machine); until != nil {
+		length = until.Sub(p.Now).Round(time.Minute)
+	}
+	// Where Gardener's autoscaler may run, the Machine goes on naming its set. It is then deleted with the set, as MCM would have it.
+	namesSet := p.Worker.Spec.MachineController.Mode == v1alpha1.MachineControllerExternal && externallyScaled(p) && machine.NodeReady() != nil
+	p.Machines.Detach(p.Worker, g.Record.Key, set, machine, namesSet, p.Now, effect.Event{
 		Reason: "KeepingMachine", Message: fmt.Sprintf("Keeping machine %s (%s) for %s, out of service: %s", machine.Name, machine.Spec.ProviderID, length, why),
 	})
 }

@@ -21,19 +21,27 @@ func Tend(p *draft.Pool) {
 	}
 	count, length := setting.Limits()
 	kept := seq.Where(p.Kept, func(machine world.Machine) bool { return !machine.Terminating() })
-	for i, machine := range kept {
+	// One that a person has had MCM preserve is outside the pool's settings, for as long as that lasts.
+	newer := seq.Count(kept, func(machine world.Machine) bool { return preservedUntil(p, machine) == nil })
+	for _, machine := range kept {
 		since, _ := machine.Time(v1alpha1.AnnotationKept) // A time that cannot be read is long past.
+		end, preserved := since.Add(length), preservedUntil(p, machine)
+		if preserved != nil {
+			end = preserved.Time
+		} else {
+			newer--
+		}
 		var why string
-		switch end := since.Add(length); {
+		switch {
 		case p.Spec == nil || p.Mode() == draft.ModeDeleted || p.Worker.Spec.Hibernated:
 			why = "its pool has no machines any more"
 		case askedAway(machine):
 			why = "a person has asked for that"
 		case machine.Interrupted():
 			why = "the cloud is taking it"
-		case len(kept)-i > count:
+		case preserved == nil && int(newer) >= count:
 			why = "keepFailed.count leaves no room for it"
-		case quotaIsShort(p):
+		case preserved == nil && quotaIsShort(p):
 			why = "the cloud has refused another machine for its quota"
 		case p.Reached(end):
 			why = "its time is up"

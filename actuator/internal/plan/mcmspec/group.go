@@ -26,6 +26,8 @@ type Group struct {
 	IsNew, Withheld bool
 	// Retiring is true for a group that the spec no longer has, and Remove once this plan deletes its MD.
 	Retiring, Remove bool
+	// ForwardOnly is true if machines of another class than the wanted one cannot join.
+	ForwardOnly bool
 	// Classes holds the inputs of the group's classes, where they are known.
 	Classes map[string]revision.Inputs
 	// WantedClass need not exist yet. WantedSet is its set, which may be nil.

@@ -32,9 +32,12 @@ func (ms *Machines) PreserveWhenFailed(machine world.Machine, preserve bool) {
 }
 
 // Detach takes a machine out of its set, which replaces it. The driver goes on with it, and taints its Node if that is or comes alive.
-func (ms *Machines) Detach(worker *v1alpha1.Worker, key record.Key, set *world.Set, machine world.Machine, now time.Time, event effect.Event) {
+// With namesSet, the set stays an owner of the Machine, though not its controller.
+func (ms *Machines) Detach(worker *v1alpha1.Worker, key record.Key, set *world.Set, machine world.Machine, namesSet bool, now time.Time, event effect.Event) {
 	ms.edit(machine, false, func(m *machinev1.Machine) {
-		m.OwnerReferences = nil
+		if m.OwnerReferences = nil; namesSet {
+			m.OwnerReferences = []metav1.OwnerReference{{APIVersion: machinev1.SchemeGroupVersion.String(), Kind: "MachineSet", Name: set.Name, UID: set.UID}}
+		}
 		for label := range set.Spec.Selector.MatchLabels {
 			delete(m.Labels, label)
 		}
@@ -67,7 +70,7 @@ func (g *Group) staysStopped(set *world.Set, halted bool) bool {
 	shrinks := !g.md.Spec.Paused || !g.Observed() || g.SpecChanges
 	// Terminating machines count against the surge, which may have been lowered since they were told to go.
 	crowded := halted && g.Terminating > 0
-	return set == g.stopped || vacant(set) && ((halted || set != g.WantedSet) && shrinks || crowded || g.md.Spec.Paused && g.hasSurplus())
+	return set == g.stopped || g.withdrawn(set) || vacant(set) && ((halted || set != g.WantedSet) && shrinks || crowded || g.md.Spec.Paused && g.hasSurplus())
 }
 
 func (g *Group) hasSurplus() bool {

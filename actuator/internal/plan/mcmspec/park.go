@@ -37,6 +37,9 @@ type Around interface {
 
 // Park keeps a group from starting another replacement, while scaling and repair go on. Moving says that a move is changing its size.
 func (g *Group) Park(mode ParkMode, pool Around, moving bool) {
+	if !g.MayGoBack() {
+		mode = Stay
+	}
 	if _, ours := g.Classes[g.Class()]; !ours {
 		mode = max(mode, Retreat) // A class that was put in by hand must not make machines.
 	}
@@ -118,7 +121,7 @@ func (g *Group) AwaitsDropped() bool {
 // DropBarred has MCM remove the machines of BarredSet, and no others. Advance puts the group on its wanted class, and is nil for a retiring one.
 func (g *Group) DropBarred(pool Around, advance func()) {
 	barred, best := g.BarredSet(), g.BestOldSet()
-	if g.ReadyOutside(best) == 0 {
+	if g.ReadyOutside(best) == 0 && g.MayGoBack() {
 		// On the class that works, MCM replaces the others within the budget.
 		g.match(best)
 		g.Park(Retreat, pool, false)

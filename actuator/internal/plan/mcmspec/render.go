@@ -76,6 +76,11 @@ func (g *Group) Configure(pool *v1alpha1.Pool, furrowDrains, autoscaledRoll bool
 	if pool.Drain.MaxEvictRetries != nil && pool.Drain.OnTimeout != v1alpha1.DrainWait {
 		config.MaxEvictRetries = new(*pool.Drain.MaxEvictRetries)
 	}
+	// MCM's own choice of machines to preserve would go past keepFailed.count.
+	g.md.Spec.AutoPreserveFailedMachineMax, config.MachinePreserveTimeout = 0, nil
+	if keep := pool.KeepFailed; keep != nil && keep.Time.Or(0) > 0 {
+		config.MachinePreserveTimeout = &metav1.Duration{Duration: keep.Time.Or(0)}
+	}
 	config.NodeConditions = nil
 	if len(pool.NodeConditions) > 0 {
 		config.NodeConditions = new(strings.Join(slices.Sorted(slices.Values(pool.NodeConditions)), ","))

@@ -22,7 +22,7 @@ func (s steering) switchEmpty(g *draft.Group) {
 	switch {
 	case g.IsNew && sizing.AwaitedByRemovedPools(s.Pool):
 		g.Withheld = true
-	case !s.Unfit:
+	case !s.Unfit, g.ForwardOnly:
 		s.advance(g)
 	case g.IsNew || s.Failed() && g.OnWantedClass():
 		class := classes.LastGood(s.Pool, g)

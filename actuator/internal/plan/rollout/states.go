@@ -163,7 +163,7 @@ func keepsUnready(p *draft.Pool, g *draft.Group) bool {
 
 // onlyFailedNew reports whether a group has only machines of a halted revision that never served, and another class to go back to.
 func onlyFailedNew(p *draft.Pool, g *draft.Group) bool {
-	return g.WantedSet.Size() > 0 && g.Ready == 0 && !g.Moving() && !slices.Contains([]string{"", g.WantedClass}, classes.LastGood(p, g)) && !slices.ContainsFunc(g.Live, world.Machine.MayHostPods)
+	return !g.ForwardOnly && g.WantedSet.Size() > 0 && g.Ready == 0 && !g.Moving() && !slices.Contains([]string{"", g.WantedClass}, classes.LastGood(p, g)) && !slices.ContainsFunc(g.Live, world.Machine.MayHostPods)
 }
 
 // neverWorked reports whether a group has only outdated machines that never served. They cost nothing to drop, so a

@@ -34,7 +34,7 @@ func Steer(p *draft.Pool) {
 	}
 	unserved := seq.Count(order, contends)
 	for _, g := range order {
-		if dropping := (p.Mode() == draft.ModeActive || p.Mode() == draft.ModeRemoved) && g.DropVacancy(p.Halt != nil); !dropping && !s.awaitsLine(g) {
+		if !s.tendVacancy(g) && !s.awaitsLine(g) {
 			s.steer(g, unserved)
 		}
 		unserved -= seq.OneIf(contends(g))
@@ -47,6 +47,12 @@ func Steer(p *draft.Pool) {
 			}
 		}
 	}
+}
+
+// tendVacancy makes a step for a place that a set has left vacant, and reports whether it did. That comes before whatever the group's state calls for.
+func (s steering) tendVacancy(g *draft.Group) bool {
+	active := s.Mode() == draft.ModeActive
+	return (active || s.Mode() == draft.ModeRemoved) && g.DropVacancy(s.Halt != nil) || active && g.FillForward(func() { s.advance(g) })
 }
 
 func (s steering) steer(g *draft.Group, unserved int32) {
@@ -117,12 +123,14 @@ func (s steering) wait(g *draft.Group) {
 	}
 }
 
-// retreat takes a halted group back to its last good class, once the machine that halted it is out of harm's way.
+// retreat takes a halted group back to its last good class, if it may go back, once the machine that halted it is out of harm's way.
 func (s steering) retreat(g *draft.Group) {
 	switch {
 	case keep.Culprit(s.Pool, g):
 		s.park(g, mcmspec.Stay)
 		g.Pad()
+	case !g.MayGoBack():
+		s.standStill(g)
 	// A new machine that serves is held like any other.
 	case g.WantedSet.Ready() > 0 && g.Old() > 0 && len(holds.ByPerson(s.Pool)) > 0:
 		g.UseBestSet()
@@ -253,7 +261,7 @@ func (s steering) retire(g *draft.Group) {
 
 // hibernate removes every machine at once, and forgets all steps but a halt.
 func (s steering) hibernate(g *draft.Group) {
-	g.Scaled, g.ScaledAtOnce = -g.Replicas(), true
+	g.Scaled, g.ScaledAtOnce, g.Record.Slept = -g.Replicas(), true, cmp.Or(g.Record.Slept, max(g.Desired(), 0))
 	g.Clear(s.ledger.Resting())
 	g.Record.EndTrial()
 	g.Record.Displaced, g.Record.Successors, g.Record.Joining, g.Record.StandIns = false, nil, false, 0

@@ -12,6 +12,7 @@ import (
 
 // SplitBounds shares the pool's minimum and maximum among its zones. A remainder stays with the zones that
 // hold it, so that it moves no machine. Where not all can keep theirs, it goes to those that would lose the most.
+// One that no zone holds goes to where the machines were before a hibernation, beside their volumes, and else by the order of the list.
 func SplitBounds(p *draft.Pool) {
 	if p.Spec == nil {
 		return
@@ -19,6 +20,7 @@ func SplitBounds(p *draft.Pool) {
 	count := seq.Len(p.Zones)
 	// In a pool at rest, the bounds in status must not follow its pods about.
 	contested := p.Desired()-p.StandIns() > p.Spec.Maximum || p.Any(func(g *draft.Group) bool { return g.Record.Joining })
+	listed := func(z *draft.Zone) int { return slices.Index(p.Spec.Zones, z.Name) }
 	split := func(total int32, claim func(*draft.Zone) int32, set func(*draft.Zone, int32)) {
 		even, remainder, atStake := total/count, total%count, map[*draft.Zone]loss{}
 		for _, z := range p.Zones {
@@ -28,7 +30,7 @@ func SplitBounds(p *draft.Pool) {
 		}
 		order := slices.Clone(p.Zones)
 		slices.SortStableFunc(order, func(a, b *draft.Zone) int {
-			return cmp.Or(cmp.Compare(claim(b), claim(a)), compareLosses(atStake[b], atStake[a]))
+			return cmp.Or(cmp.Compare(claim(b), claim(a)), compareLosses(atStake[b], atStake[a]), cmp.Compare(slept(b), slept(a)), cmp.Compare(listed(a), listed(b)))
 		})
 		for i, z := range order {
 			set(z, even+seq.OneIf(i < int(remainder)))
@@ -45,6 +47,13 @@ func SplitBounds(p *draft.Pool) {
 	for _, z := range p.Zones {
 		z.Minimum, z.Maximum = z.Minimum+z.StandIns(), z.Maximum+z.StandIns()
 	}
+}
+
+func slept(z *draft.Zone) (size int32) {
+	for _, g := range z.Groups {
+		size += g.Record.Slept
+	}
+	return size
 }
 
 // SetSizes works out each zone's size, and each group's surplus. Within its bounds, a zone's

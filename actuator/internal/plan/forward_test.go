@@ -1,0 +1,87 @@
+package plan_test
+
+import (
+	"time"
+
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+var _ = Describe("a pool whose earlier revisions cannot join", func() {
+	var (
+		c         *cluster
+		originals []string
+	)
+	withdrawFor := func(image string, pool v1alpha1.Pool) {
+		c = settled(pool)
+		originals = c.names()
+		c.pool().MachineImage.Version, c.pool().Rollout.ForwardOnly, c.neverJoin = image, true, "1"
+		c.watch = func() {
+			Expect(without(c.names(c.onImage("1")), originals...)).To(BeEmpty(), "a machine was made of the withdrawn image")
+		}
+	}
+	paused := func(pool v1alpha1.Pool) v1alpha1.Pool {
+		pool.Rollout.Paused = true
+		return pool
+	}
+
+	DescribeTable("repairs and grows a zone that waits on the wanted revision, and replaces nothing else", func(size int32) {
+		withdrawFor("2", paused(newPool("general", size, "a")))
+		c.react()
+		c.SetPhase(originals[0], machinev1.MachineFailed)
+		c.run(5 * time.Minute)
+		Expect(c.names(running, c.onImage("2"))).To(HaveLen(1))
+
+		c.pool().Minimum, c.pool().Maximum = size+3, size+3
+		c.run(5 * time.Minute)
+		Expect(c.names(running, c.onImage("2"))).To(HaveLen(4))
+		Expect(c.names(c.onImage("1"))).To(ConsistOf(originals[1:]))
+
+		c.pool().Rollout.Paused = false
+		c.finish()
+	}, Entry("of one", int32(1)), Entry("of three", int32(3)))
+
+	It("serves an autoscaler in a zone that waits for its turn", func() {
+		pool := newPool("general", 4, "a", "b")
+		pool.Maximum = 10
+		withdrawFor("2", pool)
+		c.Drain = func(*machinev1.Machine) bool { return false }
+		c.run(5 * time.Minute)
+		Expect(c.names(c.inZone("b"), c.onImage("2"))).To(BeEmpty())
+		c.editMD(1, func(md *machinev1.MachineDeployment) { md.Spec.Replicas += 3 })
+		c.syncOnce()
+		c.run(5 * time.Minute)
+		Expect(c.names(running, c.inZone("b"), c.onImage("2"))).To(HaveLen(3))
+		Expect(c.names(running, c.inZone("b"), c.onImage("1"))).To(HaveLen(2))
+		c.Drain = nil
+		c.finish()
+		Expect(c.names()).To(HaveLen(7))
+	})
+
+	It("removes nothing after a halt, and does not go back for a repair", func() {
+		withdrawFor(badImage, newPool("general", 4, "a", "b"))
+		c.until(c.halted)
+		c.run(5 * time.Minute)
+		Expect(c.names()).To(Equal(originals))
+		c.SetPhase(originals[3], machinev1.MachineFailed)
+		c.run(time.Hour)
+		Expect(c.halted()).To(BeTrue())
+		Expect(c.names(running)).To(Equal(originals[:3]))
+		Expect(c.names(c.onImage(badImage))).To(HaveLen(1))
+
+		c.pool().MachineImage.Version = "3"
+		c.finish()
+	})
+
+	It("makes machines of a revision again once that is the wanted one", func() {
+		withdrawFor("2", paused(newPool("general", 2, "a")))
+		c.react()
+		c.pool().MachineImage.Version, c.neverJoin, c.watch = "1", "", func() {}
+		c.pool().Minimum, c.pool().Maximum = 3, 3
+		c.finish()
+		Expect(c.names(running)).To(And(HaveLen(3), ContainElements(originals)))
+	})
+})
