@@ -88,6 +88,7 @@ linters:
             - github.com/furrow-dev/furrow/api
             - github.com/furrow-dev/furrow/config
             - github.com/furrow-dev/furrow/controllers
+            - github.com/furrow-dev/furrow/internal/gardener
             - github.com/furrow-dev/furrow/internal/input
             - github.com/furrow-dev/furrow/internal/kube
             - github.com/furrow-dev/furrow/internal/mcmpods

@@ -160,3 +160,13 @@ func assumeAdoption(in plan.Input, objects *world.Objects) (names []string, _ er
 	}
 	return names, nil
 }
+
+// RenderBounds returns the bounds that Render's MachineDeployments get in the Worker's status.
+func RenderBounds(worker *v1alpha1.Worker, backends providers.Registry) (groups []v1alpha1.MachineDeploymentStatus) {
+	in := inputFor(worker, backends)
+	in.World = world.Link(in.Worker, world.Objects{})
+	for _, pool := range plan.Make(in).Pools {
+		groups = append(groups, pool.Groups...)
+	}
+	return groups
+}

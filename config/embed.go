@@ -11,7 +11,7 @@ import (
 )
 
 //go:embed crd/bases/*.yaml rbac/*.yaml target-rbac/*.yaml samples/sim.yaml samples/real-nodes.yaml webhook/*.yaml policy/*.yaml policy/kept/*.yaml
-//go:embed sandbox/guard.yaml
+//go:embed sandbox/guard.yaml gardener/shoot/rbac.yaml
 var files embed.FS
 
 // CRDs returns Furrow's CustomResourceDefinitions as one YAML stream.
@@ -27,6 +27,9 @@ func RBAC() []byte {
 func TargetRBAC() []byte {
 	return append(stream("target-rbac/rbac.yaml"), stream("target-rbac/autoscaler.yaml")...)
 }
+
+// ShootRBAC returns the role that Furrow has in a Shoot of Gardener's, and its binding, as one YAML stream.
+func ShootRBAC() []byte { return stream("gardener/shoot/rbac.yaml") }
 
 // Webhooks returns the manager's ValidatingWebhookConfiguration.
 func Webhooks() []byte { return stream("webhook/webhooks.yaml") }

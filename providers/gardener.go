@@ -26,6 +26,8 @@ type GardenerSource struct {
 	CloudProfile *gardencorev1beta1.CloudProfile
 	// Pools are the Worker's pools, in their order, as far as they are the same on every cloud.
 	Pools []v1alpha1.Pool
+	// Stored holds, by name, the pools that Furrow has run before. Only their fields that roll are sure to be set.
+	Stored map[string]v1alpha1.Pool
 }
 
 // GardenerTranslation is what a cloud adds to the translation of Gardener's Worker.
@@ -49,4 +51,9 @@ type GardenerPool struct {
 	// pool. Any change to it replaces the pool's machines, so no release of a
 	// backend may return something else for the same source.
 	RollsOn []string
+	// Outdates asks for a roll that RollsOn cannot tell, after a comparison with the stored pool.
+	Outdates bool
+	// Suffixes end the names of the pool's MachineDeployments, one for each zone, or one in a pool
+	// without zones. Without them the zones are numbered: -z1, -z2.
+	Suffixes []string
 }

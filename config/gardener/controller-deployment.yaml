@@ -18,6 +18,7 @@ helm:
     podLabels:
       networking.gardener.cloud/to-dns: allowed
       networking.gardener.cloud/to-runtime-apiserver: allowed
+      networking.resources.gardener.cloud/to-all-shoots-kube-apiserver-tcp-443: allowed
     # In a managed seed, every node belongs to a Worker of the seed above it.
     allowManagedNodes: true
     tolerations: []

@@ -1,4 +1,4 @@
-# For the garden cluster. Take Worker/aws out of provider-aws's registration first: see docs/gardener.md.
+# For the garden cluster. docs/gardener.md has the steps.
 apiVersion: core.gardener.cloud/v1beta1
 kind: ControllerRegistration
 metadata:
@@ -6,8 +6,9 @@ metadata:
   annotations:
     security.gardener.cloud/pod-security-enforce: baseline
 spec:
-  resources:
-  - {kind: Worker, type: aws, primary: true}
+  # The entry for Workers stays in the provider's registration. Gardener refuses Shoots while no registration
+  # has it, and would not uninstall Furrow from a seed with Workers while this one had it.
   deployment:
+    policy: Always
     deploymentRefs:
     - name: furrow

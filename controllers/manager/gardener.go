@@ -2,8 +2,10 @@ package manager
 
 import (
 	"cmp"
+	"errors"
 
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -31,7 +33,7 @@ func (d *gardenerDoor) prepare(scheme *runtime.Scheme, caching *cache.Options, s
 		return nil
 	}
 	caching.ByObject[&extensionsv1alpha1.Worker{}] = cache.ByObject{Label: selector}
-	return extensionsv1alpha1.AddToScheme(scheme)
+	return errors.Join(extensionsv1alpha1.AddToScheme(scheme), resourcesv1alpha1.AddToScheme(scheme))
 }
 
 func (d *gardenerDoor) setup(mgr manager.Manager, backends providers.Registry, leaseNamespace string) error {

@@ -8,6 +8,7 @@ import (
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
@@ -83,4 +84,32 @@ func Erase(object *metav1.ObjectMeta) {
 
 func isFurrows(annotation string) bool {
 	return strings.HasPrefix(annotation, v1alpha1.GroupVersion.Group+"/")
+}
+
+// PoolOf returns the trigger and the providerConfig that Furrow has recorded on an MD, or MCM has copied to a set, and whether that
+// is the pool's wanted revision. It finds none if the object has another class by now.
+func PoolOf(object metav1.Object, class string) (pool v1alpha1.Pool, wanted, found bool) {
+	group, err := Of(object)
+	var inputs struct {
+		ProviderConfig *runtime.RawExtension `json:"providerConfig"`
+		Trigger        string                `json:"trigger"`
+	}
+	if err != nil || group.Class != class || json.Unmarshal([]byte(object.GetAnnotations()[v1alpha1.AnnotationInputs]), &inputs) != nil {
+		return pool, false, false
+	}
+	pool.Name, pool.ProviderConfig, pool.Rollout.Trigger = group.Pool, inputs.ProviderConfig, inputs.Trigger
+	return pool, group.Wanted == object.GetAnnotations()[v1alpha1.AnnotationRevision], true
+}
+
+// TakePadding returns how many of an MD's replicas are Furrow's own surge, and records that none is.
+// With another class than the record's, the replicas are another controller's already.
+func TakePadding(md *metav1.ObjectMeta, class string) int32 {
+	group, err := Of(md)
+	if err != nil || group.Padding == 0 || group.Class != class {
+		return 0
+	}
+	padding := group.Padding
+	group.Padding = 0
+	group.Store(md)
+	return padding
 }

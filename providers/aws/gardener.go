@@ -2,14 +2,11 @@ package aws
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
@@ -85,28 +82,30 @@ func (Backend) TranslateGardener(source providers.GardenerSource) (providers.Gar
 	if len(errs) > 0 {
 		return providers.GardenerTranslation{}, errs
 	}
-	images := gardenerImages{source: source, profile: given.Profile, known: given.Status.MachineImages}
+	images := extension.Images[gardenerAMI]{Source: source, Offered: given.Profile.imagesIn(source.Worker.Spec.Region), Known: given.Status.MachineImages}
 	var pools []providers.GardenerPool
 	for i, from := range source.Worker.Spec.Pools {
 		path, pool := field.NewPath("spec", "pools").Index(i), *source.Pools[i].DeepCopy()
 		config, configErrs := providers.DecodeConfig[gardenerPoolConfig](from.ProviderConfig, path.Child("providerConfig"))
 		settings, settingsErrs := gardenerSettings(from, config, given.Infrastructure, source.Shoot)
 		interfaces, interfaceErrs := gardenerInterfaces(config.NetworkInterfaces, path.Child("providerConfig", "networkInterfaces"))
-		ami, imageErrs := images.find(from, path)
-		errs = slices.Concat(errs, configErrs, settingsErrs, interfaceErrs, imageErrs, gardenerSizes(from, &pool, path))
+		image, imageErrs := images.Find(from, path)
+		errs = slices.Concat(errs, configErrs, settingsErrs, interfaceErrs, imageErrs, extension.ReadSizes(from, &pool, path))
 
 		market := config.InstanceMarketOptions
 		if market.MarketType == "spot" {
 			pool.CapacityType, market = v1alpha1.CapacitySpot, marketOptions{}
 		}
-		pool.MachineImage.ID = ami
+		pool.MachineImage.ID = image.Ref.AMI
 		pool.ProviderConfig = extension.Raw(poolConfig{
 			sharedConfig: settings, Volume: config.Volume, DataVolumes: config.DataVolumes, CPUOptions: config.CPUOptions,
 			CapacityReservation: config.CapacityReservation, InstanceMarketOptions: market, Placement: config.Placement, NetworkInterfaces: interfaces,
 		})
-		pools = append(pools, providers.GardenerPool{Pool: pool, NodeTemplate: config.NodeTemplate, RollsOn: gardenerRollInputs(from, config)})
+		pools = append(pools, providers.GardenerPool{
+			Pool: pool, NodeTemplate: config.NodeTemplate, RollsOn: gardenerRollInputs(from, config), Outdates: changesMemoryEncryption(source, from, config),
+		})
 	}
-	return providers.GardenerTranslation{Pools: pools, ProviderStatus: extension.Raw(images.status())}, errs
+	return providers.GardenerTranslation{Pools: pools, ProviderStatus: extension.Raw(gardenerStatus{extension.StatusType("aws"), images.Used})}, errs
 }
 
 func gardenerSettings(from extensionsv1alpha1.WorkerPool, config gardenerPoolConfig, infra gardenerInfrastructure, shoot *gardencorev1beta1.Shoot) (sharedConfig, field.ErrorList) {
@@ -114,7 +113,7 @@ func gardenerSettings(from extensionsv1alpha1.WorkerPool, config gardenerPoolCon
 	forNodes := func(resources []gardenerResource, zone, what string) gardenerResource {
 		i := slices.IndexFunc(resources, func(r gardenerResource) bool { return r.Purpose == purposeNodes && r.Zone == zone })
 		if i < 0 {
-			errs = append(errs, field.InternalError(extension.InfrastructurePath, errors.New("it has no "+what)))
+			errs = append(errs, extension.Lacks(what))
 			return gardenerResource{}
 		}
 		return resources[i]
@@ -173,25 +172,4 @@ func gardenerInterfaces(wanted []gardenerInterface, path *field.Path) (interface
 		}
 	}
 	return interfaces, errs
-}
-
-var gigabytes = regexp.MustCompile(`^([0-9]{1,9})Gi?$`)
-
-// gardenerSizes reads sizes as provider-aws does, which takes the leading number
-// for GiB whatever follows. Where that is far from what was written, it refuses.
-func gardenerSizes(from extensionsv1alpha1.WorkerPool, pool *v1alpha1.Pool, path *field.Path) (errs field.ErrorList) {
-	read := func(size string, into *v1alpha1.Volume, path *field.Path) {
-		if match := gigabytes.FindStringSubmatch(size); match != nil {
-			into.Size = new(resource.MustParse(match[1] + "Gi"))
-		} else {
-			errs = append(errs, field.Invalid(path.Child("size"), size, "must be a whole number of Gi"))
-		}
-	}
-	if from.Volume != nil {
-		read(from.Volume.Size, pool.Volume, path.Child("volume"))
-	}
-	for i, volume := range from.DataVolumes {
-		read(volume.Size, &pool.DataVolumes[i].Volume, path.Child("dataVolumes").Index(i))
-	}
-	return errs
 }

@@ -43,7 +43,7 @@ func (Backend) Describe(request providers.Request) (providers.Class, error) {
 			OS:                  osOf(settings),
 			Network:             networkProfile{settings.AcceleratedNetworking},
 			IdentityID:          settings.IdentityID,
-			Diagnostics:         diagnosticsProfile{ptr.Deref(settings.BootDiagnostics, false)},
+			Diagnostics:         diagnosticsProfile{ptr.Deref(settings.BootDiagnostics, false), settings.BootDiagnosticsStorageURI},
 		},
 	}
 	if securityType := pool.Config.SecurityType; securityType != "" {
@@ -81,12 +81,13 @@ func subnetOf(pool configuredPool, zone int) string {
 func settingsOf(pool configuredPool) sharedConfig {
 	own, shared := pool.Config.sharedConfig, pool.Worker.sharedConfig
 	return sharedConfig{
-		IdentityID:            cmp.Or(own.IdentityID, shared.IdentityID),
-		AdminUsername:         cmp.Or(own.AdminUsername, shared.AdminUsername, "azureuser"),
-		SSHPublicKey:          cmp.Or(own.SSHPublicKey, shared.SSHPublicKey),
-		AcceleratedNetworking: cmp.Or(own.AcceleratedNetworking, shared.AcceleratedNetworking),
-		BootDiagnostics:       cmp.Or(own.BootDiagnostics, shared.BootDiagnostics),
-		Tags:                  cloud.Merge(shared.Tags, own.Tags),
+		IdentityID:                cmp.Or(own.IdentityID, shared.IdentityID),
+		AdminUsername:             cmp.Or(own.AdminUsername, shared.AdminUsername, "azureuser"),
+		SSHPublicKey:              cmp.Or(own.SSHPublicKey, shared.SSHPublicKey),
+		AcceleratedNetworking:     cmp.Or(own.AcceleratedNetworking, shared.AcceleratedNetworking),
+		BootDiagnostics:           cmp.Or(own.BootDiagnostics, shared.BootDiagnostics),
+		BootDiagnosticsStorageURI: cmp.Or(own.BootDiagnosticsStorageURI, shared.BootDiagnosticsStorageURI),
+		Tags:                      cloud.Merge(shared.Tags, own.Tags),
 	}
 }
 

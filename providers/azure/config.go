@@ -29,6 +29,8 @@ type sharedConfig struct {
 	AcceleratedNetworking *bool `json:"acceleratedNetworking,omitempty"`
 	// BootDiagnostics keeps the serial log, in storage that Azure manages. The default is false.
 	BootDiagnostics *bool `json:"bootDiagnostics,omitempty"`
+	// BootDiagnosticsStorageURI is a storage account of your own for that log.
+	BootDiagnosticsStorageURI string `json:"bootDiagnosticsStorageURI,omitempty"`
 	// Tags are put on the VMs and their network interfaces.
 	Tags map[string]string `json:"tags,omitempty"`
 }

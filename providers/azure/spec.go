@@ -121,5 +121,6 @@ type uefiSettings struct {
 }
 
 type diagnosticsProfile struct {
-	Enabled bool `json:"enabled"`
+	Enabled    bool   `json:"enabled"`
+	StorageURI string `json:"storageURI,omitempty"`
 }

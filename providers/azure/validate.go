@@ -29,6 +29,7 @@ var (
 	nameForm  = cloud.NewForm(`[\w.-]{1,80}`, "a name, not a resource ID")
 	userForm  = cloud.NewForm(`[A-Za-z_][\w-]{0,31}`, "the name of a Linux account")
 	keyForm   = cloud.NewForm(`ssh-(rsa|ed25519) [A-Za-z0-9+/=]+( .*)?\s*`, "one RSA or Ed25519 public key, as in authorized_keys")
+	uriForm   = cloud.NewForm(`https?://\S+`, "the URL of a storage account's blob service")
 	urnForm   = cloud.NewForm(`[^:\s]+(:[^:\s]+){3}`, "publisher:offer:sku:version")
 
 	identityForm        = resourceForm("Microsoft.ManagedIdentity/userAssignedIdentities")
@@ -63,6 +64,7 @@ func checkSettings(settings sharedConfig, region string, path *field.Path) field
 		nameForm.Values(settings.Subnets, path.Child("subnets")),
 		identityForm.IfSet(settings.IdentityID, path.Child("identityID")),
 		userForm.IfSet(settings.AdminUsername, path.Child("adminUsername")),
+		uriForm.IfSet(settings.BootDiagnosticsStorageURI, path.Child("bootDiagnosticsStorageURI")),
 		tagging.Check(settings.Tags, path.Child("tags")),
 	)
 	// A person may have pasted the private key here by mistake, so the error does not quote the value.

@@ -29,8 +29,8 @@ const (
 	terminate    = "TERMINATE"
 )
 
-// acceleratorType matches the machine types with GPUs built in.
-var acceleratorType = regexp.MustCompile(`^[ag][0-9]+x?-`)
+// immovableType matches the machine types that cannot migrate: those with GPUs built in, H4D, bare metal, TPUs, and Z3 with over 18 TiB.
+var immovableType = regexp.MustCompile(`^[ag][0-9]+x?-|^h4d-|-metal$|-[148]t$|^z3-highmem-(176-standardlssd|88-highlssd)$`)
 
 // providerSpec is the part of the driver's format that Furrow writes and reads.
 type providerSpec struct {
@@ -114,6 +114,10 @@ func (Backend) Describe(request providers.Request) (providers.Class, error) {
 		Labels:            settings.Labels,
 		Tags:              append(networkTagging.Owner(request), settings.NetworkTags...),
 	}
+	place := func(disk cloud.Disk) int {
+		return slices.Index(append(slices.Clone(pool.Config.DiskOrder), disk.Name), disk.Name)
+	}
+	slices.SortStableFunc(disks[1:], func(a, b cloud.Disk) int { return cmp.Compare(place(a), place(b)) })
 	for _, disk := range disks {
 		spec.Disks = append(spec.Disks, diskOf(disk, pool, settings))
 	}
@@ -154,7 +158,7 @@ func settingsOf(pool configuredPool) sharedConfig {
 }
 
 func canMigrate(pool configuredPool, choice cloud.Choice) bool {
-	return choice.CapacityType != v1alpha1.CapacitySpot && pool.Config.GPU == nil && !acceleratorType.MatchString(choice.MachineType)
+	return choice.CapacityType != v1alpha1.CapacitySpot && pool.Config.GPU == nil && !immovableType.MatchString(choice.MachineType)
 }
 
 func schedulingOf(pool configuredPool) scheduling {

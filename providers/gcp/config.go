@@ -42,10 +42,12 @@ type poolConfig struct {
 	Volume volumeOptions `json:"volume,omitzero"`
 	// DataVolumes tune the pool's data volumes.
 	DataVolumes []dataVolumeOptions `json:"dataVolumes,omitempty"`
+	// DiskOrder names data volumes in the order in which they are attached. The others follow by name.
+	DiskOrder []string `json:"diskOrder,omitempty"`
 	// GPU attaches accelerators to an N1 type. Types such as A2 and G2 bring their own.
 	GPU *gpuConfig `json:"gpu,omitempty"`
 	// OnHostMaintenance is MIGRATE or TERMINATE. The default is TERMINATE for
-	// Spot and for GPUs, which cannot migrate, and MIGRATE otherwise.
+	// Spot, GPUs, TPUs, bare metal and the other types that cannot migrate, and MIGRATE otherwise.
 	OnHostMaintenance string `json:"onHostMaintenance,omitempty"`
 	// MinCPUPlatform is the oldest CPU to run on, such as Intel Ice Lake.
 	MinCPUPlatform string `json:"minCpuPlatform,omitempty"`

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/providers/internal/cloud"
 )
 
@@ -115,7 +116,7 @@ func checkWholePool(pool configuredPool) field.ErrorList {
 	stuck := slices.ContainsFunc(pool.Choices(), func(choice cloud.Choice) bool { return !canMigrate(pool, choice) })
 	const zonal = "a storage pool lies in one zone, and the pool has several"
 	errs := cloud.Join(
-		cloud.Forbid(pool.Config.OnHostMaintenance == migrate && stuck, path.Child("onHostMaintenance"), "Spot and GPU instances cannot migrate"),
+		cloud.Forbid(pool.Config.OnHostMaintenance == migrate && stuck, path.Child("onHostMaintenance"), "Spot instances, those with GPUs and some machine types cannot migrate"),
 		cloud.Forbid(pool.Config.Volume.StoragePool != "" && len(pool.Zones) > 1, path.Child("volume", "storagePool"), zonal),
 	)
 	for i, options := range pool.Config.DataVolumes {
@@ -130,6 +131,10 @@ func checkVolumes(pool configuredPool) field.ErrorList {
 		names = append(names, options.Name)
 	}
 	errs := pool.CheckVolumeNames(names)
+	for i, name := range pool.Config.DiskOrder {
+		known := slices.ContainsFunc(pool.DataVolumes, func(volume v1alpha1.DataVolume) bool { return volume.Name == name })
+		errs = append(errs, cloud.Forbid(!known, pool.ConfigPath.Child("diskOrder").Index(i), "must name one of the pool's dataVolumes")...)
+	}
 	for _, disk := range pool.Disks(defaultVolumeType) {
 		path := pool.ConfigPath.Child("volume")
 		options, index := pool.Config.optionsOf(disk)

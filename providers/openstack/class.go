@@ -4,12 +4,17 @@ import (
 	"cmp"
 	"encoding/json"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/furrow-dev/furrow/providers"
 	"github.com/furrow-dev/furrow/providers/internal/cloud"
 )
 
-// csiZoneLabel is what Cinder volumes select nodes by. An autoscaler has to see it before a node exists.
-const csiZoneLabel = "topology.cinder.csi.openstack.org/zone"
+// Cinder's volumes and Manila's shares select nodes by these. An autoscaler has to see them before a node exists.
+const (
+	csiZoneLabel    = "topology.cinder.csi.openstack.org/zone"
+	manilaZoneLabel = "topology.manila.csi.openstack.org/zone"
+)
 
 // providerSpec is the part of the driver's format that Furrow writes and reads.
 type providerSpec struct {
@@ -26,6 +31,7 @@ type serverSpec struct {
 	ImageName        string            `json:"imageName,omitempty"`
 	RootDiskSize     int32             `json:"rootDiskSize,omitempty"`
 	RootDiskType     string            `json:"rootDiskType,omitempty"`
+	RootDiskZone     *string           `json:"rootDiskAvailabilityZone,omitempty"`
 	NetworkID        string            `json:"networkID,omitempty"`
 	SubnetIDs        []string          `json:"subnetIDs,omitempty"`
 	Networks         []networkConfig   `json:"networks,omitempty"`
@@ -52,7 +58,7 @@ func (Backend) Describe(request providers.Request) (providers.Class, error) {
 		NetworkID:        settings.NetworkID,
 		SubnetIDs:        settings.SubnetIDs,
 		Networks:         settings.Networks,
-		PodNetworkCIDRs:  []string{pool.Worker.PodNetworkCIDR},
+		PodNetworkCIDRs:  append([]string{pool.Worker.PodNetworkCIDR}, settings.MorePodNetworkCIDRs...),
 		SecurityGroups:   settings.SecurityGroups,
 		KeyName:          settings.KeyName,
 		UseConfigDrive:   settings.UseConfigDrive,
@@ -71,6 +77,12 @@ func (Backend) Describe(request providers.Request) (providers.Class, error) {
 		root := pool.Disks("")[0]
 		server.RootDiskSize, server.RootDiskType, class.Capacity = root.GiB, root.Type, root.Capacity()
 	}
+	if server.RootDiskType != "" {
+		server.RootDiskZone = settings.RootDiskAvailabilityZone
+	}
+	if ptr.Deref(settings.Manila, false) {
+		class.NodeLabels[manilaZoneLabel] = request.Zone
+	}
 	class.ProviderSpec, err = json.Marshal(providerSpec{"openstack.machine.gardener.cloud/v1alpha1", "MachineProviderConfig", server})
 	return class, err
 }
@@ -87,6 +99,10 @@ func settingsOf(pool configuredPool) sharedConfig {
 		KeyName:        cmp.Or(own.KeyName, shared.KeyName),
 		UseConfigDrive: cmp.Or(own.UseConfigDrive, shared.UseConfigDrive),
 		Tags:           cloud.Merge(shared.Tags, own.Tags),
+
+		MorePodNetworkCIDRs:      cloud.Override(shared.MorePodNetworkCIDRs, own.MorePodNetworkCIDRs),
+		RootDiskAvailabilityZone: cmp.Or(own.RootDiskAvailabilityZone, shared.RootDiskAvailabilityZone),
+		Manila:                   cmp.Or(own.Manila, shared.Manila),
 	}
 	if own.NetworkID == "" && len(own.Networks) == 0 {
 		settings.NetworkID, settings.Networks = shared.NetworkID, shared.Networks

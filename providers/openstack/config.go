@@ -27,6 +27,12 @@ type sharedConfig struct {
 	KeyName string `json:"keyName,omitempty"`
 	// UseConfigDrive hands over user data on a drive, for a cloud without a metadata service.
 	UseConfigDrive *bool `json:"useConfigDrive,omitempty"`
+	// MorePodNetworkCIDRs are further pod ranges, as a dual-stack cluster has.
+	MorePodNetworkCIDRs []string `json:"morePodNetworkCIDRs,omitempty"`
+	// RootDiskAvailabilityZone is Cinder's zone for a root volume with a type, where that is not the server's.
+	RootDiskAvailabilityZone *string `json:"rootDiskAvailabilityZone,omitempty"`
+	// Manila also gives Nodes the label by which Manila's shares select a zone.
+	Manila *bool `json:"manila,omitempty"`
 	// Tags become the servers' metadata.
 	Tags map[string]string `json:"tags,omitempty"`
 }
@@ -37,6 +43,8 @@ type poolConfig struct {
 
 	// ServerGroupID is a server group, for anti-affinity.
 	ServerGroupID string `json:"serverGroupID,omitempty"`
+	// ServerGroupPolicy notes that group's policy. It has no effect on the servers.
+	ServerGroupPolicy string `json:"serverGroupPolicy,omitempty"`
 }
 
 // networkConfig is a Neutron network, by exactly one of its ID and its name.

@@ -29,7 +29,13 @@ func (Backend) Type() string { return "openstack" }
 func (Backend) MaxUserDataBytes() int { return 65535 / 4 * 3 }
 
 // Validate implements providers.Backend.
-func (Backend) Validate(worker *v1alpha1.Worker) field.ErrorList { return rules.Validate(worker) }
+func (Backend) Validate(worker *v1alpha1.Worker) field.ErrorList {
+	chosen := rules
+	if worker.Spec.MachineController.Mode != v1alpha1.MachineControllerExternal {
+		chosen.WholePool = checkForPinnedDriver
+	}
+	return chosen.Validate(worker)
+}
 
 // DriverContainer implements providers.Driver.
 func (Backend) DriverContainer() corev1.Container {

@@ -43,6 +43,12 @@ var _ = Describe("The OpenStack backend", func() {
 		})).To(Succeed())
 	})
 
+	It("refuses a root disk's zone where the pinned driver would run", func() {
+		const zone = "providerConfig: {rootDiskAvailabilityZone: nova}"
+		Expect(cloudtest.Refused(backend, cloudtest.Edited("", zone))).To(BeEmpty())
+		Expect(cloudtest.Refused(backend, cloudtest.Edited("machineController: {mode: Managed}", zone))).To(ConsistOf("spec.pools[0].providerConfig.rootDiskAvailabilityZone"))
+	})
+
 	DescribeTable("refuses, in the Worker",
 		func(patch, field string) {
 			Expect(cloudtest.Refused(backend, cloudtest.Edited(patch, ""))).To(ConsistOf("spec." + field))

@@ -26,11 +26,14 @@ var (
 )
 
 func checkWorker(config workerConfig, _ string, path *field.Path) field.ErrorList {
-	errs := checkSettings(config.sharedConfig, path)
-	if _, err := netip.ParsePrefix(config.PodNetworkCIDR); err != nil {
-		errs = append(errs, field.Invalid(path.Child("podNetworkCIDR"), config.PodNetworkCIDR, "must be the cluster's pod range, such as 10.244.0.0/16"))
+	return append(checkSettings(config.sharedConfig, path), checkPodRange(config.PodNetworkCIDR, path.Child("podNetworkCIDR"))...)
+}
+
+func checkPodRange(cidr string, path *field.Path) field.ErrorList {
+	if _, err := netip.ParsePrefix(cidr); err != nil {
+		return field.ErrorList{field.Invalid(path, cidr, "must be the cluster's pod range, such as 10.244.0.0/16")}
 	}
-	return errs
+	return nil
 }
 
 func checkSettings(settings sharedConfig, path *field.Path) field.ErrorList {
@@ -43,6 +46,9 @@ func checkSettings(settings sharedConfig, path *field.Path) field.ErrorList {
 		nameForm.IfSet(settings.KeyName, path.Child("keyName")),
 		tagging.Check(settings.Tags, path.Child("tags")),
 	)
+	for i, cidr := range settings.MorePodNetworkCIDRs {
+		errs = append(errs, checkPodRange(cidr, path.Child("morePodNetworkCIDRs").Index(i))...)
+	}
 	for i, network := range settings.Networks {
 		at := path.Child("networks").Index(i)
 		errs = append(errs, cloud.Join(
@@ -79,6 +85,12 @@ func checkPool(pool configuredPool) field.ErrorList {
 		}
 	}
 	return errs
+}
+
+// checkForPinnedDriver refuses what only a later driver knows. The pinned one reads a class strictly, and could not even delete its servers.
+func checkForPinnedDriver(pool configuredPool) field.ErrorList {
+	return cloud.Forbid(settingsOf(pool).RootDiskAvailabilityZone != nil, pool.ConfigPath.Child("rootDiskAvailabilityZone"),
+		"the driver of a Managed MCM does not know this setting")
 }
 
 func checkVolumes(pool configuredPool) field.ErrorList {

@@ -15,13 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/translate"
+	"github.com/furrow-dev/furrow/internal/gardener/takeover"
 	"github.com/furrow-dev/furrow/internal/kube"
-	"github.com/furrow-dev/furrow/internal/record"
 )
-
-// unsettled is why the door does not adopt machines that may not be what the spec says.
-const unsettled = "the last operation did not succeed on the current generation of the Worker"
 
 // adoptAtRest adopts the pools that the generic actuator has left, without a request.
 // It reports a refusal in a condition only, since there is no operation that could fail.
@@ -29,8 +25,8 @@ func (p *pass) adoptAtRest(ctx context.Context) error {
 	var cause error
 	// Nobody has asked for the spec that this applies, so it has to be the one that is in place.
 	switch {
-	case !settled(p.worker):
-		cause = notAdopted(unsettled)
+	case !takeover.Settled(p.worker):
+		cause = notAdopted(takeover.Unsettled)
 	case p.cluster.HibernatingOrWaking():
 		cause = failuref("Furrow adopts the pools at gardenlet's next request, or once the Shoot has finished hibernating or waking up")
 	default:
@@ -51,7 +47,7 @@ func (p *pass) adoptAtRest(ctx context.Context) error {
 // The actuator takes a class that it did not write to be on the pool's current
 // trigger. So the spec must be the one that the class was written for, until
 // the actuator has seen it: otherwise a roll that is due would never happen.
-func (p *pass) adopt(ctx context.Context, wanted *v1alpha1.Worker, deployments []machinev1.MachineDeployment) error {
+func (p *pass) adopt(ctx context.Context, wanted *v1alpha1.Worker) error {
 	if confirmed(p.inner) {
 		if !maps.Equal(triggersOf(wanted), triggersOf(p.inner)) {
 			return awaitAdoption(p.inner)
@@ -60,7 +56,7 @@ func (p *pass) adopt(ctx context.Context, wanted *v1alpha1.Worker, deployments [
 	}
 	// A restore has created its MachineDeployments with their labels already.
 	if p.operation != core.LastOperationTypeRestore {
-		if err := p.claim(ctx, wanted, deployments); err != nil {
+		if err := p.claim(ctx, wanted); err != nil {
 			return err
 		}
 	}
@@ -100,39 +96,31 @@ func triggersOf(inner *v1alpha1.Worker) map[string]string {
 }
 
 // claim labels the generic actuator's MachineDeployments for their pools, if every one of them can be adopted.
-func (p *pass) claim(ctx context.Context, wanted *v1alpha1.Worker, deployments []machinev1.MachineDeployment) error {
-	classes, err := p.namespace.readClasses(ctx)
-	if err != nil {
-		return err
-	}
-	a := adoption{wanted: translate.WithDefaults(wanted), backend: p.backend, classes: classes, rolling: map[string]bool{}}
-	foreign := slices.DeleteFunc(slices.Clone(deployments), a.leftByFurrow)
-	if len(foreign) == 0 {
-		return nil
-	}
-	if !settled(p.worker) {
-		return notAdopted(unsettled)
-	}
+func (p *pass) claim(ctx context.Context, wanted *v1alpha1.Worker) error {
 	objects, err := p.namespace.readMachineObjects(ctx)
 	if err != nil {
 		return err
 	}
-	for _, group := range groupsIn(objects) {
-		a.rolling[group.MD.Name] = rolling(group)
+	if objects.Classes, err = p.namespace.readClasses(ctx); err != nil {
+		return err
 	}
-	if problems := a.problems(foreign, deployments); len(problems) > 0 {
-		return notAdopted(strings.Join(problems, "; "))
+	claimed, problems := takeover.Claim(p.worker, wanted, p.backend, objects)
+	if len(problems) > 0 {
+		messages := make([]string, len(problems))
+		for i, problem := range problems {
+			messages[i] = problem.Message
+		}
+		return notAdopted(strings.Join(messages, "; "))
+	}
+	if len(claimed) == 0 {
+		return nil
 	}
 	if err := p.checkInner(ctx, wanted); err != nil {
 		return err
 	}
-	groups := translate.GroupsOf(wanted)
-	for i := range foreign {
-		if err := kube.Edit(ctx, p.client, &foreign[i], func(deployment *machinev1.MachineDeployment) {
-			// If Furrow ran this pool once and handed it back, its old record is about machines that are gone.
-			record.Erase(&deployment.ObjectMeta)
-			groups[deployment.Name].Key().Label(&deployment.ObjectMeta)
-		}, fieldOwner); err != nil {
+	for _, labelled := range claimed {
+		stored := &objects.Deployments[slices.IndexFunc(objects.Deployments, func(d machinev1.MachineDeployment) bool { return d.Name == labelled.Name })]
+		if err := kube.Edit(ctx, p.client, stored, func(d *machinev1.MachineDeployment) { d.ObjectMeta = labelled.ObjectMeta }, fieldOwner); err != nil {
 			return err
 		}
 	}

@@ -20,6 +20,7 @@ const (
 	reasonManaged    = "Managed"
 	reasonNotAdopted = "NotAdopted"
 	reasonReleased   = "Released"
+	reasonHandedBack = "HandedBack"
 )
 
 // conditionsOf returns the conditions that a current inner Worker gives Gardener's Worker.

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/sample"
+	"github.com/furrow-dev/furrow/internal/gardener/sample"
 	"github.com/furrow-dev/furrow/providers"
 	"github.com/furrow-dev/furrow/providers/sim"
 )

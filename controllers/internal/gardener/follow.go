@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/gardener/takeover"
 )
 
 // follow reports how far the inner Worker has come with the request, and ends the operation once it is there.
@@ -71,8 +72,8 @@ func (p *pass) finish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, group := range groupsIn(objects) {
-		if group.MD.Labels[v1alpha1.LabelWorker] == p.inner.Name && rolling(group) {
+	for _, group := range takeover.Groups(objects) {
+		if group.MD.Labels[v1alpha1.LabelWorker] == p.inner.Name && takeover.Rolling(group) {
 			return waiting(fmt.Sprintf("Waiting until MachineDeployment %s has replaced its machines", group.MD.Name))
 		}
 	}

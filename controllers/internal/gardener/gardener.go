@@ -17,9 +17,14 @@ import (
 	"time"
 
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -27,9 +32,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/translate"
+	"github.com/furrow-dev/furrow/internal/gardener/takeover"
+	"github.com/furrow-dev/furrow/internal/gardener/translate"
 	"github.com/furrow-dev/furrow/internal/paged"
 	"github.com/furrow-dev/furrow/providers"
 )
@@ -41,9 +48,6 @@ const (
 
 	// annotationPending on Gardener's Worker holds a generation that was asked for and could not be applied yet.
 	annotationPending = "gardener.furrow.dev/pending"
-	// annotationSettled holds the generation on which the generic actuator last
-	// succeeded. The door writes it before an error of its own hides that in the status.
-	annotationSettled = "gardener.furrow.dev/settled"
 	// annotationRestoring names the request to restore that the door has answered. Such a request stays on the Worker until it has succeeded.
 	annotationRestoring = "gardener.furrow.dev/restoring"
 
@@ -61,7 +65,7 @@ type Options struct {
 }
 
 // Add adds the door and its heartbeat to a manager that has not started. The
-// manager's scheme must know the kinds of Kubernetes, MCM, Furrow and Gardener's extensions.
+// manager's scheme must know the kinds of Kubernetes, MCM, Furrow, and Gardener's extensions and resources.
 func Add(mgr manager.Manager, opts Options) error {
 	backends, err := backendsFor(opts.Types, opts.Backends)
 	if err != nil {
@@ -70,7 +74,11 @@ func Add(mgr manager.Manager, opts Options) error {
 	if opts.HeartbeatNamespace == "" {
 		return errors.New("the heartbeat for Gardener needs a namespace")
 	}
-	r := &reconciler{client: mgr.GetClient(), uncached: paged.Reader(mgr.GetAPIReader()), clock: clock.RealClock{}, backends: backends}
+	extensions, err := watchProviders(mgr, opts.Types)
+	if err != nil {
+		return err
+	}
+	r := &reconciler{client: mgr.GetClient(), uncached: paged.Reader(mgr.GetAPIReader()), extensions: extensions, clock: clock.RealClock{}, backends: backends}
 	if err := mgr.Add(heartbeat{client: r.client, namespace: opts.HeartbeatNamespace}); err != nil {
 		return err
 	}
@@ -83,7 +91,28 @@ func Add(mgr manager.Manager, opts Options) error {
 		For(&extensionsv1alpha1.Worker{}).
 		Watches(&v1alpha1.Worker{}, &handler.EnqueueRequestForObject{}, builder.WithPredicates(predicate.NewPredicateFuncs(linked))).
 		Watches(&extensionsv1alpha1.Cluster{}, handler.EnqueueRequestsFromMapFunc(r.workersOfCluster)).
+		WatchesRawSource(source.Kind[client.Object](extensions, &appsv1.Deployment{}, handler.EnqueueRequestsFromMapFunc(r.allWorkers), predicate.GenerationChangedPredicate{})).
+		WatchesRawSource(source.Kind[client.Object](extensions, &corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(r.allWorkers))).
 		Complete(r)
+}
+
+// watchProviders returns a cache of the provider extensions' Deployments and pods.
+func watchProviders(mgr manager.Manager, types []string) (cache.Cache, error) {
+	var names []string
+	for _, workerType := range types {
+		names = append(names, takeover.ProviderName(workerType))
+	}
+	named, err := labels.NewRequirement(takeover.LabelProvider, selection.In, names)
+	if err != nil {
+		return nil, err
+	}
+	extensions, err := cache.New(mgr.GetConfig(), cache.Options{
+		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), DefaultLabelSelector: labels.NewSelector().Add(*named),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return extensions, mgr.Add(extensions)
 }
 
 func backendsFor(types []string, backends providers.Registry) (map[string]translate.Backend, error) {
@@ -106,9 +135,17 @@ func backendsFor(types []string, backends providers.Registry) (map[string]transl
 func linked(inner client.Object) bool { return inner.GetAnnotations()[translate.AnnotationLink] != "" }
 
 func (r *reconciler) workersOfCluster(ctx context.Context, cluster client.Object) []reconcile.Request {
+	return r.workersIn(ctx, cluster.GetName())
+}
+
+func (r *reconciler) allWorkers(ctx context.Context, _ client.Object) []reconcile.Request {
+	return r.workersIn(ctx, corev1.NamespaceAll)
+}
+
+func (r *reconciler) workersIn(ctx context.Context, namespace string) []reconcile.Request {
 	var workers extensionsv1alpha1.WorkerList
-	if err := r.client.List(ctx, &workers, client.InNamespace(cluster.GetName())); err != nil {
-		log.FromContext(ctx).Error(err, "Listing the Workers of a Cluster failed", "cluster", cluster.GetName())
+	if err := r.client.List(ctx, &workers, client.InNamespace(namespace)); err != nil {
+		log.FromContext(ctx).Error(err, "Listing Gardener's Workers failed", "namespace", namespace)
 	}
 	requests := make([]reconcile.Request, len(workers.Items))
 	for i := range workers.Items {

@@ -23,8 +23,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/sample"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/translate"
+	"github.com/furrow-dev/furrow/internal/gardener/sample"
+	"github.com/furrow-dev/furrow/internal/gardener/translate"
 	"github.com/furrow-dev/furrow/internal/kube"
 	"github.com/furrow-dev/furrow/internal/testenv"
 	"github.com/furrow-dev/furrow/providers/sim"
@@ -148,7 +148,7 @@ func (s *seed) try() error {
 			return or(s.record("patch", name), func() error { return c.SubResource(name).Patch(ctx, o, p, opts...) })
 		},
 	})
-	r := &reconciler{client: recorded, uncached: env.Client, clock: s.clock, backends: map[string]translate.Backend{sim.Provider: sim.Backend{}}}
+	r := &reconciler{client: recorded, uncached: env.Client, extensions: env.Client, clock: s.clock, backends: map[string]translate.Backend{sim.Provider: sim.Backend{}}}
 	_, err := r.Reconcile(s.ctx, reconcile.Request{NamespacedName: s.key})
 	return err
 }

@@ -12,12 +12,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/gardener/takeover"
 	"github.com/furrow-dev/furrow/internal/kube"
 )
 
 // leave ends a migration or a deletion. Dispose deals with the machines, and returns nil once it has finished.
 func (p *pass) leave(ctx context.Context, dispose func(context.Context) error, description string) error {
 	if err := dispose(ctx); err != nil {
+		return p.reportSetback(ctx, err)
+	}
+	if err := p.namespace.dropAccess(ctx, true); err != nil {
 		return p.reportSetback(ctx, err)
 	}
 	if err := p.writeStatus(ctx, func(status statusEdit) {
@@ -29,9 +33,8 @@ func (p *pass) leave(ctx context.Context, dispose func(context.Context) error, d
 	}
 	return client.IgnoreNotFound(p.edit(ctx, func(w *extensionsv1alpha1.Worker) {
 		controllerutil.RemoveFinalizer(w, finalizer)
-		for _, key := range []string{constants.GardenerOperation, annotationPending, annotationSettled, annotationRestoring} {
-			delete(w.Annotations, key)
-		}
+		delete(w.Annotations, constants.GardenerOperation)
+		forgetRequests(w)
 	}))
 }
 
@@ -61,7 +64,7 @@ func (p *pass) removeMachines(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(unowned(p.inner, deployments)) > 0 {
+	if len(takeover.Unowned(p.inner, deployments)) > 0 {
 		return p.orphan(ctx) // The inner Worker cannot delete what it has not adopted. Once it is gone, the sweep does that.
 	}
 	if err := p.removeInner(ctx, v1alpha1.DeletionPolicyDelete); err != nil {

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/translate"
+	"github.com/furrow-dev/furrow/internal/gardener/translate"
 )
 
 // The milestones of an operation, in percent. The door also reads them back: an

@@ -15,7 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/translate"
+	"github.com/furrow-dev/furrow/internal/gardener/takeover"
+	"github.com/furrow-dev/furrow/internal/gardener/translate"
 	"github.com/furrow-dev/furrow/internal/kube"
 )
 
@@ -29,8 +30,10 @@ const (
 type reconciler struct {
 	client   client.Client
 	uncached client.Reader
-	clock    clock.PassiveClock
-	backends map[string]translate.Backend
+	// extensions has the provider extensions' Deployments and pods.
+	extensions client.Reader
+	clock      clock.PassiveClock
+	backends   map[string]translate.Backend
 }
 
 // pass is one reconcile of one Worker. Both Workers are read uncached, since
@@ -47,6 +50,8 @@ type pass struct {
 	inner *v1alpha1.Worker
 	// nameTaken is true if a Furrow Worker that the door did not make has the inner Worker's name.
 	nameTaken bool
+	// providerServes is true while the provider extension's worker controller is on.
+	providerServes bool
 }
 
 // Reconcile implements reconcile.Reconciler.
@@ -55,8 +60,10 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if p == nil {
 		return reconcile.Result{}, err
 	}
-	switch classify(p.worker, p.inner, p.cluster) {
-	case unasked, released:
+	switch classify(p.worker, p.inner, p.cluster, p.providerServes) {
+	case unasked, released, theProviders:
+	case handingBack:
+		err = p.handBack(ctx)
 	case requested:
 		err = p.accept(ctx)
 	case underway:
@@ -102,12 +109,17 @@ func (r *reconciler) observe(ctx context.Context, key client.ObjectKey) (*pass, 
 	if err := r.uncached.Get(ctx, key, worker); err != nil || worker.UID != cached.UID || onAnotherSeed(worker) {
 		return nil, client.IgnoreNotFound(err)
 	}
+	providerServes, err := takeover.ProviderServes(ctx, r.extensions, worker.Spec.Type)
+	if err != nil {
+		return nil, err
+	}
+	// A Failed Shoot is handed back too, since its inner Worker would go on beside the provider extension.
 	cluster, err := r.readCluster(ctx, worker)
-	if err != nil || cluster.Failed() {
+	if err != nil || cluster.Failed() && !providerServes {
 		return nil, err
 	}
 	p := &pass{
-		client: r.client, clock: r.clock, backend: r.backends[cached.Spec.Type], cluster: cluster, worker: worker, operation: operationOf(worker),
+		client: r.client, clock: r.clock, backend: r.backends[cached.Spec.Type], cluster: cluster, worker: worker, operation: operationOf(worker), providerServes: providerServes,
 		namespace: namespace{name: key.Namespace, client: r.client, uncached: r.uncached},
 	}
 	var inner v1alpha1.Worker

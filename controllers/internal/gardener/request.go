@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/furrow-dev/furrow/internal/gardener/takeover"
 )
 
 // accept hands the spec to the inner Worker, and reports that the operation has begun.
@@ -33,16 +35,16 @@ func (p *pass) accept(ctx context.Context) error {
 	return p.edit(ctx, func(w *extensionsv1alpha1.Worker) {
 		consumeRequest(w)
 		delete(w.Annotations, annotationPending)
-		delete(w.Annotations, annotationSettled)
+		delete(w.Annotations, takeover.AnnotationSettled)
 	})
 }
 
 // postpone reports why a request could not be applied, and keeps it for another attempt.
 func (p *pass) postpone(ctx context.Context, cause error) error {
 	// The report replaces the last success in status, and an adoption still needs to know of that success.
-	if settled(p.worker) {
+	if takeover.Settled(p.worker) {
 		if err := p.edit(ctx, func(w *extensionsv1alpha1.Worker) {
-			metav1.SetMetaDataAnnotation(&w.ObjectMeta, annotationSettled, generationOf(w))
+			metav1.SetMetaDataAnnotation(&w.ObjectMeta, takeover.AnnotationSettled, generationOf(w))
 		}); err != nil {
 			return err
 		}

@@ -9,8 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/restore"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/translate"
+	"github.com/furrow-dev/furrow/internal/gardener/restore"
+	"github.com/furrow-dev/furrow/internal/gardener/takeover"
+	"github.com/furrow-dev/furrow/internal/gardener/translate"
 )
 
 // annotationWithoutMachines, "true" on Gardener's Worker, lets a restore go on from an empty state.
@@ -29,7 +30,7 @@ func (p *pass) recreate(ctx context.Context, existing []machinev1.MachineDeploym
 		return translate.Result{}, failuref("status.state holds no machines although the Shoot is awake, and MCM would delete every VM as an orphan: "+
 			"put the machine state of the ShootState there. If the Shoot has no VM to keep, annotate this Worker with %s=true", annotationWithoutMachines)
 	}
-	wanted, err := p.translate(saved.Placements())
+	wanted, err := p.translate(saved.Running())
 	if err != nil {
 		return wanted, err
 	}
@@ -58,7 +59,7 @@ func (p *pass) resumeMCM(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case len(unowned(p.inner, objects.Deployments)) > 0:
+	case len(takeover.Unowned(p.inner, objects.Deployments)) > 0:
 		return awaitAdoption(p.inner)
 	case p.inner.Spec.Hibernated && len(objects.Machines) == 0:
 		return nil

@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/sample"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/translate"
+	"github.com/furrow-dev/furrow/internal/gardener/sample"
+	"github.com/furrow-dev/furrow/internal/gardener/translate"
 	"github.com/furrow-dev/furrow/providers/sim"
 )
 
@@ -35,7 +35,7 @@ var _ = It("leaves another type's Worker alone while the cache shows its predece
 			return c.Get(ctx, key, into)
 		},
 	})
-	r := &reconciler{client: stale, uncached: env.Client, clock: s.clock, backends: map[string]translate.Backend{sim.Provider: sim.Backend{}}}
+	r := &reconciler{client: stale, uncached: env.Client, extensions: env.Client, clock: s.clock, backends: map[string]translate.Backend{sim.Provider: sim.Backend{}}}
 	Expect(r.Reconcile(s.ctx, reconcile.Request{NamespacedName: s.key})).To(BeZero())
 	Expect(s.worker().ResourceVersion).To(Equal(asked.ResourceVersion))
 })

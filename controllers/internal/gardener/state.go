@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/translate"
+	"github.com/furrow-dev/furrow/internal/gardener/translate"
 )
 
 // state is where Gardener's Worker stands, and so what a pass does. It is never stored.
@@ -30,6 +30,10 @@ const (
 	adoptable state = "Adoptable"
 	// atRest is between operations.
 	atRest state = "AtRest"
+	// handingBack lets go of its pools, since the provider extension's worker controller is on again.
+	handingBack state = "HandingBack"
+	// theProviders is reconciled by that controller.
+	theProviders state = "TheProviders"
 	// migrating lets go of its machines, which move to another seed.
 	migrating state = "Migrating"
 	// deleting takes its machines with it.
@@ -41,9 +45,13 @@ const (
 )
 
 // classify is the one place that says which state a Worker is in. Inner is nil if there is no inner Worker.
-func classify(worker *extensionsv1alpha1.Worker, inner *v1alpha1.Worker, cluster translate.Cluster) state {
+func classify(worker *extensionsv1alpha1.Worker, inner *v1alpha1.Worker, cluster translate.Cluster, providerServes bool) state {
 	pending, isPending := worker.Annotations[annotationPending]
 	switch operation := operationOf(worker); {
+	case providerServes && (inner != nil || wasManaged(worker)):
+		return handingBack
+	case providerServes:
+		return theProviders
 	case operation == core.LastOperationTypeMigrate:
 		return migrating
 	case operation == core.LastOperationTypeDelete:
@@ -65,6 +73,13 @@ func classify(worker *extensionsv1alpha1.Worker, inner *v1alpha1.Worker, cluster
 	default:
 		return atRest
 	}
+}
+
+// wasManaged reports whether the door has worked on the Worker since it last let go of it. A refused adoption leaves the condition too.
+func wasManaged(worker *extensionsv1alpha1.Worker) bool {
+	return slices.ContainsFunc(worker.Status.Conditions, func(c core.Condition) bool {
+		return c.Type == conditionManaged && c.Reason != reasonHandedBack && c.Reason != reasonReleased
+	})
 }
 
 func classifyDeleted(worker *extensionsv1alpha1.Worker, cluster translate.Cluster) state {
@@ -124,14 +139,6 @@ func askedAnew(worker *extensionsv1alpha1.Worker) bool {
 func unfinished(worker *extensionsv1alpha1.Worker) bool {
 	last := worker.Status.LastOperation
 	return last != nil && (last.State != core.LastOperationStateSucceeded || asked(worker) == constants.GardenerOperationRestore)
-}
-
-// settled reports whether the last operation before the door's own has succeeded on the current generation.
-func settled(worker *extensionsv1alpha1.Worker) bool {
-	status := worker.Status
-	return worker.Annotations[annotationSettled] == generationOf(worker) ||
-		status.LastOperation != nil && status.LastOperation.State == core.LastOperationStateSucceeded &&
-			status.LastError == nil && status.ObservedGeneration == worker.Generation
 }
 
 func generationOf(worker *extensionsv1alpha1.Worker) string {

@@ -15,8 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/translate"
+	"github.com/furrow-dev/furrow/internal/gardener/takeover"
+	"github.com/furrow-dev/furrow/internal/gardener/translate"
 	"github.com/furrow-dev/furrow/internal/kube"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // submit writes the translation of Gardener's Worker to the inner Worker, and gives it the
@@ -28,12 +30,15 @@ func (p *pass) submit(ctx context.Context) (*runtime.RawExtension, error) {
 	case p.inner != nil && p.inner.DeletionTimestamp != nil:
 		return nil, waiting("Waiting until the deleted Furrow Worker is gone")
 	}
+	if err := p.gainAccess(ctx); err != nil {
+		return nil, err
+	}
 	wanted, deployments, err := p.prepare(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if toAdopt := unowned(p.inner, deployments); len(toAdopt) > 0 {
-		return wanted.ProviderStatus, p.adopt(ctx, wanted.Inner, toAdopt)
+	if len(takeover.Unowned(p.inner, deployments)) > 0 {
+		return wanted.ProviderStatus, p.adopt(ctx, wanted.Inner)
 	}
 	if err := p.applyInner(ctx, wanted.Inner); err != nil {
 		return nil, err
@@ -45,21 +50,36 @@ func (p *pass) submit(ctx context.Context) (*runtime.RawExtension, error) {
 	return wanted.ProviderStatus, p.retryHalts(ctx)
 }
 
+// gainAccess keeps Furrow's kubeconfig for the Shoot, and waits until it first works. A Shoot that is to sleep may have no resource manager that could answer.
+func (p *pass) gainAccess(ctx context.Context) error {
+	shoot, err := p.namespace.findShoot(ctx)
+	if p.cluster.Reachable = shoot != nil; shoot == nil {
+		return err
+	}
+	usable, err := p.namespace.requestAccess(ctx, shoot)
+	inUse := p.inner != nil && p.inner.Spec.KubeconfigSecretRef != nil && !p.inner.Spec.Hibernated
+	if err != nil || usable || inUse || p.cluster.WantsHibernation() {
+		return err
+	}
+	return waiting("Waiting until the Shoot's gardener-resource-manager has given Furrow a token and its role")
+}
+
 // prepare returns the translation and the namespace's MachineDeployments. In a restore, it first creates those.
 func (p *pass) prepare(ctx context.Context) (wanted translate.Result, deployments []machinev1.MachineDeployment, err error) {
-	if deployments, err = p.namespace.readDeployments(ctx); err != nil {
+	objects, err := world.ReadParents(ctx, p.namespace.uncached, p.namespace.name)
+	if err != nil {
 		return wanted, nil, err
 	}
-	if p.operation != core.LastOperationTypeRestore || p.inner != nil {
-		wanted, err = p.translate(translate.PlacementsOf(deployments))
+	if deployments = objects.Deployments; p.operation != core.LastOperationTypeRestore || p.inner != nil {
+		wanted, err = p.translate(translate.RunningIn(p.inner, deployments, objects.Sets))
 	} else if wanted, err = p.recreate(ctx, deployments); err == nil {
 		deployments, err = p.namespace.readDeployments(ctx)
 	}
 	return wanted, deployments, err
 }
 
-func (p *pass) translate(existing translate.Placements) (translate.Result, error) {
-	wanted, err := translate.Worker(p.worker, p.cluster, p.backend, existing)
+func (p *pass) translate(running translate.Running) (translate.Result, error) {
+	wanted, err := translate.Worker(p.worker, p.cluster, p.backend, running)
 	if refusal, refused := errors.AsType[*translate.Refusal](err); refused {
 		return wanted, cannotServe(refusal, refusal.OwnersFault())
 	}

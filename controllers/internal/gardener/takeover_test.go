@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/restore"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/sample"
+	"github.com/furrow-dev/furrow/internal/gardener/restore"
+	"github.com/furrow-dev/furrow/internal/gardener/sample"
 	"github.com/furrow-dev/furrow/providers/sim"
 )
 

@@ -100,6 +100,7 @@ providerSpec:
       capacityReservationGroupID: /subscriptions/0/resourceGroups/shop/providers/Microsoft.Compute/capacityReservationGroups/edge
     diagnosticsProfile:
       enabled: true
+      storageURI: https://logs.example.com/
     hardwareProfile:
       vmSize: Standard_D4ps_v6
     identityID: /subscriptions/0/resourceGroups/shop/providers/Microsoft.ManagedIdentity/userAssignedIdentities/nodes

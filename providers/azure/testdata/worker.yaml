@@ -33,6 +33,7 @@ spec:
       sshPublicKey: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA ops
       acceleratedNetworking: true
       bootDiagnostics: true
+      bootDiagnosticsStorageURI: https://logs.example.com/
       tags: {tier: edge}
       capacityReservationGroupID: /subscriptions/0/resourceGroups/shop/providers/Microsoft.Compute/capacityReservationGroups/edge
       volume: {caching: ReadWrite}

@@ -184,10 +184,6 @@ providerSpec:
     type: hyperdisk-balanced
   - autoDelete: true
     boot: false
-    interface: SCSI
-    type: SCRATCH
-  - autoDelete: true
-    boot: false
     encryption:
       kmsKeyName: projects/shop/locations/europe-west1/keyRings/nodes/cryptoKeys/disks
       kmsKeyServiceAccount: kms@shop.iam.gserviceaccount.com
@@ -197,6 +193,10 @@ providerSpec:
       tier: edge
     sizeGb: 200
     type: pd-ssd
+  - autoDelete: true
+    boot: false
+    interface: SCSI
+    type: SCRATCH
   labels:
     team: shop
     tier: edge

@@ -42,6 +42,7 @@ spec:
       dataVolumes:
       - {name: cache, interface: SCSI}
       - {name: data, sourceImage: projects/shop/global/images/seed}
+      diskOrder: [data, cache]
       onHostMaintenance: TERMINATE
       minCpuPlatform: Intel Sapphire Rapids
       nestedVirtualization: true

@@ -3,10 +3,11 @@ package extension
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
-	"strconv"
 
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -58,21 +59,19 @@ func ImageNotFound(poolPath *field.Path, pool extensionsv1alpha1.WorkerPool, det
 		"neither the CloudProfile nor the Worker's status has the image %q in version %q%s", pool.MachineImage.Name, pool.MachineImage.Version, detail))
 }
 
-// VolumeInputs returns what the volumes add to a pool's hash, beyond the root
-// volume's size and type. A data volume's name is not part of it.
-func VolumeInputs(pool extensionsv1alpha1.WorkerPool) []string {
-	var inputs []string
-	if pool.Volume != nil && pool.Volume.Encrypted != nil {
-		inputs = append(inputs, strconv.FormatBool(*pool.Volume.Encrypted))
-	}
-	for _, volume := range pool.DataVolumes {
-		inputs = append(inputs, volume.Size)
-		if volume.Type != nil {
-			inputs = append(inputs, *volume.Type)
-		}
-		if volume.Encrypted != nil {
-			inputs = append(inputs, strconv.FormatBool(*volume.Encrypted))
-		}
-	}
-	return inputs
+// StatusType returns the type of a provider extension's WorkerStatus, which it reads again if the pools are handed back.
+func StatusType(cloud string) metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: cloud + ".provider.extensions.gardener.cloud/v1alpha1", Kind: "WorkerStatus"}
+}
+
+// Lacks is the error for an infrastructure status without something that machines need.
+func Lacks(what string) *field.Error {
+	return field.InternalError(InfrastructurePath, errors.New("it has no "+what))
+}
+
+// StoredConfig reads the providerConfig that Furrow last ran a pool with, and reports whether there was one.
+func StoredConfig[T any](source providers.GardenerSource, pool string) (config T, found bool) {
+	raw := source.Stored[pool].ProviderConfig
+	found = raw != nil && json.Unmarshal(raw.Raw, &config) == nil
+	return config, found
 }

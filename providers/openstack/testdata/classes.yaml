@@ -56,6 +56,7 @@ capacity:
 group: test/overrides/m1.xlarge/OnDemand
 nodeLabels:
   topology.cinder.csi.openstack.org/zone: az-1
+  topology.manila.csi.openstack.org/zone: az-1
 provider: OpenStack
 providerSpec:
   apiVersion: openstack.machine.gardener.cloud/v1alpha1
@@ -68,7 +69,9 @@ providerSpec:
     networkID: 11111111-1111-4111-8111-111111111111
     podNetworkCIDRs:
     - 10.244.0.0/16
+    - fd00:10:244::/56
     region: RegionOne
+    rootDiskAvailabilityZone: nova
     rootDiskSize: 80
     rootDiskType: luks
     securityGroups:

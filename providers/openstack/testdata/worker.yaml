@@ -6,6 +6,7 @@ spec:
   clusterID: shop
   region: RegionOne
   secretRef: {name: cloud}
+  machineController: {mode: External}
   providerConfig:
     networkID: 11111111-1111-4111-8111-111111111111
     subnets:
@@ -30,6 +31,10 @@ spec:
       securityGroups: [edge]
       keyName: ops
       useConfigDrive: true
+      morePodNetworkCIDRs: ["fd00:10:244::/56"]
+      rootDiskAvailabilityZone: nova
+      manila: true
+      serverGroupPolicy: anti-affinity
       tags: {tier: edge}
       serverGroupID: 55555555-5555-4555-8555-555555555555
   - name: two-networks

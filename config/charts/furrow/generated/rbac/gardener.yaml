@@ -13,6 +13,18 @@ rules:
 - apiGroups: [extensions.gardener.cloud]
   resources: [clusters]
   verbs: [get, list, watch]
+# Its role in each Shoot.
+- apiGroups: [resources.gardener.cloud]
+  resources: [managedresources]
+  verbs: [create]
+- apiGroups: [resources.gardener.cloud]
+  resources: [managedresources]
+  resourceNames: [furrow-shoot-access]
+  verbs: [get, patch, delete]
+# Whether the provider extension's worker controller runs.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [watch]
 - apiGroups: [furrow.dev]
   resources: [workers]
   verbs: [create, delete]

@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/restore"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/sample"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/translate"
+	"github.com/furrow-dev/furrow/internal/gardener/restore"
+	"github.com/furrow-dev/furrow/internal/gardener/sample"
+	"github.com/furrow-dev/furrow/internal/gardener/translate"
 	"github.com/furrow-dev/furrow/internal/record"
 	"github.com/furrow-dev/furrow/providers/sim"
 )
@@ -31,7 +31,7 @@ func byFurrow(set machinev1.MachineSet, pool, zone, inputs string) machinev1.Mac
 
 var _ = Describe("The blueprint of a restore", func() {
 	plan := func(state restore.State) *restore.Blueprint {
-		wanted, err := translate.Worker(sample.Worker("ns"), sample.Cluster(), sim.Backend{}, state.Placements())
+		wanted, err := translate.Worker(sample.Worker("ns"), sample.Cluster(), sim.Backend{}, state.Running())
 		Expect(err).NotTo(HaveOccurred())
 		b, err := restore.NewBlueprint(state, wanted.Inner, sim.Backend{})
 		Expect(err).NotTo(HaveOccurred())

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -16,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/translate"
+	"github.com/furrow-dev/furrow/internal/gardener/translate"
 	"github.com/furrow-dev/furrow/internal/record"
 )
 
@@ -97,15 +98,18 @@ func (s Deployment) withoutLostReplicas() Deployment {
 	return s
 }
 
-// Placements returns the pools and zones of the MachineDeployments that Furrow had made.
-func (s State) Placements() translate.Placements {
-	found := translate.Placements{}
-	for name, saved := range s {
-		if key, ours := record.KeyOfSet(saved.current()); ours {
-			found.Add(key, name)
+// Running returns what the saved Shoot ran.
+func (s State) Running() translate.Running {
+	running := translate.Running{Placements: translate.Placements{}}
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		if key, ours := record.KeyOfSet(s[name].current()); ours {
+			running.Placements.Add(key, name)
 		}
+		// Only the current set has the record as it last was.
+		running.Note(s[name].current(), &s[name].current().Spec.Template)
+		running.NoteSets(s[name].MachineSets)
 	}
-	return found
+	return running
 }
 
 func nodeLabel(set *machinev1.MachineSet, key string) string {

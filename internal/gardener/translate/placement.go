@@ -36,14 +36,17 @@ func PlacementsOf(deployments []machinev1.MachineDeployment) Placements {
 	return found
 }
 
-// place names a pool's MachineDeployments as Gardener does, by the zone's place
+// place names a pool's MachineDeployments as Gardener does: by the cloud's suffixes, or else by the zone's place
 // in the list. A MachineDeployment that exists keeps its zone whatever the order,
 // so a new zone may have to take the next free number.
-func place(pool *v1alpha1.Pool, spec v1alpha1.WorkerSpec, existing map[string]string) {
+func place(pool *v1alpha1.Pool, spec v1alpha1.WorkerSpec, existing map[string]string, suffixes []string) {
 	taken := slices.Collect(maps.Values(existing))
 	pool.MachineDeployment.Names = map[string]v1alpha1.MachineDeploymentName{}
 	for index, zone := range ZonesOf(pool) {
 		name := existing[zone]
+		if name == "" && suffixes != nil {
+			name = spec.ClusterID + "-" + pool.Name + suffixes[index]
+		}
 		for number := index + 1; name == ""; number++ {
 			if candidate := fmt.Sprintf("%s-%s-z%d", spec.ClusterID, pool.Name, number); !slices.Contains(taken, candidate) {
 				name = candidate

@@ -17,8 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/restore"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/translate"
+	"github.com/furrow-dev/furrow/internal/gardener/restore"
+	"github.com/furrow-dev/furrow/internal/gardener/translate"
 	"github.com/furrow-dev/furrow/providers/sim"
 )
 
@@ -77,7 +77,7 @@ func Cluster() translate.Cluster { return translate.Cluster{Shoot: Shoot(), RawP
 // MustTranslate translates a Worker for the simulated cloud.
 func MustTranslate(worker *extensionsv1alpha1.Worker) translate.Result {
 	GinkgoHelper()
-	translated, err := translate.Worker(worker, Cluster(), sim.Backend{}, nil)
+	translated, err := translate.Worker(worker, Cluster(), sim.Backend{}, translate.Running{})
 	Expect(err).NotTo(HaveOccurred())
 	return translated
 }

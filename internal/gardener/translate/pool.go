@@ -1,9 +1,11 @@
 package translate
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	core "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
@@ -34,7 +36,7 @@ func translatePool(from extensionsv1alpha1.WorkerPool, path *field.Path) (v1alph
 			Architecture:   ptr.Deref(from.Architecture, constants.ArchitectureAMD64),
 			MachineImage:   v1alpha1.MachineImage{Name: from.MachineImage.Name, Version: from.MachineImage.Version},
 			Labels:         v1alpha1.Labels{},
-			Annotations:    from.Annotations,
+			Annotations:    maps.Clone(from.Annotations),
 			Priority:       ptr.Deref(from.Priority, 0),
 			MaxSurge:       new(atMostAll(from.MaxSurge)),
 			MaxUnavailable: new(from.MaxUnavailable),
@@ -43,6 +45,7 @@ func translatePool(from extensionsv1alpha1.WorkerPool, path *field.Path) (v1alph
 			MachineDeployment: v1alpha1.MachineDeploymentSettings{
 				Labels:       v1alpha1.Labels{constants.LabelWorkerPool: v1alpha1.LabelValue(from.Name)},
 				Annotations:  autoscalerAnnotations(from.ClusterAutoscaler),
+				ClassLabels:  imageLabels(from.MachineImage),
 				SecretLabels: v1alpha1.Labels{constants.GardenerPurpose: constants.GardenPurposeMachineClass},
 			},
 		},
@@ -59,8 +62,27 @@ func translatePool(from extensionsv1alpha1.WorkerPool, path *field.Path) (v1alph
 		pool.Drain.Timeout = duration(settings.MachineDrainTimeout)
 		pool.Drain.MaxEvictRetries = settings.MaxEvictRetries
 		pool.NodeConditions = sets.List(sets.New(settings.NodeConditions...))
+		pool.KeepFailed = keepFailed(settings)
 	}
 	return pool, append(translateVolumes(from, &pool, path), unsupported(from, path)...)
+}
+
+// imageLabels are how Gardener tells, from a class, what its machines run.
+func imageLabels(image extensionsv1alpha1.MachineImage) v1alpha1.Labels {
+	if image.Name == "" || image.Version == "" {
+		return nil
+	}
+	return v1alpha1.Labels{"operatingSystemName": v1alpha1.LabelValue(image.Name), "operatingSystemVersion": v1alpha1.LabelValue(strings.ReplaceAll(image.Version, "+", "_"))}
+}
+
+// keepFailed translates machine preservation. Its count is cut at the most that a pool of Furrow's keeps.
+func keepFailed(settings *core.MachineControllerManagerSettings) *v1alpha1.KeepFailed {
+	const mostKept, defaultTime = 10, 96 * time.Hour
+	count := min(ptr.Deref(settings.AutoPreserveFailedMachineMax, 0), mostKept)
+	if count == 0 && settings.MachinePreserveTimeout == nil {
+		return nil
+	}
+	return &v1alpha1.KeepFailed{Count: &count, Time: v1alpha1.NewDuration(ptr.Deref(settings.MachinePreserveTimeout, metav1.Duration{Duration: defaultTime}).Duration)}
 }
 
 // unsupported returns an error for each setting of a pool that Gardener offers and Furrow does not.
@@ -71,20 +93,13 @@ func unsupported(from extensionsv1alpha1.WorkerPool, path *field.Path) (errs fie
 	if strategy := ptr.Deref(from.UpdateStrategy, core.AutoRollingUpdate); strategy != core.AutoRollingUpdate {
 		errs = append(errs, field.NotSupported(path.Child("updateStrategy"), string(strategy), []core.MachineUpdateStrategy{core.AutoRollingUpdate}))
 	}
-	const inPlace, preservation = "in-place updates are not supported", "machine preservation is not supported"
+	const inPlace = "in-place updates are not supported"
 	settings := ptr.Deref(from.MachineControllerManagerSettings, core.MachineControllerManagerSettings{})
-	for _, setting := range []struct {
-		name, why string
-		used      bool
-	}{
-		{"inPlaceUpdateTimeout", inPlace, settings.MachineInPlaceUpdateTimeout != nil},
-		{"disableHealthTimeout", inPlace, ptr.Deref(settings.DisableHealthTimeout, false)},
-		{"autoPreserveFailedMachineMax", preservation, ptr.Deref(settings.AutoPreserveFailedMachineMax, 0) != 0},
-		{"machinePreserveTimeout", preservation, settings.MachinePreserveTimeout != nil},
-	} {
-		if setting.used {
-			errs = append(errs, field.Forbidden(path.Child("machineControllerManager", setting.name), setting.why))
-		}
+	if settings.MachineInPlaceUpdateTimeout != nil {
+		errs = append(errs, field.Forbidden(path.Child("machineControllerManager", "inPlaceUpdateTimeout"), inPlace))
+	}
+	if ptr.Deref(settings.DisableHealthTimeout, false) {
+		errs = append(errs, field.Forbidden(path.Child("machineControllerManager", "disableHealthTimeout"), inPlace))
 	}
 	return errs
 }

@@ -17,6 +17,8 @@ type Cluster struct {
 	Shoot *core.Shoot
 	// RawProfile is the CloudProfile. It is large, so only a translation decodes it.
 	RawProfile runtime.RawExtension
+	// Reachable is true if the seed has a way to the Shoot's API server. The Cluster resource does not tell.
+	Reachable bool
 }
 
 // DecodeCluster reads a Cluster resource.

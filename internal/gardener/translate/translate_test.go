@@ -6,6 +6,7 @@ import (
 
 	core "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -15,8 +16,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/sample"
-	"github.com/furrow-dev/furrow/controllers/internal/gardener/translate"
+	"github.com/furrow-dev/furrow/internal/gardener/sample"
+	"github.com/furrow-dev/furrow/internal/gardener/translate"
 	"github.com/furrow-dev/furrow/providers/sim"
 )
 
@@ -87,6 +88,7 @@ pools:
   machineDeployment:
     names: {north-b: shoot--p--s-cpu-z1, north-a: shoot--p--s-cpu-z2}
     labels: {worker.gardener.cloud/pool: cpu}
+    classLabels: {operatingSystemName: linux, operatingSystemVersion: "1.0"}
     secretLabels: {gardener.cloud/purpose: machineclass}
     annotations:
       autoscaler.gardener.cloud/scale-down-utilization-threshold: "0.5"
@@ -118,22 +120,45 @@ pools:
 		Entry("not a zone or the size", func(p *poolSpec) { p.Zones, p.Maximum = append(p.Zones, "north-c"), 9 }, false),
 	)
 
+	It("keeps failed machines as Gardener would preserve them", func() {
+		worker := sample.Worker("ns")
+		worker.Spec.Pools[0].MachineControllerManagerSettings = &mcmSettings{AutoPreserveFailedMachineMax: new(int32(12))}
+		count, length := sample.MustTranslate(worker).Inner.Spec.Pools[0].KeepFailed.Limits()
+		Expect([]int{count, int(length.Hours())}).To(Equal([]int{10, 96}))
+	})
+
+	It("takes the owner's settings from a pool's annotation, however that was saved, and keeps them off the Nodes", func() {
+		worker := sample.Worker("ns")
+		worker.Spec.Pools[0].Annotations = settings("\ufeffrollout:\r\n  paused: true # for now\r\ndrain: {onTimeout: Wait}\r\npromote: m-1\r\n")
+		inner := sample.MustTranslate(worker).Inner
+		Expect(inner.Spec.Pools[0]).To(And(HaveField("Rollout.Paused", true), HaveField("Drain.OnTimeout", v1alpha1.DrainWait), HaveField("Annotations", BeEmpty())))
+		Expect(inner.Annotations).To(HaveKeyWithValue(v1alpha1.AnnotationPromotePrefix+"cpu", "m-1"))
+		Expect(worker.Spec.Pools[0].Annotations).To(HaveLen(1))
+	})
+
+	DescribeTable("rolls only forward while a machine has another node agent's Secret", func(agent string, replicas int32, forwardOnly bool) {
+		set := sample.SavedSet(sample.Z1, "aaaaa", "1", agent)
+		set.Spec.Replicas = replicas
+		translated, err := translate.Worker(sample.Worker("ns"), sample.Cluster(), sim.Backend{}, translate.RunningIn(nil, nil, []machinev1.MachineSet{set}))
+		Expect(err).NotTo(HaveOccurred())
+		Expect(translated.Inner.Spec.Pools[0].Rollout.ForwardOnly).To(Equal(forwardOnly))
+	}, Entry(nil, "agent-0", int32(1), true), Entry(nil, "agent-0", int32(0), false), Entry(nil, "agent-1", int32(1), false))
+
 	DescribeTable("refusals name the field",
 		func(change func(*extensionsv1alpha1.Worker, *poolSpec), path string) {
 			worker := sample.Worker("ns")
 			change(worker, &worker.Spec.Pools[0])
-			_, err := translate.Worker(worker, sample.Cluster(), sim.Backend{}, nil)
+			_, err := translate.Worker(worker, sample.Cluster(), sim.Backend{}, translate.Running{})
 			Expect(err).To(MatchError(ContainSubstring(path + ":")))
 			Expect(err).To(beOwnersFault())
 		},
 		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) { p.UpdateStrategy = new(core.AutoInPlaceUpdate) }, "spec.pools[0].updateStrategy"),
 		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) { p.UpdateStrategy = new(core.ManualInPlaceUpdate) }, "spec.pools[0].updateStrategy"),
 		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) {
-			p.MachineControllerManagerSettings = &mcmSettings{AutoPreserveFailedMachineMax: new(int32(1))}
-		}, "machineControllerManager.autoPreserveFailedMachineMax"),
-		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) {
-			p.MachineControllerManagerSettings = &mcmSettings{MachinePreserveTimeout: &metav1.Duration{Duration: time.Hour}}
-		}, "machineControllerManager.machinePreserveTimeout"),
+			p.Annotations = settings("rollout: {mode: Automatic}")
+		}, "settings].rollout.mode"),
+		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) { p.Annotations = settings("rollout: {paused: maybe}") }, "settings]"),
+		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) { p.Annotations = settings("rollout: [") }, "settings]"),
 		Entry(nil, func(_ *extensionsv1alpha1.Worker, p *poolSpec) {
 			p.MachineControllerManagerSettings = &mcmSettings{DisableHealthTimeout: new(true)}
 		}, "machineControllerManager.disableHealthTimeout"),
@@ -147,7 +172,7 @@ pools:
 	It("does not mark the Shoot Failed for what its owner did not write", func() {
 		worker := sample.Worker("ns")
 		worker.Spec.InfrastructureProviderStatus = sample.Text(`{"tags": 3}`)
-		_, err := translate.Worker(worker, sample.Cluster(), sim.Backend{}, nil)
+		_, err := translate.Worker(worker, sample.Cluster(), sim.Backend{}, translate.Running{})
 		Expect(err).To(MatchError(ContainSubstring("spec.infrastructureProviderStatus")))
 		Expect(err).NotTo(beOwnersFault())
 	})
@@ -158,13 +183,13 @@ pools:
 			c.RawProfile = *sample.Text(`{"spec": {"providerConfig": {"machineImages": [{"name": "linux", "versions": [{"version": "` + version + `", "image": "img-` + version + `"}]}]}}}`)
 		}
 		profile("1.0")
-		first, err := translate.Worker(worker, c, sim.Backend{}, nil)
+		first, err := translate.Worker(worker, c, sim.Backend{}, translate.Running{})
 		Expect(err).NotTo(HaveOccurred())
 
 		profile("2.0")
-		Expect(translate.Worker(worker, c, sim.Backend{}, nil)).Error().To(MatchError(ContainSubstring("spec.pools[0].machineImage")))
+		Expect(translate.Worker(worker, c, sim.Backend{}, translate.Running{})).Error().To(MatchError(ContainSubstring("spec.pools[0].machineImage")))
 		worker.Status.ProviderStatus = first.ProviderStatus
-		second, err := translate.Worker(worker, c, sim.Backend{}, nil)
+		second, err := translate.Worker(worker, c, sim.Backend{}, translate.Running{})
 		Expect(err).NotTo(HaveOccurred())
 		Expect(second.Inner.Spec.Pools[0].MachineImage.ID).To(Equal("img-1.0"))
 	})
@@ -173,7 +198,7 @@ pools:
 		func(zones []string, existing names, want map[string]v1alpha1.MachineDeploymentName) {
 			worker, c := sample.Worker("ns"), sample.Cluster()
 			worker.Spec.Pools[0].Name, worker.Spec.Pools[0].Zones, c.Shoot.Status.TechnicalID = "p", zones, "t"
-			translated, err := translate.Worker(worker, c, sim.Backend{}, translate.Placements{"p": existing})
+			translated, err := translate.Worker(worker, c, sim.Backend{}, translate.Running{Placements: translate.Placements{"p": existing}})
 			Expect(err).NotTo(HaveOccurred())
 			Expect(translated.Inner.Spec.Pools[0].MachineDeployment.Names).To(Equal(want))
 		},
@@ -184,3 +209,7 @@ pools:
 			map[string]v1alpha1.MachineDeploymentName{"c": "t-p-z3", "b": "t-p-z2"}),
 	)
 })
+
+func settings(text string) map[string]string {
+	return map[string]string{translate.AnnotationSettings: text}
+}

@@ -3,10 +3,7 @@ package translate
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -24,8 +21,12 @@ import (
 // roleTag is the role tag that Gardener gives every VM.
 const roleTag = "node"
 
-// AnnotationLink marks an inner Worker, and holds the UID of Gardener's Worker.
-const AnnotationLink = "gardener.furrow.dev/worker-uid"
+const (
+	// AnnotationLink marks an inner Worker, and holds the UID of Gardener's Worker.
+	AnnotationLink = "gardener.furrow.dev/worker-uid"
+	// AccessSecret holds Furrow's kubeconfig for the Shoot.
+	AccessSecret = "shoot-access-furrow"
+)
 
 // Backend is a backend that can translate what only its cloud's provider extension understands.
 type Backend interface {
@@ -52,16 +53,18 @@ func (r *Refusal) OwnersFault() bool {
 }
 
 // Worker translates Gardener's Worker. MachineDeployments that exist keep their names.
-func Worker(worker *extensionsv1alpha1.Worker, c Cluster, backend Backend, existing Placements) (Result, error) {
+func Worker(worker *extensionsv1alpha1.Worker, c Cluster, backend Backend, running Running) (Result, error) {
 	profile, err := c.cloudProfile()
 	if err != nil {
 		return Result{}, err
 	}
 	inner, errs := translateWorker(worker, c)
-	source := providers.GardenerSource{Worker: worker, Shoot: c.Shoot, CloudProfile: profile}
+	source := providers.GardenerSource{Worker: worker, Shoot: c.Shoot, CloudProfile: profile, Stored: running.pools}
 	for i, from := range worker.Spec.Pools {
-		pool, poolErrs := translatePool(from, field.NewPath("spec", "pools").Index(i))
-		source.Pools, errs = append(source.Pools, pool), append(errs, poolErrs...)
+		path := field.NewPath("spec", "pools").Index(i)
+		pool, poolErrs := translatePool(from, path)
+		errs = slices.Concat(errs, poolErrs, applySettings(inner, &pool, path))
+		source.Pools = append(source.Pools, pool)
 	}
 	completed, cloudErrs := backend.TranslateGardener(source)
 	if errs = append(errs, cloudErrs...); len(errs) > 0 {
@@ -71,9 +74,10 @@ func Worker(worker *extensionsv1alpha1.Worker, c Cluster, backend Backend, exist
 	inner.Spec.ProviderConfig = completed.ProviderConfig
 	for i, from := range worker.Spec.Pools {
 		pool := completed.Pools[i].Pool
-		pool.Rollout = v1alpha1.Rollout{Mode: v1alpha1.RolloutOnTrigger, Trigger: trigger(*from.NodeAgentSecretName, completed.Pools[i].RollsOn)}
+		pool.Rollout.Mode, pool.Rollout.Trigger = v1alpha1.RolloutOnTrigger, running.trigger(*from.NodeAgentSecretName, completed.Pools[i])
+		pool.Rollout.ForwardOnly = running.outlivesAgent(&pool)
 		pool.NodeTemplate = nodeTemplate(from.NodeTemplate, completed.Pools[i].NodeTemplate)
-		place(&pool, inner.Spec, existing[pool.Name])
+		place(&pool, inner.Spec, running.Placements[pool.Name], completed.Pools[i].Suffixes)
 		inner.Spec.Pools = append(inner.Spec.Pools, pool)
 	}
 	if errs := backend.Validate(WithDefaults(inner)); len(errs) > 0 {
@@ -94,6 +98,10 @@ func translateWorker(worker *extensionsv1alpha1.Worker, c Cluster) (*v1alpha1.Wo
 	if worker.Spec.ProviderConfig != nil {
 		errs = append(errs, field.Forbidden(spec.Child("providerConfig"), "only a pool may have one"))
 	}
+	var access *v1alpha1.KubeconfigReference
+	if c.Reachable {
+		access = &v1alpha1.KubeconfigReference{Name: AccessSecret, Key: "kubeconfig"}
+	}
 	return &v1alpha1.Worker{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: worker.Namespace,
@@ -111,22 +119,12 @@ func translateWorker(worker *extensionsv1alpha1.Worker, c Cluster) (*v1alpha1.Wo
 			MachineController: v1alpha1.MachineController{
 				Mode: v1alpha1.MachineControllerExternal, DeploymentName: constants.DeploymentNameMachineControllerManager,
 			},
-			Hibernated: c.WantsHibernation(),
+			KubeconfigSecretRef: access,
+			Hibernated:          c.WantsHibernation(),
 			// Deleting the inner Worker by hand must keep the machines. The door changes this when Gardener's Worker is deleted.
 			DeletionPolicy: v1alpha1.DeletionPolicyOrphan,
 		},
 	}, errs
-}
-
-// trigger changes exactly when Gardener's hash of the pool does. gardenlet
-// derives the Secret's name from all that rolls on every cloud. The formula is
-// fixed: another one would roll every pool.
-func trigger(nodeAgentSecretName string, rollsOn []string) string {
-	if len(rollsOn) == 0 {
-		return nodeAgentSecretName
-	}
-	encoded, _ := json.Marshal(rollsOn) // A list of strings always encodes.
-	return fmt.Sprintf("%s/%.8x", nodeAgentSecretName, sha256.Sum256(encoded))
 }
 
 // nodeTemplate lays each template over the one before, resource by resource.
