@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -77,7 +78,8 @@ func (t *clusterFlags) connect(cmd *cobra.Command) (*cluster, error) {
 		}
 	}
 	scheme := runtime.NewScheme()
-	if err := errors.Join(v1alpha1.AddToScheme(scheme), machinev1.AddToScheme(scheme), authorizationv1.AddToScheme(scheme), appsv1.AddToScheme(scheme), corev1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(v1alpha1.AddToScheme(scheme), machinev1.AddToScheme(scheme), authorizationv1.AddToScheme(scheme), appsv1.AddToScheme(scheme), corev1.AddToScheme(scheme),
+		extensionsv1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	c.WithWatch, err = client.NewWithWatch(config, client.Options{Scheme: scheme, Mapper: knownKinds()})
@@ -92,6 +94,8 @@ func knownKinds() meta.RESTMapper {
 	mapper.Add(appsv1.SchemeGroupVersion.WithKind("ControllerRevision"), meta.RESTScopeNamespace)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("Secret"), meta.RESTScopeNamespace)
 	mapper.Add(authorizationv1.SchemeGroupVersion.WithKind("SelfSubjectAccessReview"), meta.RESTScopeRoot)
+	mapper.Add(extensionsv1alpha1.SchemeGroupVersion.WithKind("Worker"), meta.RESTScopeNamespace)
+	mapper.Add(extensionsv1alpha1.SchemeGroupVersion.WithKind("Cluster"), meta.RESTScopeRoot)
 	for _, kind := range []string{"Machine", "MachineSet", "MachineDeployment", "MachineClass"} {
 		mapper.Add(machinev1.SchemeGroupVersion.WithKind(kind), meta.RESTScopeNamespace)
 	}

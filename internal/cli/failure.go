@@ -18,6 +18,7 @@ const (
 	exitOK         = 0
 	exitError      = 1
 	exitDisruptive = 2
+	exitRefused    = 3
 )
 
 var isFirstProcess = os.Getpid() == 1

@@ -9,12 +9,10 @@ import (
 
 	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/gardener/translate"
 )
 
 const clientSideApply = "kubectl-client-side-apply"
-
-// annotationGardener marks a Worker that Furrow has made for one of Gardener's.
-const annotationGardener = "gardener.furrow.dev/worker-uid"
 
 // fileAppliers apply files without a server-side apply.
 var fileAppliers = []string{clientSideApply, "argocd-controller", "helm", "helm-controller"}
@@ -53,7 +51,7 @@ func doorOf(worker *v1alpha1.Worker, pool string) (door, source string) {
 	switch cluster := worker.Labels[infrav1.LabelCluster]; {
 	case cluster != "":
 		return "Cluster API", fmt.Sprintf("MachinePool %s of Cluster %s/%s, or its FurrowMachinePool", pool, worker.Labels[infrav1.LabelNamespace], cluster)
-	case worker.Annotations[annotationGardener] != "":
+	case worker.Annotations[translate.AnnotationLink] != "":
 		return "Gardener", fmt.Sprintf("worker %s in spec.provider.workers of the Shoot that namespace %s serves", pool, worker.Namespace)
 	default:
 		return "", ""

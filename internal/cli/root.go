@@ -50,7 +50,7 @@ func (p Program) Main(ctx context.Context, commandLine []string) (code int) {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl furrow"}
 	}
 	root.SetArgs(args)
-	if cmd, _, _ := root.Find(args); cmd.Name() == "plan" {
+	if cmd, _, _ := root.Find(args); cmd.Name() == "plan" || cmd.Name() == "preflight" {
 		dieBySignal()
 		if isFirstProcess {
 			return runAsChild(commandLine, ctx.Done())
@@ -61,6 +61,8 @@ func (p Program) Main(ctx context.Context, commandLine []string) (code int) {
 		return exitOK
 	case errors.Is(err, errDisruptive):
 		return exitDisruptive
+	case errors.Is(err, errRefused):
+		return exitRefused
 	case cmd == root && strings.HasPrefix(err.Error(), "unknown command"):
 		// Cobra quotes the command, and lists its suggestions on lines of their own.
 		return fail(strings.Split(strings.TrimSpace(err.Error()), "\n")...)
@@ -95,7 +97,7 @@ func (p Program) Command() *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	group("Look", newStatusCommand(), newWhyCommand(), newWaitCommand(), newNodesCommand(p.Backends), newHistoryCommand(), newPlanCommand(p.Backends), newRenderCommand(p.Backends))
+	group("Look", newStatusCommand(), newWhyCommand(), newWaitCommand(), newNodesCommand(p.Backends), newHistoryCommand(), newPlanCommand(p.Backends), newRenderCommand(p.Backends), newGardenerCommand(p.Backends))
 	group("Steer", newPauseCommand(), newResumeCommand(), newRetryCommand(), newPromoteCommand(), newRestartCommand(), newUndoCommand(p.Backends),
 		newScaleCommand(), newRemoveCommand(), newReplaceCommand(), newForceDrainCommand(), newEvacuateCommand(p.Backends), newAdoptCommand())
 	group("Serve", p.Servers...)

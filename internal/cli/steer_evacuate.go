@@ -12,6 +12,7 @@ import (
 
 	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/gardener/translate"
 	"github.com/furrow-dev/furrow/providers"
 )
 
@@ -120,7 +121,7 @@ func (e *evacuation) checkDoor(worker *v1alpha1.Worker) error {
 		}
 		return fmt.Errorf("the Worker %s is written from Cluster API's objects: %s spec.evacuatedZones of the FurrowCluster of Cluster %s/%s",
 			worker.Name, edit, worker.Labels[infrav1.LabelNamespace], cluster)
-	case worker.Annotations[annotationGardener] != "":
+	case worker.Annotations[translate.AnnotationLink] != "":
 		return fmt.Errorf("the Worker %s is written by Gardener: its zones are in spec.provider.workers of the Shoot that namespace %s serves", worker.Name, worker.Namespace)
 	default:
 		return nil
