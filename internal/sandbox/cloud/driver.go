@@ -3,7 +3,6 @@ package cloud
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,11 +43,8 @@ type call struct {
 }
 
 func (d *Driver) begin(ctx context.Context, class *machinev1.MachineClass, secret *corev1.Secret) (c call, err error) {
-	if class.Provider != sim.Provider {
-		return c, failure(codes.InvalidArgument, "MachineClass %s: provider is %q, and the sandbox has a driver only for sim", class.Name, class.Provider)
-	}
-	if err := json.Unmarshal(class.ProviderSpec.Raw, &c.spec); err != nil {
-		return c, failure(codes.InvalidArgument, "MachineClass %s: providerSpec: %v", class.Name, err)
+	if c.spec, err = readClass(class); err != nil {
+		return c, failure(codes.InvalidArgument, "MachineClass %s: %v", class.Name, err)
 	}
 	for _, prefix := range []string{sim.ClusterTagPrefix, sim.RoleTagPrefix} {
 		if tagValue(c.spec.Tags, prefix) == "" {
@@ -129,7 +125,7 @@ func newVM(spec sim.ProviderSpec, req *driver.CreateMachineRequest) *VM {
 		CapacityType: cmp.Or(string(spec.CapacityType), "OnDemand"), Architecture: cmp.Or(spec.Architecture, "amd64"),
 		Image: spec.Image.Name, ImageVersion: spec.Image.Version, ImageID: spec.Image.ID,
 		KubernetesVersion: spec.KubernetesVersion, Tags: spec.Tags,
-		NodeLabels: nodeLabels(userData), NodeTaints: nodeTaints(userData),
+		NodeLabels: nodeLabels(userData), NodeTaints: nodeTaints(userData), JoinSecrets: flagEntries(joinSecretFlag, userData),
 	}
 	if template := req.MachineClass.NodeTemplate; template != nil {
 		vm.Capacity = template.Capacity

@@ -22,6 +22,7 @@ func (vm *VM) UserDataSecret(userData []byte) *corev1.Secret {
 
 var (
 	nodeLabelsFlag = regexp.MustCompile(`--node-labels=["']?([^\s"'\\]*)`)
+	joinSecretFlag = regexp.MustCompile(`--join-with-secret=["']?([^\s"'\\]*)`)
 	nodeTaintsFlag = regexp.MustCompile(`--register-with-taints=["']?([^\s"'\\]*)`)
 )
 

@@ -50,6 +50,8 @@ type VM struct {
 	// NodeLabels and NodeTaints are the kubelet's flags from the user data, which is secret and not kept here.
 	NodeLabels map[string]string
 	NodeTaints []corev1.Taint
+	// JoinSecrets, as namespace/name, must exist in the cluster for the Node to join, like the one that Gardener's node agent reads.
+	JoinSecrets []string
 }
 
 // CloudLabels returns the labels that a cloud's controller manager gives the VM's Node.
@@ -73,7 +75,7 @@ func (vm *VM) textFields() map[string]*string {
 func (vm *VM) jsonFields() map[string]any {
 	return map[string]any{
 		"created": &vm.Created, "capacity": &vm.Capacity, "tags": &vm.Tags,
-		"nodeLabels": &vm.NodeLabels, "nodeTaints": &vm.NodeTaints,
+		"nodeLabels": &vm.NodeLabels, "nodeTaints": &vm.NodeTaints, "joinSecrets": &vm.JoinSecrets,
 	}
 }
 

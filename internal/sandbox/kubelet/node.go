@@ -110,6 +110,12 @@ func (k *Kubelets) boot(ctx context.Context, vm *cloud.VM) (reconcile.Result, er
 	if wait := ptr.Deref(settings.BootTime, defaultBootTime) - time.Since(vm.Created); wait > 0 {
 		return reconcile.Result{RequeueAfter: min(wait, settingsPoll)}, nil
 	}
+	for _, secret := range vm.JoinSecrets {
+		namespace, name, _ := strings.Cut(secret, "/")
+		if err := k.Cluster.GetAPIReader().Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &corev1.Secret{}); err != nil {
+			return reconcile.Result{RequeueAfter: settingsPoll}, client.IgnoreNotFound(err)
+		}
+	}
 	node := newNode(vm, cmp.Or(settings.KubeletVersion, vm.KubernetesVersion, k.Version), k.nextAddress())
 	if err := k.Cluster.GetClient().Create(ctx, node); err != nil {
 		// An earlier attempt may have succeeded unheard. The Node of another VM has to go first.

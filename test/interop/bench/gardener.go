@@ -82,7 +82,7 @@ func serveGenericActuator(ctx context.Context) error {
 	}
 	logger := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, nil))
 	log.SetLogger(logger)
-	stop, err := (&upstream.Seed{Config: config, Client: c, MetricsAddress: os.Args[3]}).StartActuator(ctx, logger)
+	stop, err := (&upstream.Seed{Config: config, Client: c, MetricsAddress: os.Args[3]}).StartActuator(ctx, logger, "sim")
 	if err != nil {
 		return err
 	}

@@ -75,6 +75,7 @@ func (s *shoot) carryCloud(vms []cloud.VM, neverJoin string) {
 			waiting = append(waiting, vm)
 			continue
 		}
+		vm.JoinSecrets = nil // It has joined already.
 		s.createOnSecond(vm)
 		s.Eventually(second.Get).WithArguments(client.ObjectKey{Name: vm.Name}, &corev1.Node{}).Should(Succeed())
 	}

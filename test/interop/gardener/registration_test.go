@@ -11,15 +11,14 @@ import (
 
 	corev1 "github.com/gardener/gardener/pkg/apis/core/v1"
 	core "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	"github.com/gardener/gardener/pkg/chartrenderer"
 	"github.com/gardener/gardener/pkg/utils"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/version"
 	"sigs.k8s.io/yaml"
 
 	"github.com/furrow-dev/furrow/internal/sandbox/manifest"
+	"github.com/furrow-dev/furrow/test/interop/upstream"
 )
 
 const configDir = "../../../config"
@@ -31,22 +30,22 @@ func readStrictly[T any](name string) (object T) {
 	return object
 }
 
-func packChart() []byte {
+func packChart(g Gomega, dir, chart string) []byte {
 	var packed bytes.Buffer
 	zipped := gzip.NewWriter(&packed)
 	archive := tar.NewWriter(zipped)
-	charts := os.DirFS(path.Join(configDir, "charts"))
-	Expect(fs.WalkDir(charts, "furrow", func(name string, entry fs.DirEntry, err error) error {
+	charts := os.DirFS(dir)
+	g.Expect(fs.WalkDir(charts, chart, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		content, err := fs.ReadFile(charts, name)
-		Expect(archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(content))})).To(Succeed())
-		Expect(archive.Write(content)).To(Equal(len(content)))
+		g.Expect(archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(content))})).To(Succeed())
+		g.Expect(archive.Write(content)).To(Equal(len(content)))
 		return err
 	})).To(Succeed())
-	Expect(archive.Close()).To(Succeed())
-	Expect(zipped.Close()).To(Succeed())
+	g.Expect(archive.Close()).To(Succeed())
+	g.Expect(zipped.Close()).To(Succeed())
 	return packed.Bytes()
 }
 
@@ -59,8 +58,7 @@ var _ = Describe("The registration", func() {
 		var values map[string]any
 		Expect(json.Unmarshal(deployment.Helm.Values.Raw, &values)).To(Succeed())
 		fromGardenlet := map[string]any{"gardener": map[string]any{"version": "v1.155.2", "seed": map[string]any{"name": "a"}}, "usablePorts": []int{10101}}
-		rendered, err := chartrenderer.NewWithServerVersion(&version.Info{GitVersion: "v1.34.3", Major: "1", Minor: "34"}).
-			RenderArchive(packChart(), registration.Name, "extension-furrow-x", utils.MergeMaps(values, fromGardenlet))
+		rendered, err := upstream.Renderer.RenderArchive(packChart(Default, path.Join(configDir, "charts"), "furrow"), registration.Name, "extension-furrow-x", utils.MergeMaps(values, fromGardenlet))
 		Expect(err).NotTo(HaveOccurred())
 		objects, err := manifest.Decode[unstructured.Unstructured](rendered.Manifest())
 		Expect(err).NotTo(HaveOccurred())
@@ -72,7 +70,7 @@ var _ = Describe("The registration", func() {
 		}
 
 		Expect(byKind["Deployment"]).To(And(
-			ContainSubstring("--gardener-worker-types="+registration.Spec.Resources[0].Type), ContainSubstring("to-runtime-apiserver")))
+			ContainSubstring("--gardener-worker-types=aws"), ContainSubstring("to-runtime-apiserver"), ContainSubstring("to-all-shoots-kube-apiserver")))
 		Expect(byKind["ClusterRole"]).To(ContainSubstring("extensions.gardener.cloud"))
 		Expect(byKind["Role"]).To(ContainSubstring("gardener-extension-heartbeat"))
 		Expect(byKind["CustomResourceDefinition"]).To(And(ContainSubstring("workers.furrow.dev"), Not(ContainSubstring("machines.machine.sapcloud.io"))))

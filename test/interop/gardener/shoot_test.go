@@ -8,6 +8,7 @@ import (
 
 	core "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"github.com/gardener/gardener/pkg/component/extensions/worker"
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/go-logr/logr"
 	. "github.com/onsi/gomega"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -54,7 +56,7 @@ func byGardener(s *framework.Story, pool core.Worker) *shoot {
 }
 
 func (s *shoot) withGenericActuator(body func()) {
-	stop, err := s.gardenlet.Seed.StartActuator(s.Ctx, logr.Discard(), s.Namespace)
+	stop, err := s.gardenlet.Seed.StartActuator(s.Ctx, logr.Discard(), s.gardenlet.Spec.Provider.Type, s.Namespace)
 	s.Expect(err).NotTo(HaveOccurred())
 	body()
 	s.Expect(stop()).To(Succeed())
@@ -74,7 +76,7 @@ func (s *shoot) switchToFurrow() {
 	s.Logf("adopted")
 }
 
-// handBack takes the steps of the manual.
+// handBack takes one Shoot away from the manager. The switch of a whole seed has a story of its own.
 func (s *shoot) handBack() {
 	s.patchWorker(fmt.Sprintf(`{"metadata": {"labels": {%q: "true"}}}`, notFurrows))
 	// The manager learns of the label through a watch, and until then would make the inner Worker again.
@@ -211,6 +213,21 @@ func (s *shoot) history(step func()) (versions []*extensionsv1alpha1.Worker) {
 	return versions
 }
 
+// ask makes gardenlet's request, and does not wait for it.
+func (s *shoot) ask() worker.Interface {
+	component, err := s.gardenlet.Component(s.Ctx)
+	s.Expect(err).NotTo(HaveOccurred())
+	s.Expect(component.Deploy(s.Ctx)).To(Succeed())
+	return component
+}
+
+// description is what the Shoot's owner reads of the last operation.
+func (s *shoot) description() string {
+	return ptr.Deref(s.worker().Status.LastOperation, core.LastOperation{}).Description
+}
+
+func onImage(version string) OmegaMatcher { return HaveField("ImageVersion", version) }
+
 // roll takes a step that has to replace every machine, without an error and without a dip in capacity.
 func (s *shoot) roll(step string, do func(context.Context) error) {
 	before, size := s.machineUIDs(), s.running()
@@ -258,7 +275,7 @@ func (s *shoot) deleteAndCheck() {
 	s.Expect(s.deployments()).To(BeEmpty())
 	s.Expect(list(s, &machinev1.MachineClassList{}).Items).To(BeEmpty())
 	for _, secret := range list(s, &corev1.SecretList{}).Items {
-		s.Expect(secret.Name).To(Or(Equal("cloudprovider"), HavePrefix("osc-result-"), ContainSubstring("kubeconfig")))
+		s.Expect(secret.Name).To(Or(Equal("cloudprovider"), Equal("gardener-internal"), HavePrefix("osc-result-"), HavePrefix("gardener-node-agent-"), ContainSubstring("kubeconfig")))
 		s.Expect(secret.Finalizers).To(BeEmpty(), "Secret %s", secret.Name)
 	}
 	s.must("remove MCM", s.gardenlet.DeleteMCM)

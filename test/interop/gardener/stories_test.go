@@ -69,20 +69,17 @@ var _ = suite.Story("restore in mid-roll", func(story *framework.Story) {
 	s := byFurrow(story, upstream.Pool("cpu", 3, 3, "north-a", "north-b", "north-c"))
 	s.SetSim("deleteTime", "1h") // The next zone begins only once the story has set neverJoin.
 	s.pool().Machine.Image.Version = new("2.0")
-	component, err := s.gardenlet.Component(s.Ctx)
-	s.Expect(err).NotTo(HaveOccurred())
-	s.Expect(component.Deploy(s.Ctx)).To(Succeed())
+	s.ask()
 
 	// One zone is done, the next waits for a node that does not join, and the last has not begun.
 	s.Eventually(s.machines).Should(ContainElement(HaveField("DeletionTimestamp", Not(BeNil()))))
 	s.SetSim("neverJoin", "2.0")
 	s.SetSim("deleteTime", "")
-	onImage := func(version string) OmegaMatcher { return HaveField("ImageVersion", version) }
 	s.Eventually(s.vms).Should(ConsistOf(onImage("2.0"), onImage("2.0"), onImage("1.0"), onImage("1.0")))
 	s.Eventually(s.machines).Should(And(HaveLen(4), HaveEach(HaveField("Spec.ProviderID", Not(BeEmpty())))))
 	ids := s.vmIDs()
 
-	component = s.beginRestore(s.migrate(), "2.0")
+	component := s.beginRestore(s.migrate(), "2.0")
 	s.Eventually(s.running).Should(Equal(3))
 	s.Consistently(s.vmIDs).Should(Equal(ids), "the budget allows no further step")
 	s.Eventually(func() core.Condition { return conditionOf(s.worker(), "RollingUpdate") }).Should(HaveField("Status", core.ConditionTrue))
@@ -192,15 +189,13 @@ var _ = suite.Story("restore into a changed spec", func(story *framework.Story) 
 	s.gardenlet.Spec.Provider.Workers = append(s.gardenlet.Spec.Provider.Workers, upstream.Pool("old", 1, 1, "north-a"))
 	s.SetSim("soldOut", "small/north-b")
 	s.must("prepare", s.gardenlet.Prepare)
-	component, err := s.gardenlet.Component(s.Ctx)
-	s.Expect(err).NotTo(HaveOccurred())
-	s.Expect(component.Deploy(s.Ctx)).To(Succeed())
+	s.ask()
 	s.Eventually(s.running).Should(Equal(2))
 	state := s.migrate()
 
 	s.gardenlet.Spec.Provider.Workers = s.gardenlet.Spec.Provider.Workers[:1]
 	s.pool().Machine.Image.Version = new("2.0")
-	component = s.beginRestore(state, "2.0")
+	component := s.beginRestore(state, "2.0")
 	s.Expect(s.seed().Update(s.Ctx, s.settings(""))).To(Succeed())
 	s.finishRestore(component)
 	s.Expect(s.vms()).To(And(HaveLen(2), HaveEach(HaveField("ImageVersion", "2.0"))))

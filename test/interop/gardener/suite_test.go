@@ -67,6 +67,12 @@ func startSeed(ctx context.Context, box *framework.Sandbox) (*upstream.Seed, err
 	if err != nil {
 		return nil, err
 	}
+	running, stop := context.WithCancel(context.Background())
+	ginkgo.DeferCleanup(stop)
+	seed.Shoots = &upstream.ShootAPI{Config: box.Target.Config, Client: box.Target.Client}
+	if err := seed.StartResourceManager(running); err != nil {
+		return nil, err
+	}
 	rights, err := os.ReadFile(configDir + "/gardener/rbac.yaml")
 	if err != nil {
 		return nil, err
@@ -88,7 +94,7 @@ func startSeed(ctx context.Context, box *framework.Sandbox) (*upstream.Seed, err
 		return nil, err
 	}
 	manager, err := process.Start(process.Spec{Path: furrow, Log: box.Path(sandbox.LogDir, "manager.log"), Args: []string{
-		"manager", "--kubeconfig", box.Path(sandbox.ManagerKubeconfig), "--gardener-worker-types=sim", "--watch-label-selector=!" + notFurrows,
+		"manager", "--kubeconfig", box.Path(sandbox.ManagerKubeconfig), "--gardener-worker-types=sim,openstack", "--watch-label-selector=!" + notFurrows,
 		"--leader-elect=false", // A loaded machine would cost it the lease.
 	}})
 	if err != nil {

@@ -15,8 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
-
-	"github.com/furrow-dev/furrow/providers/sim"
 )
 
 // The settings with which provider extensions ship.
@@ -27,9 +25,9 @@ const (
 )
 
 // StartActuator runs Gardener's worker controller and generic actuator in this
-// process, for Workers of type sim in the given namespaces, or in all. It
+// process, for Workers of one type in the given namespaces, or in all. It
 // reaches the seed through Config. Stop returns once the controller has ended.
-func (s *Seed) StartActuator(ctx context.Context, log logr.Logger, namespaces ...string) (stop func() error, err error) {
+func (s *Seed) StartActuator(ctx context.Context, log logr.Logger, workerType string, namespaces ...string) (stop func() error, err error) {
 	config := rest.CopyConfig(s.Config)
 	config.QPS, config.Burst = ClientQPS, ClientBurst
 	var watched map[string]cache.Config
@@ -53,7 +51,7 @@ func (s *Seed) StartActuator(ctx context.Context, log logr.Logger, namespaces ..
 		Actuator:          genericactuator.NewActuator(mgr, nil, delegateFactory{client: mgr.GetClient()}, nil),
 		ControllerOptions: controller.Options{MaxConcurrentReconciles: ConcurrentReconciles, SkipNameValidation: new(true)},
 		Predicates:        worker.DefaultPredicates(ctx, mgr, false),
-		Type:              sim.Provider,
+		Type:              workerType,
 	}); err != nil {
 		return nil, err
 	}

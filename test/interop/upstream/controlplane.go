@@ -36,7 +36,7 @@ func (s *Shoot) prepare(ctx context.Context, mcmReplicas int32) error {
 				Namespace: namespace, Name: constants.SecretNameCloudProvider,
 				Labels: map[string]string{constants.GardenerPurpose: constants.SecretNameCloudProvider},
 			},
-			Data: map[string][]byte{"token": []byte("first")},
+			Data: s.credentials,
 		},
 		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: mcmName}},
 		&rbacv1.RoleBinding{
@@ -46,6 +46,11 @@ func (s *Shoot) prepare(ctx context.Context, mcmReplicas int32) error {
 		},
 	} {
 		if err := s.Seed.Client.Create(ctx, object); client.IgnoreAlreadyExists(err) != nil {
+			return err
+		}
+	}
+	if s.Seed.Shoots != nil {
+		if err := s.deployAccess(ctx); err != nil {
 			return err
 		}
 	}

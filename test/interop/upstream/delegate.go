@@ -30,6 +30,9 @@ type delegateFactory struct{ client client.Client }
 
 // WorkerDelegate implements genericactuator.DelegateFactory.
 func (f delegateFactory) WorkerDelegate(_ context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) (genericactuator.WorkerDelegate, error) {
+	if w.Spec.Type == OpenStack {
+		return OpenStackDelegate(f.client, w, cluster)
+	}
 	return delegate{client: f.client, worker: w, cluster: cluster}, nil
 }
 

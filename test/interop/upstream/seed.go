@@ -17,6 +17,8 @@ type Seed struct {
 	Config *rest.Config
 	// Client is uncached, and knows the kinds that gardenlet knows in a seed.
 	Client client.WithWatch
+	// Shoots stands for the API server of every Shoot. If it is nil, gardenlet makes no access to it and no Secret for the node agents.
+	Shoots *ShootAPI
 	// MetricsAddress, if set, is where StartActuator serves /metrics.
 	MetricsAddress string
 }

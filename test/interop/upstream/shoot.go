@@ -44,7 +44,7 @@ func Pool(name string, minimum, maximum int32, zones ...string) core.Worker {
 	}
 }
 
-// Shoot plays gardenlet for one Shoot of type sim, as far as its Worker is concerned.
+// Shoot plays gardenlet for one Shoot, as far as its Worker is concerned.
 type Shoot struct {
 	// Shoot is what the next request is made from. Its name is the Worker's, and its technical ID the namespace.
 	*core.Shoot
@@ -54,11 +54,14 @@ type Shoot struct {
 	MCMArgs []string
 	// Seed is where the Shoot's control plane runs.
 	Seed *Seed
+
+	credentials                   map[string][]byte
+	profileConfig, infrastructure *runtime.RawExtension
 }
 
-// NewShoot returns a Shoot whose control plane is in the given namespace. It writes nothing.
+// NewShoot returns a Shoot of type sim whose control plane is in the given namespace. It writes nothing.
 func (s *Seed) NewShoot(namespace string, pools ...core.Worker) *Shoot {
-	return &Shoot{Seed: s, Shoot: &core.Shoot{
+	return &Shoot{Seed: s, credentials: map[string][]byte{"token": []byte("first")}, Shoot: &core.Shoot{
 		TypeMeta:   metav1.TypeMeta{APIVersion: core.SchemeGroupVersion.String(), Kind: "Shoot"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: "garden-test", Name: "shoot"},
 		Spec: core.ShootSpec{
@@ -78,7 +81,7 @@ func (s *Shoot) SyncCluster(ctx context.Context) error {
 	shoot, shootErr := json.Marshal(s.Shoot)
 	profile, profileErr := json.Marshal(&core.CloudProfile{
 		TypeMeta: metav1.TypeMeta{APIVersion: core.SchemeGroupVersion.String(), Kind: "CloudProfile"},
-		Spec:     core.CloudProfileSpec{Type: sim.Provider, MachineTypes: machineTypes},
+		Spec:     core.CloudProfileSpec{Type: s.Spec.Provider.Type, MachineTypes: machineTypes, ProviderConfig: s.profileConfig},
 	})
 	if err := errors.Join(shootErr, profileErr); err != nil {
 		return err
@@ -91,7 +94,7 @@ func (s *Shoot) SyncCluster(ctx context.Context) error {
 	return err
 }
 
-// Component syncs the Cluster and the user data, and returns gardenlet's own client for the Worker.
+// Component syncs the Cluster, the user data and the node agents' Secrets, and returns gardenlet's own client for the Worker.
 func (s *Shoot) Component(ctx context.Context) (worker.Interface, error) {
 	version, err := semver.NewVersion(s.Spec.Kubernetes.Version)
 	if err != nil {
@@ -103,15 +106,24 @@ func (s *Shoot) Component(ctx context.Context) (worker.Interface, error) {
 	configs := map[string]*operatingsystemconfig.OperatingSystemConfigs{}
 	for _, pool := range s.Spec.Provider.Workers {
 		key := operatingsystemconfig.Key(version, nil, &pool, false, nil, nil)
+		script := "# " + key + " <<BOOTSTRAP_TOKEN>>\n"
+		if s.Seed.Shoots != nil {
+			script += "# --join-with-secret=" + s.Status.TechnicalID + "/" + key + "\n"
+		}
 		userData := &corev1.Secret{
 			ObjectMeta: metav1.ObjectMeta{Namespace: s.Status.TechnicalID, Name: "osc-result-" + key},
-			Data:       map[string][]byte{extensionsv1alpha1.OperatingSystemConfigSecretDataKey: []byte("# " + key + " <<BOOTSTRAP_TOKEN>>\n")},
+			Data:       map[string][]byte{extensionsv1alpha1.OperatingSystemConfigSecretDataKey: []byte(script)},
 		}
 		if err := s.Seed.Client.Create(ctx, userData); client.IgnoreAlreadyExists(err) != nil {
 			return nil, err
 		}
 		configs[pool.Name] = &operatingsystemconfig.OperatingSystemConfigs{
 			Init: operatingsystemconfig.Data{GardenerNodeAgentSecretName: key, SecretName: &userData.Name},
+		}
+	}
+	if s.Seed.Shoots != nil {
+		if err := s.deployAgentSecrets(ctx, configs); err != nil {
+			return nil, err
 		}
 	}
 	labelling := interceptor.NewClient(s.Seed.Client, interceptor.Funcs{
@@ -122,7 +134,7 @@ func (s *Shoot) Component(ctx context.Context) (worker.Interface, error) {
 	})
 	return worker.New(logr.Discard(), labelling, &worker.Values{
 		Namespace: s.Status.TechnicalID, Name: s.Name, Type: s.Spec.Provider.Type, Region: s.Spec.Region,
-		Workers: s.Spec.Provider.Workers, KubernetesVersion: version, MachineTypes: machineTypes,
+		Workers: s.Spec.Provider.Workers, KubernetesVersion: version, MachineTypes: machineTypes, InfrastructureProviderStatus: s.infrastructure,
 		WorkerPoolNameToOperatingSystemConfigsMap: configs,
 	}, pollInterval, worker.DefaultSevereThreshold, worker.DefaultTimeout), nil
 }
