@@ -11,7 +11,7 @@ import (
 	"github.com/furrow-dev/furrow/providers"
 )
 
-// AnnotationSettings, on a pool of a Shoot, holds the settings that Gardener has no field for. The provider
+// AnnotationSettings holds, on a pool of a Shoot, the settings that Gardener has no field for. The provider
 // extensions refuse unknown fields in a providerConfig, and Gardener passes a pool's annotations on.
 const AnnotationSettings = "gardener.furrow.dev/settings"
 
