@@ -52,6 +52,8 @@ func (n namespace) requestAccess(ctx context.Context, shoot *clientcmdapi.Cluste
 	}
 	rights := n.rights()
 	err := upsert(ctx, n, rights, func(resource *resourcesv1alpha1.ManagedResource) {
+		// gardenlet waits for every ManagedResource before it deletes or moves a Shoot, and deletes only those with this label.
+		metav1.SetMetaDataLabel(&resource.ObjectMeta, "origin", "gardener")
 		resource.Spec.SecretRefs = []corev1.LocalObjectReference{{Name: rightsSecret}}
 	})
 	return hasToken && slices.ContainsFunc(rights.Status.Conditions, func(c core.Condition) bool {

@@ -37,7 +37,7 @@ func (p *pass) adoptAtRest(ctx context.Context) error {
 	}
 	return cmp.Or(p.writeStatus(ctx, func(status statusEdit) {
 		if cause != nil {
-			status.setCondition(core.Condition{Type: conditionManaged, Status: core.ConditionFalse, Reason: reasonNotAdopted, Message: cause.Error()})
+			status.setCondition(notManaged(cause))
 		}
 	}), cause)
 }

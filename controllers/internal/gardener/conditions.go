@@ -70,3 +70,7 @@ func everyNodeReady(inner *v1alpha1.Worker) core.Condition {
 	}
 	return condition(core.ConditionTrue, "EveryNodeReady", "Every pool has its machines ready")
 }
+
+func notManaged(cause error) core.Condition {
+	return core.Condition{Type: conditionManaged, Status: core.ConditionFalse, Reason: reasonNotAdopted, Message: cause.Error()}
+}

@@ -229,6 +229,7 @@ var _ = DescribeTable("A refused spec marks the Shoot Failed only if its owner w
 		s.ask(constants.GardenerOperationReconcile)
 		s.pass()
 		Expect(s.worker().Status.LastError).To(And(HaveField("Description", HavePrefix("Furrow cannot serve")), HaveField("Codes", ConsistOf(codes))))
+		Expect(s.condition("ManagedByFurrow").Reason).To(Equal("NotAdopted"), "a hand-back goes by this condition")
 	},
 	Entry("a pool's setting", func(w *extensionsv1alpha1.Worker) { w.Spec.Pools[0].UpdateStrategy = new(core.AutoInPlaceUpdate) }, core.ErrorConfigurationProblem),
 	Entry("the infrastructure's status", func(w *extensionsv1alpha1.Worker) { w.Spec.InfrastructureProviderStatus = sample.Text(`{"tags": 3}`) }),

@@ -49,6 +49,12 @@ func (p *pass) postpone(ctx context.Context, cause error) error {
 			return err
 		}
 	}
+	// Without an inner Worker, only this condition tells a hand-back that the door may have left its access to the Shoot.
+	if p.inner == nil {
+		if err := p.writeStatus(ctx, func(status statusEdit) { status.setCondition(notManaged(cause)) }); err != nil {
+			return err
+		}
+	}
 	if err := p.reportAccepted(ctx, setback(cause), nil); err != nil {
 		return err
 	}

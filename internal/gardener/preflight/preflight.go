@@ -147,6 +147,9 @@ func (s *shoot) prepare(backends providers.Registry) (*v1alpha1.Worker, []takeov
 	if err != nil {
 		return nil, problem("metadata.namespace", err.Error())
 	}
+	if s.inner == nil && cluster.Failed() {
+		return nil, problem("metadata.namespace", "the Shoot is Failed, and Furrow adopts nothing until it has been retried")
+	}
 	cluster.Reachable = s.reachable
 	wanted, err := translate.Worker(s.worker, cluster, backend, translate.RunningIn(s.inner, s.objects.Deployments, s.objects.Sets))
 	if err != nil {
