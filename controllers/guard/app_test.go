@@ -119,6 +119,13 @@ func (a *app) awaitView(pod *corev1.Pod) {
 	}
 }
 
+// awaitCordon cordons the old Node, and waits until the guard has seen that and more. Only for a Deployment's pod does it read the Node afresh.
+func (a *app) awaitCordon(pod *corev1.Pod, more ...types.GomegaMatcher) {
+	GinkgoHelper()
+	a.cordon()
+	Eventually(replicas[0].view.Observe).WithArguments(a.ctx, pod).Should(And(append(more, HaveField("Node", Satisfy(decide.Cordoned)))...))
+}
+
 // skip moves the clock once each replica has seen the pod's latest record. A view that lags
 // by a moment would otherwise lag by the whole skip, and take a drainer for silent.
 func (a *app) skip(pod *corev1.Pod, d time.Duration) {

@@ -154,7 +154,21 @@ var _ = Describe("An eviction", func() {
 			a.create(&appsv1.StatefulSet{
 				ObjectMeta: metav1.ObjectMeta{Name: "db"}, Spec: appsv1.StatefulSetSpec{Selector: spec.Selector, Template: spec.Template},
 			})
-			plain(a.startOn(a.old), decide.NotADeployment, "StatefulSet db")
+			pod := a.startOn(a.old)
+			a.awaitCordon(pod)
+			plain(pod, decide.NotADeployment, "StatefulSet db")
+		})
+
+		It("for a Rollout, which it names in place of the ReplicaSet", func() {
+			spec := a.deployment.Spec
+			rollout := metav1.OwnerReference{APIVersion: "argoproj.io/v1alpha1", Kind: "Rollout", Name: "shop", UID: "rollout", Controller: new(true)}
+			a.create(&appsv1.ReplicaSet{
+				ObjectMeta: metav1.ObjectMeta{Name: "shop-1", OwnerReferences: []metav1.OwnerReference{rollout}},
+				Spec:       appsv1.ReplicaSetSpec{Selector: spec.Selector, Template: spec.Template},
+			})
+			pod := a.startOn(a.old)
+			a.awaitCordon(pod, HaveField("SetOwner", Not(BeNil())))
+			plain(pod, decide.NotADeployment, "Rollout shop")
 		})
 
 		It("for Recreate", func() {

@@ -33,6 +33,8 @@ type Preview struct {
 	budgets map[string][]*policyv1.PodDisruptionBudget
 	// deployments are by their own UID and by those of their ReplicaSets, since a held pod belongs to its Deployment directly.
 	deployments map[types.UID]*appsv1.Deployment
+	// setOwners are the controllers of ReplicaSets, by the sets' UIDs.
+	setOwners map[types.UID]*metav1.OwnerReference
 	// pods are by workload.
 	pods map[types.UID][]*corev1.Pod
 }
@@ -41,8 +43,9 @@ type Preview struct {
 func NewPreview(objects Objects) *Preview {
 	p := &Preview{
 		nodes: map[string]*corev1.Node{}, namespaces: map[string]*corev1.Namespace{}, deployments: map[types.UID]*appsv1.Deployment{},
-		claims:  grouped(objects.Claims, (*corev1.PersistentVolumeClaim).GetNamespace),
-		budgets: grouped(objects.Budgets, (*policyv1.PodDisruptionBudget).GetNamespace),
+		setOwners: map[types.UID]*metav1.OwnerReference{},
+		claims:    grouped(objects.Claims, (*corev1.PersistentVolumeClaim).GetNamespace),
+		budgets:   grouped(objects.Budgets, (*policyv1.PodDisruptionBudget).GetNamespace),
 	}
 	for i := range objects.Nodes {
 		p.nodes[objects.Nodes[i].Name] = &objects.Nodes[i]
@@ -55,6 +58,7 @@ func NewPreview(objects Objects) *Preview {
 	}
 	for i := range objects.ReplicaSets {
 		p.deployments[objects.ReplicaSets[i].UID] = p.deployments[controllerOf(&objects.ReplicaSets[i])]
+		p.setOwners[objects.ReplicaSets[i].UID] = metav1.GetControllerOfNoCopy(&objects.ReplicaSets[i])
 	}
 	p.pods = grouped(objects.Pods, p.workloadOf)
 	return p
@@ -78,8 +82,8 @@ func controllerOf(object metav1.Object) types.UID {
 }
 
 func (p *Preview) workloadOf(pod *corev1.Pod) types.UID {
-	if deployment := p.deployments[controllerOf(pod)]; deployment != nil {
-		return deployment.UID
+	if owner := p.setOwners[controllerOf(pod)]; owner != nil {
+		return owner.UID
 	}
 	return controllerOf(pod)
 }
@@ -93,7 +97,7 @@ func (p *Preview) Unprotected(pod *corev1.Pod, now time.Time) (cause string, unp
 	node.Spec.Unschedulable = true
 	s := decide.Situation{
 		Now: now, Asked: true, Pod: pod, Node: node, Namespace: p.namespaces[pod.Namespace], Deployment: p.deployments[controllerOf(pod)],
-		Claims: p.claims[pod.Namespace], Budgets: p.budgets[pod.Namespace],
+		SetOwner: p.setOwners[controllerOf(pod)], Claims: p.claims[pod.Namespace], Budgets: p.budgets[pod.Namespace],
 	}
 	for _, other := range p.pods[p.workloadOf(pod)] {
 		switch {

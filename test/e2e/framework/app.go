@@ -38,6 +38,8 @@ type App struct {
 	CPUs int64
 	// Pool keeps the pods to one pool.
 	Pool string
+	// Strategy is the Deployment's.
+	Strategy appsv1.DeploymentStrategy
 
 	s     *Story
 	edits int
@@ -96,7 +98,7 @@ func (a *App) objects() []client.Object {
 	objects := []client.Object{
 		&appsv1.Deployment{
 			ObjectMeta: metav1.ObjectMeta{Name: a.Name, Annotations: a.Annotations},
-			Spec: appsv1.DeploymentSpec{Replicas: &a.Replicas, Selector: selector, Template: corev1.PodTemplateSpec{
+			Spec: appsv1.DeploymentSpec{Replicas: &a.Replicas, Strategy: a.Strategy, Selector: selector, Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Labels: a.labels(), Annotations: map[string]string{kubelet.StartTimeAnnotation: a.StartTime.String()}},
 				Spec: corev1.PodSpec{
 					Containers:   []corev1.Container{{Name: "main", Image: "any", Resources: resources}},

@@ -7,7 +7,12 @@ import (
 
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -52,6 +57,34 @@ var _ = suite.Story("kubectl drain works through the guard", func(s *framework.S
 	slow.ExpectNoOutage()
 	plain.ExpectOutage()
 	s.Expect(framework.Scrape(s.Ctx, s.Sandbox.GuardMetrics)).To(ContainSubstring(`furrow_guard_evictions_total{reason="Lingering",verdict="held"}`))
+})
+
+// Karpenter taints a node and evicts its pods, and never cordons it.
+var _ = suite.Story("a drainer that only taints", func(s *framework.Story) {
+	old := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: bootWorkloadNode(s, "old")}}
+	lone := &framework.App{Name: "lone", Replicas: 1, StartTime: 10 * time.Second}
+	single := &framework.App{Name: "no-surge", Replicas: 1, StartTime: 10 * time.Second, Strategy: appsv1.DeploymentStrategy{
+		RollingUpdate: &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.FromInt32(0)), MaxUnavailable: new(intstr.FromInt32(1))},
+	}}
+	s.Serve(lone, single)
+	evictionOf := func(app *framework.App) func() error {
+		pods, err := app.Pods()
+		s.Expect(err).NotTo(HaveOccurred())
+		return func() error {
+			return client.IgnoreNotFound(s.Target.SubResource("eviction").Create(s.Ctx, &pods[0], &policyv1.Eviction{}))
+		}
+	}
+	evictLone, evictSingle := evictionOf(lone), evictionOf(single)
+
+	taint := `[{"op": "add", "path": "/spec/taints/-", "value": {"key": "karpenter.sh/disrupted", "effect": "NoSchedule"}}]`
+	s.Expect(s.Target.Patch(s.Ctx, old, client.RawPatch(types.JSONPatchType, []byte(taint)))).To(Succeed())
+	s.Expect(evictLone()).To(MatchError(ContainSubstring("Waiting until a replacement")))
+	s.Expect(evictSingle()).To(Succeed(), "its owner allows no second pod")
+	single.AwaitOutage()
+	bootWorkloadNode(s, "new")
+	s.Eventually(evictLone).Should(Succeed())
+	lone.ExpectNoOutage()
+	single.ExpectOutage()
 })
 
 var _ = suite.StoryAlone("kubectl drain finishes with the guard down", func(s *framework.Story) {

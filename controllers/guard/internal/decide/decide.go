@@ -40,6 +40,8 @@ type Situation struct {
 	Node       *corev1.Node
 	Namespace  *corev1.Namespace
 	Deployment *appsv1.Deployment
+	// SetOwner is the controller of the pod's ReplicaSet, such as an Argo Rollout, and nil where there is none.
+	SetOwner *metav1.OwnerReference
 	// Peers are the other pods of the workload, over all its revisions.
 	Peers []Peer
 
@@ -111,7 +113,8 @@ func (set Settings) firstAsk(s Situation) Decision {
 	owner := metav1.GetControllerOfNoCopy(s.Pod)
 	wishes := set.wishes(s)
 	switch {
-	case !Replicated(s.Pod):
+	// Of an unknown kind's pods, only one behind a Service is known to serve.
+	case !Replicated(s.Pod) && (!OtherwiseOwned(s.Pod) || len(s.serviceSelectors()) == 0):
 		return Decision{Reason: NotReplicated}
 	case wishes.mode == v1alpha1.GuardNever:
 		return Decision{Reason: OptedOut}
@@ -136,7 +139,7 @@ func (set Settings) firstAsk(s Situation) Decision {
 	if !short && (wishes.linger == 0 || len(s.serviceSelectors()) == 0) {
 		return Decision{Reason: OthersReady}
 	}
-	if reason, why := s.obstacle(budgets); reason != "" {
+	if reason, why := s.obstacle(wishes, budgets); reason != "" {
 		return plain(reason, why)
 	}
 

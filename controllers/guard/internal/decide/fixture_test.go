@@ -98,6 +98,16 @@ func uncordoned(s *Situation)      { s.Node.Spec.Unschedulable = false }
 func unready(s *Situation)         { setReady(s.Pod, false) }
 func recreate(s *Situation)        { s.Deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType }
 
+func tainted(key string, effect corev1.TaintEffect) change {
+	return func(s *Situation) { s.Node.Spec = corev1.NodeSpec{Taints: []corev1.Taint{{Key: key, Effect: effect}}} }
+}
+
+func maxSurge(value string) change {
+	return func(s *Situation) {
+		s.Deployment.Spec.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.Parse(value))}
+	}
+}
+
 func nodeDown(s *Situation) {
 	s.Node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown}}
 }

@@ -69,7 +69,7 @@ func (set Settings) giveUp(s Situation, hold Hold, peers headcount, budgets []*p
 	if set.wishes(s).mode == v1alpha1.GuardNever {
 		return OptedOut, v1alpha1.AnnotationGuard + " is now " + v1alpha1.GuardNever
 	}
-	if reason, why := s.obstacle(budgets); reason != "" {
+	if reason, why := s.obstacle(set.wishes(s), budgets); reason != "" {
 		return reason, why
 	}
 	waited := s.Now.Sub(hold.Since)

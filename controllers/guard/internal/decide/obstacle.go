@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -9,22 +10,27 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
 // deadlineMargin is the time for the guard to notice and for the eviction to reach the kubelet.
 const deadlineMargin = 10 * time.Second
 
 // obstacle says why the pod cannot run beside a replacement, if it cannot.
-func (s Situation) obstacle(budgets []*policyv1.PodDisruptionBudget) (Reason, string) {
+func (s Situation) obstacle(wishes wishes, budgets []*policyv1.PodDisruptionBudget) (Reason, string) {
 	if s.Deployment == nil {
-		owner := metav1.GetControllerOfNoCopy(s.Pod)
+		owner := cmp.Or(s.SetOwner, metav1.GetControllerOfNoCopy(s.Pod))
 		return NotADeployment, fmt.Sprintf("the pod belongs to %s %s, and only a Deployment can run a replacement beside it", owner.Kind, owner.Name)
 	}
 	volume := s.singleAttachVolume()
 	switch {
 	case s.Deployment.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType:
 		return RecreateStrategy, fmt.Sprintf("Deployment %s has the strategy Recreate, so its pods must not overlap", s.Deployment.Name)
+	case s.forbidsSurge() && wishes.mode != v1alpha1.GuardAlways:
+		return NoSurge, fmt.Sprintf("Deployment %s has a maxSurge of 0, so it runs no extra pod unless %s is %s", s.Deployment.Name, v1alpha1.AnnotationGuard, v1alpha1.GuardAlways)
 	case volume != "":
 		return SingleAttachVolume, fmt.Sprintf("volume %s can be attached to only one node", volume)
 	case s.Deployment.Spec.Template.Spec.NodeName == s.Pod.Spec.NodeName:
@@ -38,6 +44,16 @@ func (s Situation) obstacle(budgets []*policyv1.PodDisruptionBudget) (Reason, st
 		return NodeDeadline, fmt.Sprintf("the node is taken at %s, and the pod needs its grace period before that", stamp(deadline))
 	}
 	return "", ""
+}
+
+func (s Situation) forbidsSurge() bool {
+	rolling := s.Deployment.Spec.Strategy.RollingUpdate
+	if rolling == nil || rolling.MaxSurge == nil {
+		return false
+	}
+	// Any percentage above 0 is rounded up to a pod.
+	surge, err := intstr.GetScaledValueFromIntOrPercent(rolling.MaxSurge, 1, true)
+	return err == nil && surge == 0
 }
 
 func (s Situation) singleAttachVolume() string {

@@ -116,6 +116,12 @@ func Replicated(pod *corev1.Pod) bool {
 	return owner != nil && (owner.Kind == "ReplicaSet" || owner.Kind == "StatefulSet")
 }
 
+// OtherwiseOwned reports whether the pod has a controller of a kind that the guard does not know, such as an operator's own.
+func OtherwiseOwned(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return owner != nil && !slices.Contains([]string{"ReplicaSet", "StatefulSet", "Deployment", "DaemonSet", "Job", "Node"}, owner.Kind)
+}
+
 // Ready reports whether the pod serves.
 func Ready(pod *corev1.Pod) bool {
 	return !finished(pod) && condition(pod, corev1.PodReady).Status == corev1.ConditionTrue
@@ -134,17 +140,9 @@ func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodConditio
 	return corev1.PodCondition{}
 }
 
-// Cordoned reports whether the node exists and takes no new pods.
-func Cordoned(node *corev1.Node) bool { return node != nil && node.Spec.Unschedulable }
-
 // nodeReady gives a node that has not reported yet the benefit of the doubt.
 func nodeReady(node *corev1.Node) bool {
 	return node != nil && !slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue
 	})
-}
-
-// ToleratesCordon reports whether the toleration lets the scheduler use a cordoned node.
-func ToleratesCordon(t corev1.Toleration) bool {
-	return (t.Key == "" || t.Key == corev1.TaintNodeUnschedulable) && (t.Effect == "" || t.Effect == corev1.TaintEffectNoSchedule)
 }

@@ -28,6 +28,7 @@ const (
 const (
 	NotADeployment     Reason = "NotADeployment"
 	RecreateStrategy   Reason = "RecreateStrategy"
+	NoSurge            Reason = "NoSurge"
 	SingleAttachVolume Reason = "SingleAttachVolume"
 	SeveralBudgets     Reason = "SeveralBudgets"
 	NoRoom             Reason = "NoRoom"
@@ -42,7 +43,7 @@ const (
 // Warns reports whether the reason means that a workload gets less protection than it should.
 func (r Reason) Warns() bool {
 	switch r {
-	case NotADeployment, RecreateStrategy, SingleAttachVolume, SeveralBudgets, NoRoom, HoldTimedOut,
+	case NotADeployment, RecreateStrategy, NoSurge, SingleAttachVolume, SeveralBudgets, NoRoom, HoldTimedOut,
 		NodeDeadline, NodeNotReady, CannotLinger, InvalidAnnotation, GuardError:
 		return true
 	}

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -49,10 +50,12 @@ func (v *View) FreshPod(ctx context.Context, key types.NamespacedName) (*corev1.
 func (v *View) Observe(ctx context.Context, pod *corev1.Pod) (decide.Situation, error) {
 	s := decide.Situation{Pod: pod, Node: v.nodes.get("", pod.Spec.NodeName), Namespace: v.namespaces.get("", pod.Namespace)}
 	marked := decide.Marked(pod)
-	if !marked && !decide.Replicated(pod) {
+	if !marked && !decide.Replicated(pod) && !decide.OtherwiseOwned(pod) {
 		return s, nil
 	}
-	s.Deployment = v.deploymentOf(pod)
+	s.SetOwner = v.setOwnerOf(pod)
+	workload := cmp.Or(s.SetOwner, metav1.GetControllerOfNoCopy(pod))
+	s.Deployment = v.deploymentOf(pod.Namespace, workload)
 	if s.Deployment != nil && pod.Spec.NodeName != "" && !decide.Cordoned(s.Node) {
 		var err error
 		if s.Node, err = v.confirmNode(ctx, pod.Spec.NodeName); err != nil {
@@ -63,7 +66,7 @@ func (v *View) Observe(ctx context.Context, pod *corev1.Pod) (decide.Situation, 
 		return s, nil
 	}
 
-	s.Peers = v.peersOf(pod, s.Deployment)
+	s.Peers = v.peersOf(pod, workload)
 	s.Budgets = v.budgets.by(cache.NamespaceIndex, pod.Namespace)
 	s.Services = v.services.by(cache.NamespaceIndex, pod.Namespace)
 	s.Policies = v.policies.list()
@@ -98,33 +101,35 @@ func (v *View) confirmNode(ctx context.Context, name string) (*corev1.Node, erro
 	return node, nil
 }
 
-func (v *View) deploymentOf(pod *corev1.Pod) *appsv1.Deployment {
+func (v *View) setOwnerOf(pod *corev1.Pod) *metav1.OwnerReference {
 	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner != nil && owner.Kind == "ReplicaSet" {
-		set := v.replicaSets.get(pod.Namespace, owner.Name)
-		if set == nil || set.UID != owner.UID {
-			return nil
-		}
-		owner = metav1.GetControllerOfNoCopy(set)
-	}
-	if owner == nil {
+	if owner == nil || owner.Kind != "ReplicaSet" {
 		return nil
 	}
-	if deployment := v.deployments.get(pod.Namespace, owner.Name); deployment != nil && deployment.UID == owner.UID {
+	if set := v.replicaSets.get(pod.Namespace, owner.Name); set != nil && set.UID == owner.UID {
+		return metav1.GetControllerOfNoCopy(set)
+	}
+	return nil
+}
+
+func (v *View) deploymentOf(namespace string, workload *metav1.OwnerReference) *appsv1.Deployment {
+	if workload == nil {
+		return nil
+	}
+	if deployment := v.deployments.get(namespace, workload.Name); deployment != nil && deployment.UID == workload.UID {
 		return deployment
 	}
 	return nil
 }
 
-func (v *View) peersOf(pod *corev1.Pod, deployment *appsv1.Deployment) []decide.Peer {
-	var owners []types.UID
-	if deployment != nil {
-		owners = append(owners, deployment.UID)
-		for _, set := range v.replicaSets.by(byController, ownerKey(pod.Namespace, deployment.UID)) {
-			owners = append(owners, set.UID)
-		}
-	} else if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
-		owners = append(owners, owner.UID)
+// peersOf returns the workload's other pods: its own, and those of its ReplicaSets.
+func (v *View) peersOf(pod *corev1.Pod, workload *metav1.OwnerReference) []decide.Peer {
+	if workload == nil {
+		return nil
+	}
+	owners := []types.UID{workload.UID}
+	for _, set := range v.replicaSets.by(byController, ownerKey(pod.Namespace, workload.UID)) {
+		owners = append(owners, set.UID)
 	}
 	var peers []decide.Peer
 	for _, owner := range owners {

@@ -39,7 +39,7 @@ func trimPod(pod *corev1.Pod) {
 func trimNode(node *corev1.Node) {
 	*node = corev1.Node{
 		ObjectMeta: identity(&node.ObjectMeta, v1alpha1.AnnotationDeadline),
-		Spec:       corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable},
+		Spec:       corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: keep(node.Spec.Taints, decide.ActsAsCordon)},
 		Status: corev1.NodeStatus{
 			Conditions: keep(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady }),
 		},
@@ -76,7 +76,7 @@ func trimDeployment(deployment *appsv1.Deployment) {
 		Spec: appsv1.DeploymentSpec{
 			Replicas:        deployment.Spec.Replicas,
 			MinReadySeconds: deployment.Spec.MinReadySeconds,
-			Strategy:        appsv1.DeploymentStrategy{Type: deployment.Spec.Strategy.Type},
+			Strategy:        deployment.Spec.Strategy,
 			Template:        corev1.PodTemplateSpec{Spec: corev1.PodSpec{NodeName: deployment.Spec.Template.Spec.NodeName}},
 		},
 		Status: appsv1.DeploymentStatus{
