@@ -84,4 +84,30 @@ var _ = Describe("a pool whose earlier revisions cannot join", func() {
 		c.finish()
 		Expect(c.names(running)).To(And(HaveLen(3), ContainElements(originals)))
 	})
+
+	It("fills the places of dropped nodes that take no pods only as they go", func() {
+		withdrawFor(taintedImage, withBudget(newPool("general", 3, "a"), 0, 1))
+		c.barTaintedNodes()
+		c.run(time.Minute)
+		seen := c.track()
+		c.pool().MachineImage.Version = "2"
+		c.finish()
+		Expect(seen.most).To(Equal(3))
+	})
+
+	It("does not give one new machine to two moves that have deleted first", func() {
+		c = settled(withBudget(newPool("general", 4, "a"), 0, 2))
+		old := c.names()
+		c.Drain = func(*machinev1.Machine) bool { return false }
+		c.annotate(old[0], v1alpha1.AnnotationReplace, "true")
+		c.annotate(old[1], v1alpha1.AnnotationReplace, "true")
+		c.react()
+		c.pool().MachineImage.Version, c.pool().Rollout.ForwardOnly = "2", true
+		seen := c.track()
+		c.Drain = func(machine *machinev1.Machine) bool { return machine.Name == old[1] }
+		c.run(time.Minute)
+		c.Drain = nil
+		c.finish()
+		Expect(seen.most).To(Equal(4))
+	})
 })

@@ -19,24 +19,32 @@ func (g *Group) MayGoBack() bool {
 	return !g.ForwardOnly || best != nil && g.ReadyOutside(best) == 0 && min(best.Size(), seq.Len(best.Live)) >= g.Replicas()-g.Record.Padding
 }
 
-// FillForward makes the next write that moves a vacant place to the wanted set, and reports whether it made one. Advance puts the group on its wanted class.
-func (g *Group) FillForward(advance func()) bool {
+// FillForward makes the next write that moves a vacant place to the wanted set, and reports whether it made one.
+// Most is how many machines the budget allows the group. Advance puts it on its wanted class.
+func (g *Group) FillForward(most int32, advance func()) bool {
 	i := slices.IndexFunc(g.Sets, func(set *world.Set) bool { return g.withdrawn(set) && vacant(set) })
 	// A roll takes the vacant places first, and needs no help.
 	if i < 0 || g.Busy() || !g.Observed() || g.WasRolling() && g.StoredClass() == g.WantedClass {
 		return false
 	}
-	switch set := g.Sets[i]; {
+	// A repair does not wait for the machine that has failed, which is in the same set. Any other place waits for the room that terminating ones take.
+	set := g.Sets[i]
+	leaving := g.Terminating - seq.Len(set.Terminating) - repairs(set)
+	places := set.Size() - seq.Len(set.Live) - min(leaving, max(g.SetReplicas+leaving-most, 0))
+	switch {
+	case places <= 0:
+		return false
 	case g.WantedSet.Size() == 0 && g.MayAdd():
 		advance()
-		g.Add(1) // DropVacancy then takes the place out of the old set.
+		g.Add(1)
+		g.stepping = set.Name // The step takes the place out of the old set. Until then, nothing may take the new machine for a surplus.
 	case g.WantedSet.Size() == 0:
 		return false
 	case !g.WasParked() || g.StoredClass() != g.WantedClass:
 		advance()
 		g.keepSets()
 	case g.SetReplicas == g.Kept():
-		g.editSet(set).Spec.Replicas = seq.Len(set.Live) // A paused MD makes up for that in its current set.
+		g.editSet(set).Spec.Replicas -= places // A paused MD makes up for that in its current set.
 	default:
 		return false
 	}

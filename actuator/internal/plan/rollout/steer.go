@@ -52,7 +52,8 @@ func Steer(p *draft.Pool) {
 // tendVacancy makes a step for a place that a set has left vacant, and reports whether it did. That comes before whatever the group's state calls for.
 func (s steering) tendVacancy(g *draft.Group) bool {
 	active := s.Mode() == draft.ModeActive
-	return (active || s.Mode() == draft.ModeRemoved) && g.DropVacancy(s.Halt != nil) || active && g.FillForward(func() { s.advance(g) })
+	return (active || s.Mode() == draft.ModeRemoved) && g.DropVacancy(s.Halt != nil) ||
+		active && g.FillForward(g.Desired()+max(s.ledger.SurgeFor(g.Group), 0), func() { s.advance(g) })
 }
 
 func (s steering) steer(g *draft.Group, unserved int32) {
