@@ -867,4 +867,20 @@ var _ = Describe("a rare overlap", func() {
 		c.finish()
 		Expect(c.names()).To(HaveLen(1))
 	})
+
+	It("keeps to one victim when a pool shrinks while its roll cordons several nodes", func() {
+		pool := withBudget(newPool("general", 5, "a", "b"), 2, 2)
+		pool.Drain.DeregistrationDelay = v1alpha1.NewDuration(20 * time.Second)
+		l := settledWithPods(pool)
+		l.Drain = func(*machinev1.Machine) bool { return false }
+		l.resize("general", 4, 4)
+		l.until(func() bool { return len(l.terminating()) > 0 })
+		l.pool().MachineImage.Version, l.pool().MaxSurge = "2", new(intstr.FromInt32(3))
+		l.until(func() bool { return len(l.names(running, l.onImage("2"))) == 2 })
+		l.resize("general", 1, 1)
+		l.react()
+		l.Drain = nil
+		l.finish()
+		Expect(l.names()).To(HaveLen(1))
+	})
 })

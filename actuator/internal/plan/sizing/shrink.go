@@ -108,7 +108,7 @@ func pickVictims(p *draft.Pool, candidates map[*draft.Group][]loss, limit int32)
 func remove(p *draft.Pool, victims []loss) (lowered int32) {
 	cleared, early := map[*draft.Group][]loss{}, map[*draft.Group]bool{}
 	for _, victim := range victims {
-		if victim.standing != missing && !leave.Cleared(p, victim.machine, record.CauseShrink) {
+		if victim.standing != missing && !claim(p, victim.machine) {
 			continue
 		}
 		if len(cleared[victim.g]) > 0 && mustStep(p, victim.g) {
@@ -136,6 +136,16 @@ func remove(p *draft.Pool, victims []loss) (lowered int32) {
 		lowered += count
 	}
 	return lowered
+}
+
+// claim takes a victim through its steps, and reports whether it has made them. A departure that a roll has begun becomes the
+// shrink's, so that the choice stays with it. Otherwise it would follow the cordons that the roll sets and takes back.
+func claim(p *draft.Pool, machine world.Machine) bool {
+	if d := p.Departure(machine); d.UnderWay() && d.Cause != record.CauseShrink {
+		d.Cause = record.CauseShrink
+		p.SetDeparture(machine, d)
+	}
+	return leave.Cleared(p, machine, record.CauseShrink)
 }
 
 // mustStep reports whether a group has several sets, among which MCM would pick the machine, while it matters which one goes.
