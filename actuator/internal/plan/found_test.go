@@ -883,4 +883,18 @@ var _ = Describe("a rare overlap", func() {
 		l.finish()
 		Expect(l.names()).To(HaveLen(1))
 	})
+
+	It("forgets the canary of a roll whose outdated machine goes before its first step", func() {
+		pool := newPool("general", 1)
+		pool.Rollout.Canary = &v1alpha1.Canary{}
+		c := settled(pool)
+		c.editMD(0, func(md *machinev1.MachineDeployment) {
+			stored, err := record.Of(md)
+			Expect(err).NotTo(HaveOccurred())
+			stored.Canary = &record.Canary{Revision: c.status().Status.Revision}
+			stored.Store(&md.ObjectMeta)
+		})
+		c.finish()
+		Expect(c.records(func(g record.Group) bool { return g.Canary != nil })()).To(BeFalse())
+	})
 })

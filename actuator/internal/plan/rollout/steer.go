@@ -285,7 +285,8 @@ func End(p *draft.Pool) {
 		return g.HasOutdated() || len(g.Unconfirmed) > 0 ||
 			g.Open() && (g.IsNew || g.StoredClass() != g.WantedClass || g.WantedSet == nil || g.WantedSet.Ready() < g.Desired())
 	}
-	if !p.InRoll || p.Halt != nil || p.Checking || trial.Soaking(p) || p.Any(behind) {
+	// A roll may also end before its first step, if something else takes the outdated machines. Its canary has been picked by then.
+	if p.Halt != nil || p.InRoll && (p.Checking || trial.Soaking(p) || p.Any(behind)) {
 		return
 	}
 	p.InRoll = false
