@@ -897,4 +897,15 @@ var _ = Describe("a rare overlap", func() {
 		c.finish()
 		Expect(c.records(func(g record.Group) bool { return g.Canary != nil })()).To(BeFalse())
 	})
+
+	It("leaves a zone in which MCM would wait for the place of a kept machine", func() {
+		c := settled(newPool("general", 1, "a", "b"))
+		c.neverJoin = "1"
+		c.annotateTemplate(0)
+		c.until(func() bool { return len(c.kept()) > 0 })
+		c.pool().Zones = []string{"b"}
+		c.react()
+		c.pool().MachineImage.Version, c.neverJoin = "2", ""
+		c.finish()
+	})
 })

@@ -67,7 +67,7 @@ func vacant(set *world.Set) bool {
 
 // staysStopped reports whether a set must go on creating nothing. It may again once it has been shrunk, or if the group needs the machine.
 func (g *Group) staysStopped(set *world.Set, halted bool) bool {
-	shrinks := !g.md.Spec.Paused || !g.Observed() || g.SpecChanges
+	shrinks := !g.md.Spec.Paused && (halted || set != g.CurrentSet()) || !g.Observed() || g.SpecChanges
 	// Terminating machines count against the surge, which may have been lowered since they were told to go.
 	crowded := halted && g.Terminating > 0
 	return set == g.stopped || g.withdrawn(set) || vacant(set) && ((halted || set != g.WantedSet) && shrinks || crowded || g.md.Spec.Paused && g.hasSurplus())
