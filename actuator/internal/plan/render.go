@@ -57,7 +57,6 @@ func render(p *draft.Pool) (userData []effect.UserData, _ []effect.Write) {
 // renderGroup fills in everything of an MD and its record that is no decision, and returns the writes to its sets.
 func renderGroup(p *draft.Pool, g *draft.Group) []effect.Write {
 	g.Describe(p.Worker, p.OwnerTag, p.Codec)
-	moves.Record(p, g)
 	g.Record.Removals = nil
 	for _, r := range g.Removals {
 		g.Record.Removals = append(g.Record.Removals, record.Removal{Machine: r.Machine, IsMade: r.State == draft.RemovalMade})
@@ -93,5 +92,6 @@ func renderGroup(p *draft.Pool, g *draft.Group) []effect.Write {
 	repels := func(class string) bool { return rollout.Repels(p, g, class) }
 	g.Repel(repels(g.Class()))
 	g.Seal()
+	moves.Record(p, g) // It notes the replicas, which Seal may still change.
 	return g.SetWrites(repels, p.Halt != nil)
 }

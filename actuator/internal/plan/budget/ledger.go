@@ -59,6 +59,15 @@ func (l Ledger) ExcessWillGo() bool {
 	})
 }
 
+// SpentOnRetiring reports whether the ready machines that retiring groups lack leave no roll any budget. Only moves can end that.
+func (l Ledger) SpentOnRetiring() bool {
+	spare := l.Allowance().Unavailable - seq.OneIf(!l.HasSurge())
+	for _, g := range l.pool.Groups {
+		spare -= max(g.Desired()-g.Ready, 0) * seq.OneIf(g.Retiring)
+	}
+	return spare < 0
+}
+
 // OthersShort reports whether the pool lacks ready machines outside one group, or with nil anywhere.
 func (l Ledger) OthersShort(g *mcmspec.Group) bool { return l.spare(g, trustRolling) < 0 }
 

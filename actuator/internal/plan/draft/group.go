@@ -155,6 +155,9 @@ func (g *Group) Market() Market {
 	return Market{g.Classes[g.Class()].MachineType, g.Classes[g.Class()].Capacity(), g.Record.Zone}
 }
 
+// Defunct reports whether nothing serves in a retiring group. Whichever set MCM then takes a machine from, it costs the budget nothing.
+func (g *Group) Defunct() bool { return g.Retiring && !slices.ContainsFunc(g.Live, world.Machine.Ready) }
+
 // Moving reports whether a move begins or ends here.
 func (g *Group) Moving() bool { return len(g.Moves) > 0 }
 
@@ -165,6 +168,12 @@ func (g *Group) Desired() int32 {
 		desired += seq.OneIf(m.From == g && m.Step() == Lowered) - seq.OneIf(m.To == g && m.Step() == Raised)
 	}
 	return max(desired, 0)
+}
+
+// Own returns how many machines the group can give up. One that a move is about to take away cannot be given twice,
+// and one that has come for another is not the group's until that one has gone.
+func (g *Group) Own() int32 {
+	return g.Desired() - seq.Count(g.Moves, func(m *Move) bool { return m.From == g && m.Step() != Made })
 }
 
 // AfterMoves returns the group's size once its moves are made.

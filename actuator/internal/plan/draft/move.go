@@ -56,6 +56,9 @@ func (m *Move) Urgent() bool { return m.Alive() && m.Victim.Interrupted() }
 
 // CostsReady reports whether lowering the source removes a ready machine.
 func (m *Move) CostsReady() bool {
+	if m.From.Defunct() {
+		return false
+	}
 	return !m.From.OneSet() || m.Alive() && m.Victim.Ready() || m.Preserved && m.From.Ready > 0 || m.From.CurrentSet().Ready() >= m.From.Replicas()
 }
 

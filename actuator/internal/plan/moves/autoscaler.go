@@ -51,7 +51,9 @@ func noticeAutoscaler(g *draft.Group) {
 // is doing so. That machine may be the move's own new one, which would never serve, and whose replacement would wait for the move's surge.
 func giveUpEmptied(p *draft.Pool, m *draft.Move) bool {
 	i := slices.IndexFunc(m.To.Live, func(machine world.Machine) bool {
-		return machine.Annotations[v1alpha1.AnnotationRemove] == v1alpha1.RemoveDrained && m.To.RemovalIs(machine, draft.RemovalMade) &&
+		// Its removal lowers no group that is at its minimum, or that has only the machines of moves.
+		stays := m.To.RemovalIs(machine, draft.RemovalMade) || m.To.RemovalIs(machine, draft.RemovalPending) && m.To.Own() < 1
+		return machine.Annotations[v1alpha1.AnnotationRemove] == v1alpha1.RemoveDrained && stays &&
 			p.MoveOf(machine) == nil && !p.Preserved(machine) && !p.Machines.Chosen(machine)
 	})
 	if i < 0 || !m.To.OneSet() || !m.To.Resizable() || !m.To.CaughtUp() || m.To.Replicas() != m.To.MD.Spec.Replicas {

@@ -77,10 +77,8 @@ func Start(p *draft.Pool, from, to *draft.Group, machine world.Machine, name rec
 	if p.Any(func(g *draft.Group) bool { return slices.Contains(g.Stored.Arrivals, machine.Name) }) {
 		return NoRoom
 	}
-	// A machine that has come for another one is not the group's to give until that one has gone.
-	own := from.Desired() - seq.Count(from.Moves, func(m *draft.Move) bool { return m.From == from && m.Step() != draft.Made })
 	m := &draft.Move{Move: record.Move{Machine: machine.Name, Destination: to.Name(), Cause: name}, From: from, To: to, Victim: &machine}
-	if own < 1 {
+	if from.Own() < 1 {
 		return NoRoom
 	}
 	if m.Preserved = p.Preserved(machine); !budget.Of(p).Admit(m) || m.DeleteFirst && name == causeReturn {

@@ -62,7 +62,7 @@ func finished(p *draft.Pool, m *draft.Move) bool {
 		return m.LoweringStored && (!m.Alive() || m.From.CaughtUp())
 	case draft.Recorded:
 		return !hasDestination(m) || misdirected(m) || len(holdsOn(p, m)) > 0 || !m.Alive() || halted(p, m) ||
-			aboutToRoll(p, m.To) || m.To != m.From && p.Cooling(m.To) || budget.Of(p).Overdrawn(m)
+			awaitsRoll(p, m) || m.To != m.From && p.Cooling(m.To) || budget.Of(p).Overdrawn(m)
 	default:
 		return false
 	}
@@ -88,7 +88,7 @@ func halted(p *draft.Pool, m *draft.Move) bool {
 func hopeless(p *draft.Pool, m *draft.Move) bool {
 	// Only the destination's roll replaces an outdated machine that takes no pods, or gives a stranded group a set to grow. The move parks that roll.
 	barred := m.To.CurrentSet() == nil && slices.ContainsFunc(m.To.Live, world.Machine.TakesNoPods)
-	if halted(p, m) || (aboutToRoll(p, m.To) || barred || m.To.Stranded() || misdirected(m) || !m.To.Open()) && m.To.Ready <= m.To.Desired() {
+	if halted(p, m) || (awaitsRoll(p, m) || barred || m.To.Stranded() || misdirected(m) || !m.To.Open()) && m.To.Ready <= m.To.Desired() {
 		return true
 	}
 	if !slices.ContainsFunc(m.To.Live, p.NoRoomFor) {
@@ -191,8 +191,6 @@ func mayLower(p *draft.Pool, m *draft.Move) bool {
 	case !m.IsRaised:
 		return m.DeleteFirst
 	default:
-		// Whichever set MCM takes a machine from, a group in which nothing serves costs the budget nothing.
-		free := m.From.Retiring && m.From.Ready == 0 && len(m.From.Unconfirmed) == 0
-		return !p.Checking && m.To.Ready > m.To.Desired() && (free || budget.Of(p).CoversMove()) && arrivalsServe(p, m)
+		return !p.Checking && m.To.Ready > m.To.Desired() && budget.Of(p).CoversMove() && arrivalsServe(p, m)
 	}
 }

@@ -250,7 +250,7 @@ func (s steering) retire(g *draft.Group) {
 	case g.Padded() && s.Spec == nil:
 		g.Unpad()
 	// MCM counts barred machines as available, so it would keep them until the others join. A move can lower only a paused group.
-	case g.Ready == 0 && g.Moving() && !g.OneSet() && slices.ContainsFunc(g.Live, world.Machine.TakesNoPods):
+	case g.Ready == 0 && !g.Padded() && !g.OneSet() && slices.ContainsFunc(g.Live, world.Machine.TakesNoPods):
 		s.park(g, mcmspec.Stay)
 	default:
 		// Back on its old set, the group would lose the new machine that stands in for other groups.

@@ -58,9 +58,7 @@ func waitsToGo(machine world.Machine, until string) v1alpha1.Blocker {
 
 // lowerFor marks the machines in one pass and lowers the group in the next. It returns false while the group cannot name a machine to MCM.
 func lowerFor(p *draft.Pool, g *draft.Group, due []*draft.Removal) bool {
-	steps := !g.TakesNamed()
-	// A machine that a move is about to take away is not the group's to give twice.
-	own := g.Desired() - seq.Count(g.Moves, func(m *draft.Move) bool { return m.From == g && m.Step() != draft.Made })
+	steps, own := !g.TakesNamed(), g.Own()
 	if steps {
 		own = min(own, 1)
 	}

@@ -60,7 +60,8 @@ func stateOfRemoval(p *draft.Pool, r *draft.Removal) draft.RemovalState {
 
 // onItsWayOut reports whether the group has been lowered for a machine, and MCM has yet to delete it.
 func onItsWayOut(g *draft.Group, machine world.Machine) bool {
-	return g.Doomed(machine) || g.RemovalIs(machine, draft.RemovalMade) && machine.Chosen() && (g.Stepping() || !g.CaughtUp())
+	withdrawn := g.RemovalIs(machine, draft.RemovalPending) && g.OneSet() && seq.Len(g.Live) > g.MD.Spec.Replicas // A move has given its raise back with it.
+	return g.Doomed(machine) || machine.Chosen() && (withdrawn || g.RemovalIs(machine, draft.RemovalMade) && (g.Stepping() || !g.CaughtUp()))
 }
 
 // requestOwedSteps turns the steps down of overtaken removals into a request for their zone, which an ordinary shrink

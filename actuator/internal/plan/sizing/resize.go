@@ -120,10 +120,11 @@ func moveBetweenZones(p *draft.Pool, count int32) {
 				continue
 			}
 			// The canary may be waiting for the budget that a machine out of service has used up.
-			if len(forCanary) > 0 && (l.standing >= serving || !from.OneSet() || !from.Retiring) {
+			fillsGap := from.Retiring && from.OneSet() && l.standing < serving || from.Defunct()
+			if len(forCanary) > 0 && !fillsGap {
 				continue
 			}
-			z, to := zoneWithRoom(p)
+			z, to := zoneWithRoom(p, fillsGap && budget.Of(p).SpentOnRetiring())
 			// The pods are read only once the budget has room, so that the choice rests on a recent answer.
 			if to == nil || l.dependsOnPods() && (!budget.Of(p).RoomForMove() || !knowsPods(p)) {
 				break
@@ -169,12 +170,15 @@ func canaryHolds(p *draft.Pool) []v1alpha1.Blocker {
 	return nil
 }
 
-// zoneWithRoom returns the neediest zone that can take a machine, and its group that does.
-func zoneWithRoom(p *draft.Pool) (*draft.Zone, *draft.Group) {
+// zoneWithRoom returns the neediest zone that can take a machine, and its group that does. With rollsWait, no group would finish its roll before the move.
+func zoneWithRoom(p *draft.Pool, rollsWait bool) (*draft.Zone, *draft.Group) {
 	needy := seq.Where(p.Zones, func(z *draft.Zone) bool { return z.Has < z.Size })
 	slices.SortStableFunc(needy, byNeed)
 	for _, z := range needy {
 		if to := moves.FirstUsable(p, z, nil); to != nil {
+			return z, to
+		}
+		if to := moves.Refuge(p, z); to != nil && rollsWait {
 			return z, to
 		}
 		if p.BlockCooling(z.Groups[0]); z.Groups[0].Outage == draft.Down && len(p.Outages) == 0 {

@@ -1,0 +1,82 @@
+package plan_test
+
+import (
+	"time"
+
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/furrow-dev/furrow/actuator/internal/target"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+// Each of these is the shortest form of a random life that failed.
+var _ = Describe("a rare overlap with a move", func() {
+	DescribeTable("leaves a zone whose nodes take no pods, though the move there began on their image", func(wait time.Duration) {
+		c := settled(withBudget(newPool("general", 2, "a"), 4, 0))
+		c.barTaintedNodes()
+		c.pool().MachineImage.Version = badImage
+		c.run(time.Minute)
+		for _, name := range c.names(c.onImage("1")) {
+			c.SetPhase(name, machinev1.MachineUnknown)
+		}
+		c.pool().MachineImage.Version = taintedImage
+		c.run(wait)
+		c.pool().Zones = []string{"b"}
+		c.run(time.Minute)
+		c.pool().MachineImage.Version = "2"
+		c.finish()
+		Expect(c.perZone("a", "b")).To(Equal([]int{0, 2}))
+	}, Entry("before a halt", time.Minute), Entry("after one", 30*time.Minute))
+
+	DescribeTable("moves a dropped zone's dead node to a zone whose roll waits for it", func(surge, unavailable int32, renewed int) {
+		c := settled(withBudget(newPool("general", 4, "a", "b"), surge, unavailable))
+		c.pool().MachineImage.Version = "2"
+		if renewed > 0 {
+			c.until(func() bool { return len(c.names(c.onImage("2"))) == renewed })
+		}
+		c.cutOff(c.names(c.inZone("b"))...)
+		c.worker.Spec.EvacuatedZones = []string{"b"}
+		c.run(8 * time.Minute)
+		Expect(c.names(running, c.inZone("a"), c.onImage("2"))).To(HaveLen(4))
+	},
+		Entry("before that roll has begun", int32(1), int32(0), 0),
+		Entry("in mid-roll", int32(0), int32(1), 1),
+	)
+
+	It("keeps a dropped zone's last machine when MCM has taken another move's in its place", func() {
+		c := settled(withBudget(newPool("general", 3, "a", "b"), 2, 0))
+		c.pool().Zones = []string{"b", "c", "d"}
+		c.react()
+		c.cutOff(c.names(c.inZone("b"))...)
+		// The first new Node has to be read again, so the older machine is marked in the pass that lowers the group for the younger.
+		c.step(c.names(c.inZone("c"))[0], 2)
+		c.step(c.names(c.inZone("d"))[0], 2)
+		Expect(c.names(running)).To(HaveLen(3))
+	})
+
+	It("goes on with a move whose new node an autoscaler empties, in a group that has no other to give", func() {
+		l := settledWithPods(withHook(newPool("general", 1, "a"), v1alpha1.HookContinue))
+		l.pool().Minimum = 0
+		l.annotate(l.names()[0], v1alpha1.AnnotationReplace, "true")
+		l.until(func() bool { return len(l.asked()) > 0 })
+		arrival := l.names()[1]
+		l.nodeOf(arrival).Spec.Taints = []corev1.Taint{{Key: taintToBeDeleted, Effect: corev1.TaintEffectNoSchedule}}
+		l.annotate(arrival, v1alpha1.AnnotationRemove, v1alpha1.RemoveDrained)
+		l.view = target.View{}
+		l.finish()
+		Expect(l.names()).To(BeEmpty())
+	})
+
+	It("does not take the pause of a move's destination for an autoscaler's step down", func() {
+		l := settledWithPods(withHook(withBudget(newPool("general", 1, "a"), 2, 0), ""))
+		l.pool().Zones = []string{"b"}
+		l.until(func() bool { return len(l.asked()) > 0 })
+		l.annotateTemplate(1)
+		l.Sync()
+		l.react()
+		Expect(l.events).NotTo(ContainElement(HaveField("Reason", "EditUndone")))
+	})
+})
