@@ -908,4 +908,17 @@ var _ = Describe("a rare overlap", func() {
 		c.pool().MachineImage.Version, c.neverJoin = "2", ""
 		c.finish()
 	})
+
+	It("keeps a dropped zone's only machine through a pause, though MCM has begun its replacement", func() {
+		c := settled(newPool("general", 2, "a", "b"))
+		originals := c.names()
+		c.pool().Rollout.Paused, c.pool().Zones = true, []string{"a"}
+		c.react()
+		c.annotateTemplate(1)
+		c.Sync()
+		c.run(time.Hour)
+		Expect(c.names()).To(ContainElements(originals))
+		c.pool().Rollout.Paused = false
+		c.finish()
+	})
 })

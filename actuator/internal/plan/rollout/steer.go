@@ -239,7 +239,9 @@ func (s steering) retire(g *draft.Group) {
 	switch {
 	case held && g.Padded(): // Without its padding, MCM would finish the roll.
 	case held:
-		s.park(g, mcmspec.Stay)
+		if s.park(g, mcmspec.Stay); s.Spec != nil && !g.Moving() {
+			g.Pad()
+		}
 	// A removed pool shrinks, for which a group with several sets must be paused. MCM could not drop its unready machines anyway if it counts them as available.
 	case s.Spec == nil && !g.Padded():
 		g.UseBestSet()
