@@ -110,4 +110,18 @@ var _ = Describe("a pool whose earlier revisions cannot join", func() {
 		c.finish()
 		Expect(seen.most).To(Equal(4))
 	})
+
+	It("lets a repair wait for the failed machine while the pool has a move's surge", func() {
+		c = settled(withBudget(newPool("general", 2, "a"), 1, 0))
+		old := c.names()
+		c.annotate(old[0], v1alpha1.AnnotationReplace, "true")
+		c.react()
+		c.pool().MachineImage.Version, c.pool().Rollout.ForwardOnly, c.pool().Rollout.Paused = "2", true, true
+		c.react()
+		seen := c.track()
+		c.SetPhase(old[1], machinev1.MachineFailed)
+		c.run(5 * time.Minute)
+		Expect(seen.most).To(Equal(3))
+		Expect(c.names(running)).To(HaveLen(2))
+	})
 })

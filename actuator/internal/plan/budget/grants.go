@@ -51,6 +51,16 @@ func (l Ledger) forUnready(g *draft.Group, surge int32) mcmspec.Share {
 	}
 }
 
+// Unborne returns how many of a set's vacant places have to wait for the group's terminating machines. A repair does not
+// wait for the machine that has failed, which is in the same set, as long as it only gives the pool its size back.
+func (l Ledger) Unborne(g *draft.Group, set *world.Set) int32 {
+	leaving := g.Terminating
+	if !l.pool.Any(func(other *draft.Group) bool { return other.SetReplicas > other.Desired() }) {
+		leaving -= seq.Len(set.Terminating) + seq.Count(set.Live, world.Machine.DueForRepair)
+	}
+	return max(min(leaving, g.SetReplicas+leaving-g.Desired()-max(l.surgeLeft(g.Group), 0)), 0)
+}
+
 // ForCanary returns the surge for one new machine, beside the group's terminating ones.
 func (l Ledger) ForCanary(g *draft.Group) int32 { return min(l.surgeLeft(g.Group), g.Terminating+1) }
 

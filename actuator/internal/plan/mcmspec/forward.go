@@ -20,17 +20,15 @@ func (g *Group) MayGoBack() bool {
 }
 
 // FillForward makes the next write that moves a vacant place to the wanted set, and reports whether it made one.
-// Most is how many machines the budget allows the group. Advance puts it on its wanted class.
-func (g *Group) FillForward(most int32, advance func()) bool {
+// Waiting says how many of a set's places the budget does not bear yet. Advance puts the group on its wanted class.
+func (g *Group) FillForward(waiting func(*world.Set) int32, advance func()) bool {
 	i := slices.IndexFunc(g.Sets, func(set *world.Set) bool { return g.withdrawn(set) && vacant(set) })
 	// A roll takes the vacant places first, and needs no help.
 	if i < 0 || g.Busy() || !g.Observed() || g.WasRolling() && g.StoredClass() == g.WantedClass {
 		return false
 	}
-	// A repair does not wait for the machine that has failed, which is in the same set. Any other place waits for the room that terminating ones take.
 	set := g.Sets[i]
-	leaving := g.Terminating - seq.Len(set.Terminating) - repairs(set)
-	places := set.Size() - seq.Len(set.Live) - min(leaving, max(g.SetReplicas+leaving-most, 0))
+	places := set.Size() - seq.Len(set.Live) - waiting(set)
 	switch {
 	case places <= 0:
 		return false

@@ -53,7 +53,7 @@ func Steer(p *draft.Pool) {
 func (s steering) tendVacancy(g *draft.Group) bool {
 	active := s.Mode() == draft.ModeActive
 	return (active || s.Mode() == draft.ModeRemoved) && g.DropVacancy(s.Halt != nil) ||
-		active && g.FillForward(g.Desired()+max(s.ledger.SurgeFor(g.Group), 0), func() { s.advance(g) })
+		active && g.FillForward(func(set *world.Set) int32 { return s.ledger.Unborne(g, set) }, func() { s.advance(g) })
 }
 
 func (s steering) steer(g *draft.Group, unserved int32) {
