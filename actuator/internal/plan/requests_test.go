@@ -44,6 +44,14 @@ func (c *cluster) remove(names ...string) {
 }
 
 var _ = Describe("a request for a size", func() {
+	DescribeTable("is the pool's size when zones are added before it is served", func(size int) {
+		c := settled(autoscaled(newPool("general", 0, "a"), 8, 9))
+		c.pool().Minimum, c.pool().Zones = 3, []string{"a", "b", "c"}
+		c.requestSize("general", "a", size)
+		c.finish()
+		Expect(c.names()).To(HaveLen(size))
+	}, Entry("for fewer machines", 7), Entry("for as many", 8))
+
 	It("is in the replicas after one pass, and then goes", func() {
 		c := grown(newPool("general", 4, "a", "b"))
 		c.requestSize("general", "b", 4)

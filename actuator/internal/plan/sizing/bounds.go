@@ -69,7 +69,7 @@ func SetSizes(p *draft.Pool) {
 	}
 	for _, z := range seq.Where(p.Zones, func(z *draft.Zone) bool { return z.Request != nil }) {
 		// What the zone's bounds refuse must not count, or other zones would get it again in each pass.
-		granted := min(max(*z.Request, min(z.Minimum, staying[z.Name])), z.Maximum)
+		granted := min(max(*z.Request, min(z.Minimum, staying[z.Name])), max(z.Maximum, staying[z.Name]))
 		total, staying[z.Name] = total+granted-staying[z.Name], *z.Request
 	}
 	for _, z := range p.Zones {

@@ -115,11 +115,28 @@ func DropRequests(p *draft.Pool) {
 	for _, g := range p.Groups {
 		z := p.ZoneOf(g)
 		applies := z.Request != nil && g == z.Groups[0]
-		if !applies || z.Has == z.Size && !z.KeepsRequest {
+		switch {
+		case !applies || z.Has == z.Size && !z.KeepsRequest:
 			g.DropSizeRequest()
-		} else if p.Mode() == draft.ModeActive && z.Size < min(*z.Request, z.Maximum) {
-			// A new zone gets the rest of the request. Left in it, that part would be counted again in the next pass.
+		case p.Mode() != draft.ModeActive, stepsDownFirst(p, z):
+		// The zone hands machines over to others. A request that stayed would count them twice, and a lower one not at all.
+		case z.Size < min(*z.Request, z.Has):
+			if !z.KeepsRequest {
+				g.DropSizeRequest()
+			}
+		// A new zone gets the rest of the request. Left in it, that part would be counted again in the next pass.
+		case z.Size < min(*z.Request, z.Maximum):
 			g.RequestSize(z.Size)
 		}
 	}
+}
+
+// stepsDownFirst reports whether a zone has yet to shrink to its request, and has to hand machines over to other zones after that.
+// The request counts those as the zone's own, so none may move before it is served.
+func stepsDownFirst(p *draft.Pool, z *draft.Zone) bool {
+	if z.Request == nil || *z.Request <= z.Size || *z.Request >= z.Has {
+		return false
+	}
+	need, surplus := imbalance(p)
+	return need > 0 && surplus > need
 }

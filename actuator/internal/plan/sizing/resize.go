@@ -20,26 +20,23 @@ func Resize(p *draft.Pool) {
 	requestOwedSteps(p)
 	SetSizes(p)
 	DropRequests(p)
-	var need, surplus int32
 	for _, z := range p.Zones {
 		// Pods wait for what was asked for, so it is not traded against another zone's surplus.
 		for z.Request != nil && z.Has+retiringIn(p, z) < min(z.Size, *z.Request) {
 			p.Resizing = true
 			growZone(p, z)
 		}
-		need += max(z.Size-z.Has, 0)
 	}
-	for _, g := range p.Groups {
-		surplus += g.Surplus
-	}
+	need, surplus := imbalance(p)
+	first := seq.Where(p.Zones, func(z *draft.Zone) bool { return stepsDownFirst(p, z) })
 	p.Resizing = p.Resizing || need+surplus > 0 || slices.ContainsFunc(p.Zones, func(z *draft.Zone) bool { return z.KeepsRequest })
 	moved, byEdit := min(need, surplus), p.BrandNew() || p.Desired() < max(p.Spec.Minimum, p.Inherited)
 	if grow(p, need-moved); byEdit {
 		recordEnlargement(p)
 	}
-	shrinkToBounds(p, surplus-moved)
+	shrinkToBounds(p, surplus-moved, first)
 	if moved > 0 {
-		moveBetweenZones(p, moved)
+		moveBetweenZones(p, moved, first)
 	}
 	recordDisplacement(p)
 	nameEvacuation(p)
@@ -48,6 +45,17 @@ func Resize(p *draft.Pool) {
 			g.Record.Joining = false
 		}
 	}
+}
+
+// imbalance returns how many machines the zones lack, and how many the groups have too many.
+func imbalance(p *draft.Pool) (need, surplus int32) {
+	for _, z := range p.Zones {
+		need += max(z.Size-z.Has, 0)
+	}
+	for _, g := range p.Groups {
+		surplus += g.Surplus
+	}
+	return need, surplus
 }
 
 func byNeed(a, b *draft.Zone) int { return cmp.Compare(b.Size-b.Has, a.Size-a.Has) }
@@ -73,9 +81,9 @@ func growZone(p *draft.Pool, z *draft.Zone) {
 	}
 }
 
-// shrinkToBounds removes count machines. A scale-down is held by nothing. But where another pool takes
-// over, or a zone or fallback has been dropped, the machines are being replaced, however the edits were cut.
-func shrinkToBounds(p *draft.Pool, count int32) {
+// shrinkToBounds removes count machines, from the first zones if there are any. A scale-down is held by nothing. But where another
+// pool takes over, or a zone or fallback has been dropped, the machines are being replaced, however the edits were cut.
+func shrinkToBounds(p *draft.Pool, count int32, first []*draft.Zone) {
 	var successors []string
 	var onAll, onRetiring, waitedFor []v1alpha1.Blocker
 	if count > 0 && hostsPods(p) {
@@ -91,6 +99,7 @@ func shrinkToBounds(p *draft.Pool, count int32) {
 	}
 	shrink(p, count, func(l loss) bool {
 		switch {
+		case len(first) > 0 && !slices.Contains(first, p.ZoneOf(l.g)):
 		case len(onAll) > 0 && (l.standing > neverServed || handingOver):
 			waitedFor = onAll
 		case len(onRetiring) > 0 && l.g.Retiring && !l.g.Evacuated && l.disturbs():
@@ -103,14 +112,16 @@ func shrinkToBounds(p *draft.Pool, count int32) {
 	p.Block(waitedFor...)
 }
 
-// moveBetweenZones starts to replace count machines with machines of other zones or fallbacks, the cheapest first.
-func moveBetweenZones(p *draft.Pool, count int32) {
+// moveBetweenZones starts to replace count machines with machines of other zones or fallbacks, the cheapest first. It takes none from the zones that shrink first.
+func moveBetweenZones(p *draft.Pool, count int32, shrinking []*draft.Zone) {
 	if onAll := rollHolds(p); len(onAll) > 0 {
 		p.Block(onAll...)
 		return
 	}
 	onServing, forCanary, held := holds.ByPerson(p), canaryHolds(p), false
-	for _, from := range seq.Where(p.Groups, func(g *draft.Group) bool { return g.Surplus > 0 && g.Resizable() }) {
+	for _, from := range seq.Where(p.Groups, func(g *draft.Group) bool {
+		return g.Surplus > 0 && g.Resizable() && !slices.Contains(shrinking, p.ZoneOf(g))
+	}) {
 		for _, l := range seq.Where(lossesOf(p, from), func(l loss) bool { return l.standing != missing }) {
 			if count == 0 || from.Surplus == 0 {
 				break
