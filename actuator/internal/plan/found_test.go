@@ -921,4 +921,19 @@ var _ = Describe("a rare overlap", func() {
 		c.pool().Rollout.Paused = false
 		c.finish()
 	})
+
+	It("does not roll a dropped zone on for an annotation on its template, while the pool is short", func() {
+		c := settled(withBudget(newPool("general", 2, "a"), 4, 0))
+		originals := c.names()
+		c.annotateTemplate(0)
+		c.Sync()
+		c.soldOut["small/b"], c.pool().Zones = true, []string{"b"}
+		c.resize("general", 4, 4)
+		c.react()
+		for c.Step() {
+		}
+		Expect(c.names()).To(ContainElements(originals))
+		clear(c.soldOut)
+		c.finish()
+	})
 })

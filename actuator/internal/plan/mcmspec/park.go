@@ -84,13 +84,14 @@ func (g *Group) Park(mode ParkMode, pool Around, moving bool) {
 }
 
 // UseBestSet puts the template on the class that has served best, with the node template that its machines have.
-func (g *Group) UseBestSet() {
-	best := g.BestOldSet()
+func (g *Group) UseBestSet() { g.use(g.bestSet()) }
+
+func (g *Group) bestSet() *world.Set {
 	// Going back to a set in which nothing serves would replace the machines that do.
-	if best == nil || best.Ready() == 0 && g.WantedSet.Ready() > 0 {
-		best = g.WantedSet
+	if best := g.BestOldSet(); best != nil && (best.Ready() > 0 || g.WantedSet.Ready() == 0) {
+		return best
 	}
-	g.use(best)
+	return g.WantedSet
 }
 
 func (g *Group) use(set *world.Set) {
@@ -143,6 +144,12 @@ func (g *Group) DropBarred(pool Around, advance func()) {
 func (g *Group) KeepOnlySet() bool {
 	active := g.Active()
 	return len(active) == 1 && active[0].Class() == g.Class() && g.match(active[0])
+}
+
+// OpenWayBack lets a group go back to its best set though its template has a foreign annotation, and reports whether that took a write.
+func (g *Group) OpenWayBack() bool {
+	best := g.bestSet()
+	return best.Size() > 0 && g.match(best)
 }
 
 // match gives a set the template's annotations, and reports whether it lacked them. MCM takes only a set that matches for the current one.

@@ -254,11 +254,16 @@ func (s steering) retire(g *draft.Group) {
 	// MCM counts barred machines as available, so it would keep them until the others join. A move can lower only a paused group.
 	case g.Ready == 0 && !g.Padded() && !g.OneSet() && slices.ContainsFunc(g.Live, world.Machine.TakesNoPods):
 		s.park(g, mcmspec.Stay)
-	default:
-		// Back on its old set, the group would lose the new machine that stands in for other groups.
-		if s.park(g, mcmspec.GiveBack); !g.Moving() && g.Ready > g.Desired() && s.ledger.OthersShort(g.Group) {
+	// Back on its old set, the group would lose the new machine that stands in for other groups.
+	case g.Ready > g.Desired() && s.ledger.OthersShort(g.Group):
+		if s.park(g, mcmspec.GiveBack); !g.Moving() {
 			g.Pad()
 		}
+	// With no set to go back to, MCM would shed the surplus by rolling on.
+	case g.OpenWayBack():
+		s.park(g, mcmspec.Stay)
+	default:
+		s.park(g, mcmspec.GiveBack)
 	}
 }
 
