@@ -79,4 +79,14 @@ var _ = Describe("a rare overlap with a move", func() {
 		l.react()
 		Expect(l.events).NotTo(ContainElement(HaveField("Reason", "EditUndone")))
 	})
+
+	It("leaves a zone in mid-roll whose best revision has stopped joining", func() {
+		c := settled(newPool("general", 5, "a"))
+		c.pool().MachineImage.Version = "2"
+		c.until(func() bool { return len(c.names(c.onImage("2"))) == 4 })
+		c.neverJoin, c.pool().Zones, c.pool().MachineImage.Version = "2", []string{"b"}, "3"
+		seen := c.track()
+		c.finish()
+		Expect(*seen).To(Equal(extremes{most: 6, fewestReady: 5}))
+	})
 })

@@ -7,6 +7,7 @@ import (
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
 	"github.com/furrow-dev/furrow/internal/world"
 )
 
@@ -150,6 +151,13 @@ func (g *Group) KeepOnlySet() bool {
 func (g *Group) OpenWayBack() bool {
 	best := g.bestSet()
 	return best.Size() > 0 && g.match(best)
+}
+
+// WayBackStalls reports whether MCM would remove nothing on its way back to the best set. It waits for that set's unready machines, which may never come.
+func (g *Group) WayBackStalls() bool {
+	best, surplus := g.bestSet(), g.SetReplicas-g.Replicas()
+	deletesFirst := surplus <= 0 || g.ReadyOutside(best) == 0 && best.Size() < g.Replicas()
+	return len(g.Active()) > 1 && !g.Padded() && best.Size()-best.Ready() >= max(surplus, 0)+seq.OneIf(deletesFirst)
 }
 
 // match gives a set the template's annotations, and reports whether it lacked them. MCM takes only a set that matches for the current one.

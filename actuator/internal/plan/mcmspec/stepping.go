@@ -72,6 +72,11 @@ func (g *Group) atRest() bool {
 // StepDown makes the first write. The machine must have been chosen in an earlier pass.
 func (g *Group) StepDown(machine world.Machine) {
 	g.md.Spec.Replicas--
+	g.StepOut(machine)
+}
+
+// StepOut is StepDown for a machine above the group's size, which keeps its replicas.
+func (g *Group) StepOut(machine world.Machine) {
 	g.stepping = machine.Name
 	g.keepSets()
 }

@@ -262,8 +262,22 @@ func (s steering) retire(g *draft.Group) {
 	// With no set to go back to, MCM would shed the surplus by rolling on.
 	case g.OpenWayBack():
 		s.park(g, mcmspec.Stay)
+	case g.WayBackStalls():
+		s.park(g, mcmspec.Stay)
+		s.dropSurplus(g)
 	default:
 		s.park(g, mcmspec.GiveBack)
+	}
+}
+
+// dropSurplus removes a machine that has never served from a paused group that is above its size, so that a move can have the surge.
+func (s steering) dropSurplus(g *draft.Group) {
+	i := slices.IndexFunc(g.Live, func(machine world.Machine) bool { return machine.Starting() && !s.Preserved(machine) })
+	if i < 0 || g.SetReplicas <= g.Replicas() || g.Moving() || slices.ContainsFunc(g.Live, func(machine world.Machine) bool { return s.claimedByOthers(g, machine) }) {
+		return
+	}
+	if s.Machines.Choose(g.Live[i], record.CauseShrink) && len(g.Chosen) == 1 && g.MayStep() {
+		g.StepOut(g.Live[i])
 	}
 }
 
