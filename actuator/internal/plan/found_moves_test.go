@@ -10,6 +10,7 @@ import (
 
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/record"
 )
 
 // Each of these is the shortest form of a random life that failed.
@@ -88,5 +89,39 @@ var _ = Describe("a rare overlap with a move", func() {
 		seen := c.track()
 		c.finish()
 		Expect(*seen).To(Equal(extremes{most: 6, fewestReady: 5}))
+	})
+
+	It("ends two moves out of a zone whose roll waits for a protected machine", func() {
+		l := settledWithPods(withHook(withBudget(newPool("general", 4, "a"), 2, 0), v1alpha1.HookContinue))
+		l.protectPod(l.names()[0], "true")
+		l.pool().MachineImage.Version = "2"
+		l.until(func() bool { return len(l.names(l.onImage("1"))) == 1 && len(l.Machines) == 4 })
+		l.pool().Zones = []string{"a", "b"}
+		l.react()
+		l.step(l.names(l.inZone("b"))[1], 2)
+		l.finish()
+		Expect(l.perZone("a", "b")).To(Equal([]int{2, 2}))
+	})
+
+	It("orders no machine for a move while a surplus of nodes that take no pods is about to go", func() {
+		c := settled(withBudget(newPool("general", 3, "a", "b"), 1, 0))
+		c.barTaintedNodes()
+		c.pool().MachineImage.Version = taintedImage
+		c.run(time.Minute)
+		*c.pool() = withBudget(*c.pool(), 0, 1)
+		// Zone b's machine has gone first, and its move has yet to order the new one.
+		gone := c.names(c.inZone("b"))[0]
+		c.editMD(1, func(md *machinev1.MachineDeployment) {
+			stored, err := record.Of(md)
+			Expect(err).NotTo(HaveOccurred())
+			md.Spec.Replicas, stored.Moves = 0, []record.Move{{Machine: gone, Destination: md.Name, Cause: "Requested", DeleteFirst: true, IsLowered: true}}
+			stored.Store(&md.ObjectMeta)
+		})
+		for c.Step() {
+		}
+		c.cutOff(c.names(c.onImage("1"))[0])
+		c.pool().MachineImage.Version = "2"
+		c.watch = func() { c.require(len(c.Machines) <= 3, "the pool is past its surge") }
+		c.run(time.Minute)
 	})
 })

@@ -149,9 +149,15 @@ func lower(p *draft.Pool, m *draft.Move) {
 
 // waitsForItsSource reports whether a move lacks budget for its source's unready machines, which only that group's roll
 // replaces, and the move parks the roll. The move then leaves its step down to the roll, which sheds an unready machine.
+// So it does if the source cannot be lowered, since it needs its padding to keep MCM from finishing the roll.
 func waitsForItsSource(p *draft.Pool, m *draft.Move) bool {
-	return m.Step() == draft.Raised && (!m.Alive() || m.Cause == record.CauseZones) && m.To != m.From && m.To.Ready > m.To.Desired() && len(holdsOn(p, m)) == 0 &&
-		m.From.Open() && !m.From.OneSet() && m.From.Resizable() && m.From.Ready < m.From.Desired() && !budget.Of(p).CoversMove()
+	from := m.From
+	if m.Step() != draft.Raised || m.Alive() && m.Cause != record.CauseZones || m.To == from || m.To.Ready <= m.To.Desired() ||
+		len(holdsOn(p, m)) > 0 || !from.Open() || from.OneSet() {
+		return false
+	}
+	needsPadding := from.Padded() && !from.Stepping() && from.CurrentSet().Size() >= from.Replicas()-from.Record.Padding
+	return needsPadding || from.Resizable() && from.Ready < from.Desired() && !budget.Of(p).CoversMove()
 }
 
 // isGivingOneUp reports whether a group has been lowered for a machine that MCM has yet to delete. A raise now
@@ -166,8 +172,11 @@ func isGivingOneUp(g *draft.Group) bool {
 func surgeWillReturn(p *draft.Pool, except *draft.Move) bool {
 	sheds := func(g *draft.Group) bool {
 		// A group that Furrow has paused for a probe, a canary or a named machine goes on by itself too.
-		goesOn := g.Open() && g.OnWantedClass() && g.Old() > 0 && !g.Moving() && p.Halt == nil && len(p.Holds) == 0
-		return (g.WasRolling() && g.SetReplicas > g.Replicas() || goesOn && g.SetReplicas > g.Desired()) && budget.Of(p).ExcessWillGo()
+		goesOn := g.Open() && g.Old() > 0 && g.SetReplicas > g.Desired() && !g.Moving() && p.Halt == nil && len(p.Holds) == 0
+		if goesOn && g.BarredSet() != nil {
+			return true // Machines that take no pods stand in for nothing, and are dropped whatever the other groups lack.
+		}
+		return (g.WasRolling() && g.SetReplicas > g.Replicas() || goesOn && g.OnWantedClass()) && budget.Of(p).ExcessWillGo()
 	}
 	return p.Any(func(g *draft.Group) bool { return g.Departing() > 0 || sheds(g) }) || slices.ContainsFunc(p.Moves, func(m *draft.Move) bool {
 		ordered := m.To != nil && m.To.Replicas()-seq.OneIf(m.To == except.To) > seq.Len(m.To.Live)
