@@ -124,4 +124,26 @@ var _ = Describe("a rare overlap with a move", func() {
 		c.watch = func() { c.require(len(c.Machines) <= 3, "the pool is past its surge") }
 		c.run(time.Minute)
 	})
+
+	It("gives up a move whose new node an autoscaler empties, in a group that has to roll", func() {
+		l := settledWithPods(withHook(newPool("general", 2, "a"), v1alpha1.HookContinue))
+		l.annotate(l.names()[0], v1alpha1.AnnotationReplace, "true")
+		l.until(func() bool { return len(l.asked()) > 0 })
+		arrival := l.names()[2]
+		l.nodeOf(arrival).Spec.Taints = []corev1.Taint{{Key: taintToBeDeleted, Effect: corev1.TaintEffectNoSchedule}}
+		l.annotate(arrival, v1alpha1.AnnotationRemove, v1alpha1.RemoveDrained)
+		l.annotateTemplate(0)
+		l.view = target.View{}
+		l.finish()
+		Expect(l.names()).To(And(HaveLen(2), Not(ContainElement(arrival))))
+	})
+
+	It("keeps the place of a machine that has gone first until the pool's new zone has its MD", func() {
+		c := settled(versioned(withBudget(newPool("general", 1, "a"), 0, 1)))
+		c.annotate(c.names()[0], v1alpha1.AnnotationReplace, "true")
+		c.react()
+		c.pool().Minimum, c.pool().Zones, c.view = 0, []string{"b"}, target.View{}
+		c.finish()
+		Expect(c.perZone("a", "b")).To(Equal([]int{0, 1}))
+	})
 })

@@ -53,8 +53,7 @@ func giveUpEmptied(p *draft.Pool, m *draft.Move) bool {
 	i := slices.IndexFunc(m.To.Live, func(machine world.Machine) bool {
 		// Its removal lowers no group that is at its minimum, or that has only the machines of moves.
 		stays := m.To.RemovalIs(machine, draft.RemovalMade) || m.To.RemovalIs(machine, draft.RemovalPending) && m.To.Own() < 1
-		return machine.Annotations[v1alpha1.AnnotationRemove] == v1alpha1.RemoveDrained && stays &&
-			p.MoveOf(machine) == nil && !p.Preserved(machine) && !p.Machines.Chosen(machine)
+		return isEmptied(machine) && stays && p.MoveOf(machine) == nil && !p.Preserved(machine) && !p.Machines.Chosen(machine)
 	})
 	if i < 0 || !m.To.OneSet() || !m.To.Resizable() || !m.To.CaughtUp() || m.To.Replicas() != m.To.MD.Spec.Replicas {
 		return false
@@ -69,6 +68,15 @@ func giveUpEmptied(p *draft.Pool, m *draft.Move) bool {
 		m.IsRaised = false
 	}
 	return true
+}
+
+// emptiedInMidRoll reports whether a move's destination has such a machine, and cannot give it up before its roll, which the move parks.
+func emptiedInMidRoll(m *draft.Move) bool {
+	return !m.To.OneSet() && m.CostsReady() && slices.ContainsFunc(m.To.Live, isEmptied)
+}
+
+func isEmptied(machine world.Machine) bool {
+	return machine.Annotations[v1alpha1.AnnotationRemove] == v1alpha1.RemoveDrained
 }
 
 // arrivalsServe reports whether the machines that have come for a move's destination are still in service, and otherwise names the wait.

@@ -42,11 +42,11 @@ func hasDestination(m *draft.Move) bool { return m.To != nil && m.To.Open() }
 
 // redirect finds another place for a machine that has gone first, and whose destination has gone too.
 func redirect(p *draft.Pool, m *draft.Move) {
-	p.End(m)
 	open := seq.Where(p.Groups, (*draft.Group).Open)
 	if len(open) == 0 {
-		return
+		return // The move keeps the machine's place in the pool's size until a new zone has its MD.
 	}
+	p.End(m)
 	need := func(g *draft.Group) int32 { return p.ZoneOf(g).Minimum - p.ZoneOf(g).AfterMoves() }
 	to := slices.MaxFunc(open, func(a, b *draft.Group) int { return cmp.Compare(need(a), need(b)) })
 	next := &draft.Move{Move: m.Move, From: m.From, To: cmp.Or(FirstUsable(p, p.ZoneOf(to), nil), to), LoweringStored: m.LoweringStored, Victim: m.Victim}
@@ -62,7 +62,7 @@ func finished(p *draft.Pool, m *draft.Move) bool {
 		return m.LoweringStored && (!m.Alive() || m.From.CaughtUp())
 	case draft.Recorded:
 		return !hasDestination(m) || misdirected(m) || len(holdsOn(p, m)) > 0 || !m.Alive() || halted(p, m) ||
-			awaitsRoll(p, m) || m.To != m.From && p.Cooling(m.To) || budget.Of(p).Overdrawn(m)
+			awaitsRoll(p, m) || emptiedInMidRoll(m) || m.To != m.From && p.Cooling(m.To) || budget.Of(p).Overdrawn(m)
 	default:
 		return false
 	}
@@ -88,7 +88,7 @@ func halted(p *draft.Pool, m *draft.Move) bool {
 func hopeless(p *draft.Pool, m *draft.Move) bool {
 	// Only the destination's roll replaces an outdated machine that takes no pods, or gives a stranded group a set to grow. The move parks that roll.
 	barred := m.To.CurrentSet() == nil && slices.ContainsFunc(m.To.Live, world.Machine.TakesNoPods)
-	if halted(p, m) || (awaitsRoll(p, m) || barred || m.To.Stranded() || misdirected(m) || !m.To.Open()) && m.To.Ready <= m.To.Desired() {
+	if halted(p, m) || emptiedInMidRoll(m) || (awaitsRoll(p, m) || barred || m.To.Stranded() || misdirected(m) || !m.To.Open()) && m.To.Ready <= m.To.Desired() {
 		return true
 	}
 	if !slices.ContainsFunc(m.To.Live, p.NoRoomFor) {
