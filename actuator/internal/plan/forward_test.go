@@ -124,4 +124,13 @@ var _ = Describe("a pool whose earlier revisions cannot join", func() {
 		Expect(seen.most).To(Equal(3))
 		Expect(c.names(running)).To(HaveLen(2))
 	})
+
+	It("replaces a dead node that a person has named, in a zone that waits", func() {
+		withdrawFor("2", paused(newPool("general", 2, "a")))
+		c.react()
+		c.cutOff(originals[0])
+		c.annotate(originals[0], v1alpha1.AnnotationReplace, "true")
+		c.run(5 * time.Minute)
+		Expect(c.names()).To(And(HaveLen(2), Not(ContainElement(originals[0])), ContainElement(originals[1])))
+	})
 })

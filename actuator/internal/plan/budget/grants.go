@@ -82,7 +82,9 @@ func (l Ledger) RoomForMove() bool { return l.surgeLeft(nil) >= 1 || l.readyToSp
 
 // Admit decides which of a new move's steps comes first, and reports whether the budget bears that one.
 func (l Ledger) Admit(m *draft.Move) bool {
-	m.DeleteFirst = l.surgeLeft(nil) < 1
+	// A raise would give a forward-only group a second set, and no mark could then name the machine. One that is not ready need not wait for that.
+	splits := m.To == m.From && m.To.ForwardOnly && !m.To.OnWantedClass()
+	m.DeleteFirst = l.surgeLeft(nil) < 1 || splits && !m.CostsReady()
 	return !m.DeleteFirst || !m.CostsReady() || l.readyToSpare(nil) >= 1 || m.Urgent()
 }
 
