@@ -936,4 +936,17 @@ var _ = Describe("a rare overlap", func() {
 		clear(c.soldOut)
 		c.finish()
 	})
+
+	It("does not let a roll's mark draw a waiting shrink to its zone", func() {
+		pool := withBudget(newPool("general", 3, "a", "b"), 0, 1)
+		pool.Drain.DeregistrationDelay = v1alpha1.NewDuration(time.Second)
+		l := settledWithPods(pool)
+		l.Drain = func(*machinev1.Machine) bool { return false }
+		l.resize("general", 1, 1)
+		l.run(time.Minute)
+		l.pool().MachineImage.Version = "2"
+		l.run(time.Minute)
+		l.Drain = nil
+		l.finish()
+	})
 })

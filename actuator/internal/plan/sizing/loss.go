@@ -95,8 +95,8 @@ func lossOf(p *draft.Pool, g *draft.Group, set *world.Set, machine world.Machine
 		node = target.Node{}
 	}
 	l.protected = leave.GoesLast(p, machine, node)
-	// If the canary's mark drew the shrink to its zone, the canary would move on, and the shrink after it.
-	if machine.Annotations[v1alpha1.AnnotationLeaving] == string(record.CauseCanary) {
+	// If the mark of a canary or a roll drew the shrink to its zone, that would move on, and the shrink after it.
+	if cause := record.Cause(machine.Annotations[v1alpha1.AnnotationLeaving]); cause == record.CauseCanary || cause == record.CauseRolling {
 		l.priority = world.DefaultPriority
 	}
 	switch {
