@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -145,5 +146,18 @@ var _ = Describe("a rare overlap with a move", func() {
 		c.pool().Minimum, c.pool().Zones, c.view = 0, []string{"b"}, target.View{}
 		c.finish()
 		Expect(c.perZone("a", "b")).To(Equal([]int{0, 1}))
+	})
+
+	It("moves no hinted machine out of a zone that has yet to shrink to its request", func() {
+		c := grown(spot(newPool("general", 6, "a", "b"), v1alpha1.RebalanceReplace))
+		c.Drain = func(*machinev1.Machine) bool { return false }
+		c.pool().MaxSurge = new(intstr.FromInt32(2))
+		c.requestSize("general", "a", 1)
+		c.react()
+		c.hint(c.names(c.inZone("a"))[1])
+		c.run(time.Minute)
+		c.Drain = nil
+		c.finish()
+		Expect(c.names()).To(HaveLen(4))
 	})
 })

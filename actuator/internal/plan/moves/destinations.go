@@ -23,7 +23,9 @@ func destination(p *draft.Pool, w wish) *draft.Group {
 	case causeRebalance:
 		to := elsewhere(p, w.g)
 		// A group that is only busy now may be free soon, and the hint can wait for that.
-		if to == nil && !p.Any(func(g *draft.Group) bool { return g.Open() && !p.Cooling(g) && !usable(p, g) }) {
+		if to == nil && !p.Any(func(g *draft.Group) bool {
+			return g.Open() && (!p.Cooling(g) && !usable(p, g) || p.ZoneOf(g).Request != nil)
+		}) {
 			declineHint(p, w.machine, true, "no other type or zone is free")
 		}
 		return to
@@ -79,7 +81,11 @@ func elsewhere(p *draft.Pool, from *draft.Group) *draft.Group {
 	if slices.ContainsFunc(home.Groups, func(g *draft.Group) bool { return g.Market() != from.Market() && !p.Cooling(g) }) {
 		return FirstUsable(p, home, from)
 	}
-	zones := slices.Clone(p.Zones)
+	// A request names a zone's size, so a machine that moved out or in before it is served would change the pool's.
+	if home.Request != nil {
+		return nil
+	}
+	zones := seq.Where(p.Zones, func(z *draft.Zone) bool { return z.Request == nil })
 	// A zone below its minimum counts on the machines of a dropped one. If they went elsewhere, it would grow, and the pool with it.
 	if needy := seq.Where(zones, func(z *draft.Zone) bool { return z.AfterMoves() < z.Minimum }); from.Retiring && len(needy) > 0 {
 		zones = needy
