@@ -52,6 +52,18 @@ var _ = Describe("a request for a size", func() {
 		Expect(c.names()).To(HaveLen(size))
 	}, Entry("for fewer machines", 7), Entry("for as many", 8))
 
+	It("goes once it is served, though the zone is still due machines from another", func() {
+		c := settled(autoscaled(newPool("general", 0, "a"), 6, 8))
+		c.pool().Zones, c.pool().Rollout.Paused = []string{"a", "b"}, true
+		c.react()
+		c.requestSize("general", "b", 1)
+		c.react()
+		Expect(c.Deployments[1].Annotations).NotTo(HaveKey(v1alpha1.AnnotationSize))
+		c.pool().Rollout.Paused = false
+		c.finish()
+		Expect(c.names()).To(HaveLen(7))
+	})
+
 	It("is in the replicas after one pass, and then goes", func() {
 		c := grown(newPool("general", 4, "a", "b"))
 		c.requestSize("general", "b", 4)

@@ -116,7 +116,8 @@ func DropRequests(p *draft.Pool) {
 		z := p.ZoneOf(g)
 		applies := z.Request != nil && g == z.Groups[0]
 		switch {
-		case !applies || z.Has == z.Size && !z.KeepsRequest:
+		// A zone that has what was asked for may still be due machines from others. Its request would count against those.
+		case !applies || (z.Has == z.Size || z.Has+retiringIn(p, z) == *z.Request) && !z.KeepsRequest:
 			g.DropSizeRequest()
 		case p.Mode() != draft.ModeActive, stepsDownFirst(p, z):
 		// The zone hands machines over to others. A request that stayed would count them twice, and a lower one not at all.
