@@ -949,4 +949,18 @@ var _ = Describe("a rare overlap", func() {
 		l.Drain = nil
 		l.finish()
 	})
+
+	It("keeps a removed pool's serving machine from a new one that takes no pods", func() {
+		c := settled(withBudget(newPool("general", 1, "a"), 1, 0))
+		originals := c.names()
+		c.pool().MachineImage.Version = taintedImage
+		c.barTaintedNodes()
+		// The pass after the one that starts the new machine would pad the group.
+		for len(c.Sets) < 2 {
+			c.pass()
+		}
+		c.pool().Name = "web"
+		c.run(time.Minute)
+		Expect(c.names()).To(ContainElements(originals))
+	})
 })

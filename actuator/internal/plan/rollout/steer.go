@@ -12,6 +12,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator/internal/plan/keep"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/moves"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/trial"
 	"github.com/furrow-dev/furrow/actuator/internal/window"
@@ -236,10 +237,14 @@ func (s steering) retire(g *draft.Group) {
 		// MCM counts an unread Node as available, and would remove a serving machine for it.
 		held = held || !g.OneSet() && len(g.Unconfirmed) > 0
 	}
+	// A padded group cannot be lowered, as a removed pool's is for a machine that has been named.
+	lowers := s.Spec == nil && slices.ContainsFunc(g.Live, moves.AskedToLeave)
 	switch {
+	case lowers && g.Padded():
+		g.Unpad()
 	case held && g.Padded(): // Without its padding, MCM would finish the roll.
 	case held:
-		if s.park(g, mcmspec.Stay); s.Spec != nil && !g.Moving() {
+		if s.park(g, mcmspec.Stay); !lowers && !g.Moving() {
 			g.Pad()
 		}
 	// A removed pool shrinks, for which a group with several sets must be paused. MCM could not drop its unready machines anyway if it counts them as available.
