@@ -160,4 +160,18 @@ var _ = Describe("a rare overlap with a move", func() {
 		c.finish()
 		Expect(c.names()).To(HaveLen(4))
 	})
+
+	It("orders no machine for a move while a paused zone has one past a lowered surge", func() {
+		c := settled(withBudget(newPool("general", 4, "a", "b"), 1, 0))
+		c.pool().MachineImage.Version = "2"
+		c.react()
+		c.pool().Rollout.Paused = true
+		c.run(time.Minute)
+		*c.pool() = withBudget(*c.pool(), 0, 1)
+		c.annotate(c.names(c.inZone("b"))[0], v1alpha1.AnnotationReplace, "true")
+		c.run(5 * time.Minute)
+		Expect(c.Machines).To(HaveLen(4))
+		c.pool().Rollout.Paused = false
+		c.finish()
+	})
 })

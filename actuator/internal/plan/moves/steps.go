@@ -9,6 +9,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator/internal/plan/holds"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/trial"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/record"
 	"github.com/furrow-dev/furrow/internal/world"
@@ -172,9 +173,14 @@ func isGivingOneUp(g *draft.Group) bool {
 func surgeWillReturn(p *draft.Pool, except *draft.Move) bool {
 	sheds := func(g *draft.Group) bool {
 		// A group that Furrow has paused for a probe, a canary or a named machine goes on by itself too.
-		goesOn := g.Open() && g.Old() > 0 && g.SetReplicas > g.Desired() && !g.Moving() && p.Halt == nil && len(p.Holds) == 0
+		hasSurplus := g.Open() && g.Old() > 0 && g.SetReplicas > g.Desired() && !g.Moving()
+		goesOn := hasSurplus && p.Halt == nil && len(p.Holds) == 0
 		if goesOn && g.BarredSet() != nil {
 			return true // Machines that take no pods stand in for nothing, and are dropped whatever the other groups lack.
+		}
+		// A pool that is not short can wait for a hold to end, though not for a canary that a move may keep from starting.
+		if hasSurplus && !budget.Of(p).OthersShort(nil) && (!trial.NeedsCanary(p) || trial.CanaryGroup(p) == g) {
+			return true
 		}
 		return (g.WasRolling() && g.SetReplicas > g.Replicas() || goesOn && g.OnWantedClass()) && budget.Of(p).ExcessWillGo()
 	}
