@@ -174,4 +174,13 @@ var _ = Describe("a rare overlap with a move", func() {
 		c.pool().Rollout.Paused = false
 		c.finish()
 	})
+
+	It("keeps the pool's size when the cloud refuses the hinted machine's move that was to fill a new zone", func() {
+		c := settled(spot(autoscaled(newPool("general", 0, "a"), 2, 4), v1alpha1.RebalanceReplace))
+		c.pool().Zones, c.pool().Rollout.Paused, c.soldOut["small/b"] = []string{"a", "b"}, true, true
+		c.react()
+		c.hint(c.names()[0])
+		c.run(time.Minute)
+		Expect(c.status().Status.Desired).To(BeEquivalentTo(2))
+	})
 })

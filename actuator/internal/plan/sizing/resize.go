@@ -40,7 +40,11 @@ func Resize(p *draft.Pool) {
 	}
 	recordDisplacement(p)
 	nameEvacuation(p)
-	if moved == 0 && !slices.ContainsFunc(p.Moves, func(m *draft.Move) bool { return m.Cause == record.CauseZones }) {
+	// A move for another cause may have served a new zone, and may yet be given up.
+	changesZone := func(m *draft.Move) bool {
+		return m.Cause == record.CauseZones || m.To != nil && m.To.Record.Zone != m.From.Record.Zone
+	}
+	if moved == 0 && !slices.ContainsFunc(p.Moves, changesZone) {
 		for _, g := range p.Groups {
 			g.Record.Joining = false
 		}
