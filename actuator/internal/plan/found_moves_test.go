@@ -183,4 +183,14 @@ var _ = Describe("a rare overlap with a move", func() {
 		c.run(time.Minute)
 		Expect(c.status().Status.Desired).To(BeEquivalentTo(2))
 	})
+
+	It("moves a dropped zone's dead nodes to a zone that is padded to stand in for them", func() {
+		c := settled(newPool("general", 3, "b", "a"))
+		c.pool().MachineImage.Version = "2"
+		c.react()
+		c.cutOff(c.names(c.inZone("b"))...)
+		c.worker.Spec.EvacuatedZones = []string{"b"}
+		c.run(8 * time.Minute)
+		Expect(c.names(running, c.inZone("a"), c.onImage("2"))).To(HaveLen(3))
+	})
 })

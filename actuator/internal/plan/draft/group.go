@@ -156,7 +156,9 @@ func (g *Group) Market() Market {
 }
 
 // Defunct reports whether nothing serves in a retiring group. Whichever set MCM then takes a machine from, it costs the budget nothing.
-func (g *Group) Defunct() bool { return g.Retiring && !slices.ContainsFunc(g.Live, world.Machine.Ready) }
+func (g *Group) Defunct() bool {
+	return g.Retiring && !slices.ContainsFunc(g.Live, world.Machine.Ready)
+}
 
 // Moving reports whether a move begins or ends here.
 func (g *Group) Moving() bool { return len(g.Moves) > 0 }

@@ -62,6 +62,9 @@ func (m *Move) CostsReady() bool {
 	return !m.From.OneSet() || m.Alive() && m.Victim.Ready() || m.Preserved && m.From.Ready > 0 || m.From.CurrentSet().Ready() >= m.From.Replicas()
 }
 
+// FillsGap reports whether the move makes up for a ready machine that a retiring group lacks. Its destination's roll may be waiting for that.
+func (m *Move) FillsGap() bool { return m.From.Retiring && (m.IsLowered || !m.CostsReady()) }
+
 // MoveOf returns the move that replaces a machine, or nil.
 func (p *Pool) MoveOf(machine world.Machine) *Move { return p.moveOf[machine.Name] }
 

@@ -127,6 +127,11 @@ func (g *Group) Resizable() bool {
 	return !g.Deleting() && !g.Stepping() && g.Record.Padding == 0 && (g.OneSet() || g.md.Spec.Paused && g.MD.Spec.Paused)
 }
 
+// Raisable reports whether a higher size adds just that many machines. Padding stays as it is then.
+func (g *Group) Raisable() bool {
+	return g.Resizable() || g.Padded() && !g.Deleting() && !g.Stepping() && g.md.Spec.Paused && g.MD.Spec.Paused && g.CurrentSet().Size() > 0
+}
+
 // Growing reports whether MCM is about to add machines beside terminating ones. Starting a roll then would fill its whole surge too.
 func (g *Group) Growing() bool {
 	return g.SetReplicas < g.Replicas() && g.SetReplicas > 0 && g.Terminating > 0 && g.resized(g.Replicas())

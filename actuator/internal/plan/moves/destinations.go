@@ -61,17 +61,15 @@ func FirstUsable(p *draft.Pool, z *draft.Zone, unlike *draft.Group) *draft.Group
 // Refuge returns a zone's best group that can take a machine though its roll is not done, or nil. That is for when the roll waits for the move.
 func Refuge(p *draft.Pool, z *draft.Zone) *draft.Group {
 	for _, g := range z.Groups {
-		if g.Open() && !p.Cooling(g) && g.Outage != draft.Down && g.Resizable() && (g.OneSet() || g.CurrentSet().Size() > 0) {
+		if g.Open() && !p.Cooling(g) && g.Outage != draft.Down && g.Raisable() && (g.OneSet() || g.CurrentSet().Size() > 0) {
 			return g
 		}
 	}
 	return nil
 }
 
-// awaitsRoll reports whether a move had better let its destination roll first. One that fills a gap of a retiring group does not, since that roll may be waiting for it.
-func awaitsRoll(p *draft.Pool, m *draft.Move) bool {
-	return aboutToRoll(p, m.To) && (!m.From.Retiring || m.CostsReady())
-}
+// awaitsRoll reports whether a move had better let its destination roll first.
+func awaitsRoll(p *draft.Pool, m *draft.Move) bool { return aboutToRoll(p, m.To) && !m.FillsGap() }
 
 // elsewhere finds another market for a machine: a fallback, else the other zone with the most room.
 // Past a zone's maximum, the machine would have to be replaced again.

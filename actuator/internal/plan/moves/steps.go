@@ -107,7 +107,7 @@ func mayWithdraw(p *draft.Pool, m *draft.Move) bool {
 // step makes whichever of a move's two steps is due. Another group is raised only once the source's record is stored.
 func step(p *draft.Pool, m *draft.Move) {
 	raiseIsDue := !m.IsRaised && (m.Urgent() || (!m.DeleteFirst || m.IsLowered) && !isGivingOneUp(m.To))
-	if raiseIsDue && (m.IsStored || m.To == m.From) && m.To.Resizable() && !m.To.IsNew {
+	if raiseIsDue && (m.IsStored || m.To == m.From) && (m.To.Resizable() || m.FillsGap() && m.To.Raisable()) && !m.To.IsNew {
 		budget.Of(p).Raise(m, func() bool { return surgeWillReturn(p, m) })
 	}
 	// A machine that another move has left as padding in this group fills the place.

@@ -120,7 +120,9 @@ func (s steering) wait(g *draft.Group) {
 	held := len(holds.ByPerson(s.Pool)) > 0 || len(s.Holds) > 0 && s.ledger.OthersShort(g.Group)
 	toBeResized := slices.ContainsFunc(g.Moves, func(m *draft.Move) bool { return m.From == g && !m.IsLowered || m.To == g && !m.IsRaised })
 	barred := slices.ContainsFunc(g.CurrentSet().Members(), world.Machine.TakesNoPods)
-	if !g.Moving() && held || !toBeResized && leave.Careful(s.Pool, g) || barred {
+	// The moves that fill other groups' gaps can raise a padded group, and must not cost the machine that stands in meanwhile.
+	standsIn := g.Moving() && s.ledger.OthersShort(g.Group) && !slices.ContainsFunc(g.Moves, func(m *draft.Move) bool { return !m.FillsGap() })
+	if !g.Moving() && held || standsIn || !toBeResized && leave.Careful(s.Pool, g) || barred {
 		g.Pad()
 	}
 }
