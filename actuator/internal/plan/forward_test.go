@@ -6,8 +6,10 @@ import (
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 var _ = Describe("a pool whose earlier revisions cannot join", func() {
@@ -132,5 +134,17 @@ var _ = Describe("a pool whose earlier revisions cannot join", func() {
 		c.annotate(originals[0], v1alpha1.AnnotationReplace, "true")
 		c.run(5 * time.Minute)
 		Expect(c.names()).To(And(HaveLen(2), Not(ContainElement(originals[0])), ContainElement(originals[1])))
+	})
+
+	It("fills no place that MCM has opened above a zone's size", func() {
+		withdrawFor("2", paused(newPool("general", 2, "a")))
+		c.react()
+		c.annotateTemplate(0)
+		c.SyncDeployment(c.Deployments[0].Name)
+		stopped := c.Sets[1].DeepCopy()
+		metav1.SetMetaDataLabel(&stopped.ObjectMeta, world.LabelScaleUpDisabled, "true")
+		Expect(c.Write(&c.Sets[1], stopped)).To(Succeed())
+		c.run(time.Minute)
+		Expect(c.names()).To(Equal(originals))
 	})
 })

@@ -28,7 +28,8 @@ func (g *Group) FillForward(waiting func(*world.Set) int32, advance func()) bool
 		return false
 	}
 	set := g.Sets[i]
-	places := set.Size() - seq.Len(set.Live) - waiting(set)
+	surplus := max(g.SetReplicas-g.Replicas()+g.Record.Padding, 0) // DropVacancy takes those places away, once the group is paused.
+	places := set.Size() - seq.Len(set.Live) - max(waiting(set), surplus)
 	switch {
 	case places <= 0:
 		return false
