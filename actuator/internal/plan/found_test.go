@@ -963,4 +963,22 @@ var _ = Describe("a rare overlap", func() {
 		c.run(time.Minute)
 		Expect(c.names()).To(ContainElements(originals))
 	})
+
+	It("waits for its dropped nodes that take no pods, in a group whose template someone has annotated", func() {
+		c := settled(withBudget(newPool("general", 4, "a"), 0, 2))
+		c.barTaintedNodes()
+		c.pool().MachineImage.Version = taintedImage
+		c.run(time.Minute)
+		// The wanted revision gets a machine beside them, which keeps the MD paused as its canary.
+		c.pool().Rollout.Canary = &v1alpha1.Canary{}
+		c.pool().MachineImage.Version, c.pool().Rollout.ForwardOnly, c.pool().Rollout.Paused = "2", true, true
+		c.annotateTemplate(0)
+		c.react()
+		c.SetPhase(c.names(c.onImage("1"))[0], machinev1.MachineFailed)
+		c.run(time.Minute)
+		seen := c.track()
+		c.pool().Rollout.Paused = false
+		c.finish()
+		Expect(seen.most).To(Equal(4))
+	})
 })

@@ -115,8 +115,11 @@ func (g *Group) BarredSet() *world.Set {
 
 // AwaitsDropped reports whether the machines that DropBarred has removed still terminate. With the template on any other set, MCM would replace them at once.
 func (g *Group) AwaitsDropped() bool {
-	current := g.CurrentSet()
-	return g.md.Spec.Paused && current != nil && current.Size() == 0 && len(current.Live)+len(current.Terminating) > 0 &&
+	// It goes by the class, since a foreign annotation on the template leaves no set current.
+	dropped := func(set *world.Set) bool {
+		return set.Class() == g.Class() && set.Size() == 0 && len(set.Live)+len(set.Terminating) > 0
+	}
+	return g.md.Spec.Paused && g.CurrentSet().Size() == 0 && slices.ContainsFunc(g.Sets, dropped) &&
 		(g.WantedSet.Size() > 0 || g.Retiring) && g.SetReplicas < g.Replicas()
 }
 
