@@ -11,6 +11,7 @@ import (
 
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/mcmmodel"
 	"github.com/furrow-dev/furrow/internal/record"
 )
 
@@ -192,5 +193,32 @@ var _ = Describe("a rare overlap with a move", func() {
 		c.worker.Spec.EvacuatedZones = []string{"b"}
 		c.run(8 * time.Minute)
 		Expect(c.names(running, c.inZone("a"), c.onImage("2"))).To(HaveLen(3))
+	})
+
+	It("raises no group before MCM has deleted the machine that Gardener's autoscaler has named", func() {
+		c := settled(withBudget(autoscaled(newPool("general", 0), 4, 6), 1, 1))
+		old := c.names()
+		c.pool().Minimum, c.Drain = 0, func(*machinev1.Machine) bool { return false }
+		c.annotate(old[0], v1alpha1.AnnotationReplace, "true")
+		c.annotate(old[1], v1alpha1.AnnotationReplace, "true")
+		c.react()
+		seen := c.track()
+		c.lowerFor(old[3])
+		c.annotate(old[3], mcmmodel.AnnotationMarkedForDeletion, c.Now.Format(time.RFC3339))
+		c.react()
+		Expect(seen.most).To(Equal(5))
+	})
+
+	It("rolls no dropped zone back to a set that a move has emptied", func() {
+		c := settled(withBudget(newPool("general", 2, "a"), 0, 2))
+		c.annotateTemplate(0)
+		c.soldOut["small/a"] = true
+		c.until(func() bool { return len(c.names(starting)) > 0 })
+		c.Drain, c.pool().Zones = func(*machinev1.Machine) bool { return false }, []string{"b"}
+		seen := c.track()
+		c.run(time.Minute)
+		c.Drain = nil
+		c.finish()
+		Expect(seen.most).To(Equal(2))
 	})
 })

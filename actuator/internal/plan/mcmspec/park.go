@@ -156,11 +156,13 @@ func (g *Group) OpenWayBack() bool {
 	return best.Size() > 0 && g.match(best)
 }
 
-// WayBackStalls reports whether MCM would remove nothing on its way back to the best set. It waits for that set's unready machines, which may never come.
+// WayBackStalls reports whether MCM would not get back to the best set. It waits for that set's unready machines, which may never come.
 func (g *Group) WayBackStalls() bool {
 	best, surplus := g.bestSet(), g.SetReplicas-g.Replicas()
 	deletesFirst := surplus <= 0 || g.ReadyOutside(best) == 0 && best.Size() < g.Replicas()
-	return len(g.Active()) > 1 && !g.Padded() && best.Size()-best.Ready() >= max(surplus, 0)+seq.OneIf(deletesFirst)
+	waits := len(g.Active()) > 1 && best.Size()-best.Ready() >= max(surplus, 0)+seq.OneIf(deletesFirst)
+	// Of two sets with the same template MCM takes the older, so the way back may lead to an empty one.
+	return !g.Padded() && (waits || best.Size() > 0 && g.SetOf(best.Class()).Size() == 0)
 }
 
 // match gives a set the template's annotations, and reports whether it lacked them. MCM takes only a set that matches for the current one.

@@ -164,7 +164,7 @@ func waitsForItsSource(p *draft.Pool, m *draft.Move) bool {
 // isGivingOneUp reports whether a group has been lowered for a machine that MCM has yet to delete. A raise now
 // would either cancel the lowering, so that the machine stays, or make MCM delete it and create another at once.
 func isGivingOneUp(g *draft.Group) bool {
-	return slices.ContainsFunc(g.Moves, func(m *draft.Move) bool {
+	return slices.ContainsFunc(g.Live, g.LoweredFor) || slices.ContainsFunc(g.Moves, func(m *draft.Move) bool {
 		return m.From == g && m.IsLowered && m.Alive() && (!m.LoweringStored || !g.CaughtUp())
 	})
 }
