@@ -221,4 +221,15 @@ var _ = Describe("a rare overlap with a move", func() {
 		c.finish()
 		Expect(seen.most).To(Equal(2))
 	})
+
+	It("gives up all moves to a zone whose machines never join, though its template has been annotated", func() {
+		c := settled(withBudget(newPool("general", 3, "a"), 3, 2))
+		c.pool().MachineImage.Version, c.pool().Zones = badImage, []string{"b"}
+		c.react()
+		c.annotateTemplate(1)
+		c.Sync()
+		c.react()
+		c.pool().MachineImage.Version = "2"
+		c.finish()
+	})
 })

@@ -101,7 +101,9 @@ func hopeless(p *draft.Pool, m *draft.Move) bool {
 
 // mayWithdraw reports whether the destination can give its raise back, and lose no ready machine that the pool needs.
 func mayWithdraw(p *draft.Pool, m *draft.Move) bool {
-	return m.To.Resizable() && m.To.Replicas() > 0 && (!m.To.OneSet() || m.To.Ready < m.To.Replicas() || budget.Of(p).CoversMove())
+	// Among several sets the replica only becomes padding, so a group that has some already can give it back too.
+	able := m.To.Resizable() || m.To.Raisable() && !m.To.OneSet()
+	return able && m.To.Replicas() > m.To.Record.Padding && (!m.To.OneSet() || m.To.Ready < m.To.Replicas() || budget.Of(p).CoversMove())
 }
 
 // step makes whichever of a move's two steps is due. Another group is raised only once the source's record is stored.
