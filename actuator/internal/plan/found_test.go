@@ -959,6 +959,7 @@ var _ = Describe("a rare overlap", func() {
 		for len(c.Sets) < 2 {
 			c.pass()
 		}
+		c.annotate(originals[0], v1alpha1.AnnotationReplace, "true") // That ends no wait for a successor.
 		c.pool().Name = "web"
 		c.run(time.Minute)
 		Expect(c.names()).To(ContainElements(originals))

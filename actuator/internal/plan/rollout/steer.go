@@ -240,7 +240,7 @@ func (s steering) retire(g *draft.Group) {
 		held = held || !g.OneSet() && len(g.Unconfirmed) > 0
 	}
 	// A padded group cannot be lowered, as a removed pool's is for a machine that has been named.
-	lowers := s.Spec == nil && slices.ContainsFunc(g.Live, moves.AskedToLeave)
+	lowers := s.Spec == nil && g.Surplus > 0 && slices.ContainsFunc(g.Live, moves.AskedToLeave)
 	switch {
 	case lowers && g.Padded():
 		g.Unpad()
