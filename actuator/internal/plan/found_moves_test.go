@@ -162,19 +162,20 @@ var _ = Describe("a rare overlap with a move", func() {
 		Expect(c.names()).To(HaveLen(4))
 	})
 
-	It("orders no machine for a move while a paused zone has one past a lowered surge", func() {
+	DescribeTable("orders no machine for a move while a paused zone has one past a lowered surge", func(zones []string) {
 		c := settled(withBudget(newPool("general", 4, "a", "b"), 1, 0))
 		c.pool().MachineImage.Version = "2"
 		c.react()
 		c.pool().Rollout.Paused = true
 		c.run(time.Minute)
 		*c.pool() = withBudget(*c.pool(), 0, 1)
+		c.pool().Zones = zones
 		c.annotate(c.names(c.inZone("b"))[0], v1alpha1.AnnotationReplace, "true")
 		c.run(5 * time.Minute)
 		Expect(c.Machines).To(HaveLen(4))
 		c.pool().Rollout.Paused = false
 		c.finish()
-	})
+	}, Entry("that stays", []string{"a", "b"}), Entry("that is dropped", []string{"b"}))
 
 	It("keeps the pool's size when the cloud refuses the hinted machine's move that was to fill a new zone", func() {
 		c := settled(spot(autoscaled(newPool("general", 0, "a"), 2, 4), v1alpha1.RebalanceReplace))

@@ -181,7 +181,8 @@ func surgeWillReturn(p *draft.Pool, except *draft.Move) bool {
 			return true // Machines that take no pods stand in for nothing, and are dropped whatever the other groups lack.
 		}
 		// A pool that is not short can wait for a hold to end, though not for a canary that a move may keep from starting.
-		if hasSurplus && !budget.Of(p).OthersShort(nil) && (!trial.NeedsCanary(p) || trial.CanaryGroup(p) == g) {
+		heldRetiring := g.Retiring && !g.Evacuated && g.SetReplicas > g.Desired() && len(holds.ByPerson(p)) > 0
+		if (heldRetiring || hasSurplus && (!trial.NeedsCanary(p) || trial.CanaryGroup(p) == g)) && !budget.Of(p).OthersShort(nil) {
 			return true
 		}
 		return (g.WasRolling() && g.SetReplicas > g.Replicas() || goesOn && g.OnWantedClass()) && budget.Of(p).ExcessWillGo()
@@ -189,7 +190,12 @@ func surgeWillReturn(p *draft.Pool, except *draft.Move) bool {
 	return p.Any(func(g *draft.Group) bool { return g.Departing() > 0 || sheds(g) }) || slices.ContainsFunc(p.Moves, func(m *draft.Move) bool {
 		ordered := m.To != nil && m.To.Replicas()-seq.OneIf(m.To == except.To) > seq.Len(m.To.Live)
 		leaving := m.Alive() && p.Departure(*m.Victim).UnderWay()
-		return m != except && m.Step() == draft.Raised && (ordered || leaving || len(m.To.Unconfirmed) > 0 || mayLower(p, m) || slices.ContainsFunc(m.To.Live, world.Machine.Starting))
+		if m == except || m.Step() != draft.Raised {
+			return false
+		}
+		// One whose new machine is ready may only be waiting for the target to confirm that.
+		return ordered || leaving || len(m.To.Unconfirmed) > 0 || mayLower(p, m) || p.Awaiting && m.To.Ready > m.To.Desired() ||
+			slices.ContainsFunc(m.To.Live, world.Machine.Starting)
 	})
 }
 
