@@ -147,4 +147,14 @@ var _ = Describe("a pool whose earlier revisions cannot join", func() {
 		c.run(time.Minute)
 		Expect(c.names()).To(Equal(originals))
 	})
+
+	It("replaces an emptied node that the minimum keeps with one machine, in a zone that waits", func() {
+		withdrawFor("2", paused(newPool("general", 1, "a")))
+		c.react()
+		c.annotate(originals[0], v1alpha1.AnnotationRemove, v1alpha1.RemoveDrained)
+		c.react()
+		first := c.names(c.onImage("2"))
+		c.run(5 * time.Minute)
+		Expect(c.names()).To(And(HaveLen(1), Equal(first)))
+	})
 })

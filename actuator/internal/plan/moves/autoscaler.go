@@ -72,7 +72,9 @@ func giveUpEmptied(p *draft.Pool, m *draft.Move) bool {
 
 // emptiedInMidRoll reports whether a move's destination has such a machine, and cannot give it up before its roll, which the move parks.
 func emptiedInMidRoll(m *draft.Move) bool {
-	return !m.To.OneSet() && m.CostsReady() && slices.ContainsFunc(m.To.Live, isEmptied)
+	return !m.To.OneSet() && m.CostsReady() && slices.ContainsFunc(m.To.Live, func(machine world.Machine) bool {
+		return isEmptied(machine) && machine.Name != m.Machine // The move itself removes its own machine.
+	})
 }
 
 func isEmptied(machine world.Machine) bool {
