@@ -6,8 +6,10 @@ import (
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 var _ = Describe("a pool whose earlier revisions cannot join", func() {
@@ -83,5 +85,76 @@ var _ = Describe("a pool whose earlier revisions cannot join", func() {
 		c.pool().Minimum, c.pool().Maximum = 3, 3
 		c.finish()
 		Expect(c.names(running)).To(And(HaveLen(3), ContainElements(originals)))
+	})
+
+	It("fills the places of dropped nodes that take no pods only as they go", func() {
+		withdrawFor(taintedImage, withBudget(newPool("general", 3, "a"), 0, 1))
+		c.barTaintedNodes()
+		c.run(time.Minute)
+		seen := c.track()
+		c.pool().MachineImage.Version = "2"
+		c.finish()
+		Expect(seen.most).To(Equal(3))
+	})
+
+	It("does not give one new machine to two moves that have deleted first", func() {
+		c = settled(withBudget(newPool("general", 4, "a"), 0, 2))
+		old := c.names()
+		c.Drain = func(*machinev1.Machine) bool { return false }
+		c.annotate(old[0], v1alpha1.AnnotationReplace, "true")
+		c.annotate(old[1], v1alpha1.AnnotationReplace, "true")
+		c.react()
+		c.pool().MachineImage.Version, c.pool().Rollout.ForwardOnly = "2", true
+		seen := c.track()
+		c.Drain = func(machine *machinev1.Machine) bool { return machine.Name == old[1] }
+		c.run(time.Minute)
+		c.Drain = nil
+		c.finish()
+		Expect(seen.most).To(Equal(4))
+	})
+
+	It("lets a repair wait for the failed machine while the pool has a move's surge", func() {
+		c = settled(withBudget(newPool("general", 2, "a"), 1, 0))
+		old := c.names()
+		c.annotate(old[0], v1alpha1.AnnotationReplace, "true")
+		c.react()
+		c.pool().MachineImage.Version, c.pool().Rollout.ForwardOnly, c.pool().Rollout.Paused = "2", true, true
+		c.react()
+		seen := c.track()
+		c.SetPhase(old[1], machinev1.MachineFailed)
+		c.run(5 * time.Minute)
+		Expect(seen.most).To(Equal(3))
+		Expect(c.names(running)).To(HaveLen(2))
+	})
+
+	It("replaces a dead node that a person has named, in a zone that waits", func() {
+		withdrawFor("2", paused(newPool("general", 2, "a")))
+		c.react()
+		c.cutOff(originals[0])
+		c.annotate(originals[0], v1alpha1.AnnotationReplace, "true")
+		c.run(5 * time.Minute)
+		Expect(c.names()).To(And(HaveLen(2), Not(ContainElement(originals[0])), ContainElement(originals[1])))
+	})
+
+	It("fills no place that MCM has opened above a zone's size", func() {
+		withdrawFor("2", paused(newPool("general", 2, "a")))
+		c.react()
+		c.annotateTemplate(0)
+		c.SyncDeployment(c.Deployments[0].Name)
+		stopped := c.Sets[1].DeepCopy()
+		metav1.SetMetaDataLabel(&stopped.ObjectMeta, world.LabelScaleUpDisabled, "true")
+		Expect(c.Write(&c.Sets[1], stopped)).To(Succeed())
+		c.run(time.Minute)
+		Expect(c.names()).To(Equal(originals))
+	})
+
+	It("replaces an emptied node that the minimum keeps with one machine, in a zone that waits", func() {
+		withdrawFor("2", paused(newPool("general", 1, "a")))
+		c.react()
+		c.annotate(originals[0], v1alpha1.AnnotationRemove, v1alpha1.RemoveDrained)
+		c.react()
+		first := c.names(c.onImage("2"))
+		c.run(5 * time.Minute)
+		Expect(c.names()).To(And(HaveLen(1), Equal(first)))
 	})
 })

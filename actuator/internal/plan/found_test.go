@@ -867,4 +867,119 @@ var _ = Describe("a rare overlap", func() {
 		c.finish()
 		Expect(c.names()).To(HaveLen(1))
 	})
+
+	It("keeps to one victim when a pool shrinks while its roll cordons several nodes", func() {
+		pool := withBudget(newPool("general", 5, "a", "b"), 2, 2)
+		pool.Drain.DeregistrationDelay = v1alpha1.NewDuration(20 * time.Second)
+		l := settledWithPods(pool)
+		l.Drain = func(*machinev1.Machine) bool { return false }
+		l.resize("general", 4, 4)
+		l.until(func() bool { return len(l.terminating()) > 0 })
+		l.pool().MachineImage.Version, l.pool().MaxSurge = "2", new(intstr.FromInt32(3))
+		l.until(func() bool { return len(l.names(running, l.onImage("2"))) == 2 })
+		l.resize("general", 1, 1)
+		l.react()
+		l.Drain = nil
+		l.finish()
+		Expect(l.names()).To(HaveLen(1))
+	})
+
+	It("forgets the canary of a roll whose outdated machine goes before its first step", func() {
+		pool := newPool("general", 1)
+		pool.Rollout.Canary = &v1alpha1.Canary{}
+		c := settled(pool)
+		c.editMD(0, func(md *machinev1.MachineDeployment) {
+			stored, err := record.Of(md)
+			Expect(err).NotTo(HaveOccurred())
+			stored.Canary = &record.Canary{Revision: c.status().Status.Revision}
+			stored.Store(&md.ObjectMeta)
+		})
+		c.finish()
+		Expect(c.records(func(g record.Group) bool { return g.Canary != nil })()).To(BeFalse())
+	})
+
+	It("leaves a zone in which MCM would wait for the place of a kept machine", func() {
+		c := settled(newPool("general", 1, "a", "b"))
+		c.neverJoin = "1"
+		c.annotateTemplate(0)
+		c.until(func() bool { return len(c.kept()) > 0 })
+		c.pool().Zones = []string{"b"}
+		c.react()
+		c.pool().MachineImage.Version, c.neverJoin = "2", ""
+		c.finish()
+	})
+
+	It("keeps a dropped zone's only machine through a pause, though MCM has begun its replacement", func() {
+		c := settled(newPool("general", 2, "a", "b"))
+		originals := c.names()
+		c.pool().Rollout.Paused, c.pool().Zones = true, []string{"a"}
+		c.react()
+		c.annotateTemplate(1)
+		c.Sync()
+		c.run(time.Hour)
+		Expect(c.names()).To(ContainElements(originals))
+		c.pool().Rollout.Paused = false
+		c.finish()
+	})
+
+	It("does not roll a dropped zone on for an annotation on its template, while the pool is short", func() {
+		c := settled(withBudget(newPool("general", 2, "a"), 4, 0))
+		originals := c.names()
+		c.annotateTemplate(0)
+		c.Sync()
+		c.soldOut["small/b"], c.pool().Zones = true, []string{"b"}
+		c.resize("general", 4, 4)
+		c.react()
+		for c.Step() {
+		}
+		Expect(c.names()).To(ContainElements(originals))
+		clear(c.soldOut)
+		c.finish()
+	})
+
+	It("does not let a roll's mark draw a waiting shrink to its zone", func() {
+		pool := withBudget(newPool("general", 3, "a", "b"), 0, 1)
+		pool.Drain.DeregistrationDelay = v1alpha1.NewDuration(time.Second)
+		l := settledWithPods(pool)
+		l.Drain = func(*machinev1.Machine) bool { return false }
+		l.resize("general", 1, 1)
+		l.run(time.Minute)
+		l.pool().MachineImage.Version = "2"
+		l.run(time.Minute)
+		l.Drain = nil
+		l.finish()
+	})
+
+	It("keeps a removed pool's serving machine from a new one that takes no pods", func() {
+		c := settled(withBudget(newPool("general", 1, "a"), 1, 0))
+		originals := c.names()
+		c.pool().MachineImage.Version = taintedImage
+		c.barTaintedNodes()
+		// The pass after the one that starts the new machine would pad the group.
+		for len(c.Sets) < 2 {
+			c.pass()
+		}
+		c.annotate(originals[0], v1alpha1.AnnotationReplace, "true") // That ends no wait for a successor.
+		c.pool().Name = "web"
+		c.run(time.Minute)
+		Expect(c.names()).To(ContainElements(originals))
+	})
+
+	It("waits for its dropped nodes that take no pods, in a group whose template someone has annotated", func() {
+		c := settled(withBudget(newPool("general", 4, "a"), 0, 2))
+		c.barTaintedNodes()
+		c.pool().MachineImage.Version = taintedImage
+		c.run(time.Minute)
+		// The wanted revision gets a machine beside them, which keeps the MD paused as its canary.
+		c.pool().Rollout.Canary = &v1alpha1.Canary{}
+		c.pool().MachineImage.Version, c.pool().Rollout.ForwardOnly, c.pool().Rollout.Paused = "2", true, true
+		c.annotateTemplate(0)
+		c.react()
+		c.SetPhase(c.names(c.onImage("1"))[0], machinev1.MachineFailed)
+		c.run(time.Minute)
+		seen := c.track()
+		c.pool().Rollout.Paused = false
+		c.finish()
+		Expect(seen.most).To(Equal(4))
+	})
 })

@@ -51,6 +51,16 @@ func (l Ledger) forUnready(g *draft.Group, surge int32) mcmspec.Share {
 	}
 }
 
+// Unborne returns how many of a set's vacant places have to wait for the group's terminating machines. A repair does not
+// wait for the machine that has failed, which is in the same set, as long as it only gives the pool its size back.
+func (l Ledger) Unborne(g *draft.Group, set *world.Set) int32 {
+	leaving := g.Terminating
+	if !l.pool.Any(func(other *draft.Group) bool { return other.SetReplicas > other.Desired() }) {
+		leaving -= seq.Len(set.Terminating) + seq.Count(set.Live, world.Machine.DueForRepair)
+	}
+	return max(min(leaving, g.SetReplicas+leaving-g.Desired()-max(l.surgeLeft(g.Group), 0)), 0)
+}
+
 // ForCanary returns the surge for one new machine, beside the group's terminating ones.
 func (l Ledger) ForCanary(g *draft.Group) int32 { return min(l.surgeLeft(g.Group), g.Terminating+1) }
 
@@ -72,7 +82,9 @@ func (l Ledger) RoomForMove() bool { return l.surgeLeft(nil) >= 1 || l.readyToSp
 
 // Admit decides which of a new move's steps comes first, and reports whether the budget bears that one.
 func (l Ledger) Admit(m *draft.Move) bool {
-	m.DeleteFirst = l.surgeLeft(nil) < 1
+	// A raise would give a forward-only group a second set, and no mark could then name the machine. One that is not ready need not wait for that.
+	splits := m.To == m.From && m.To.ForwardOnly && !m.To.OnWantedClass()
+	m.DeleteFirst = l.surgeLeft(nil) < 1 || splits && !m.CostsReady()
 	return !m.DeleteFirst || !m.CostsReady() || l.readyToSpare(nil) >= 1 || m.Urgent()
 }
 

@@ -56,8 +56,14 @@ func (m *Move) Urgent() bool { return m.Alive() && m.Victim.Interrupted() }
 
 // CostsReady reports whether lowering the source removes a ready machine.
 func (m *Move) CostsReady() bool {
+	if m.From.Defunct() {
+		return false
+	}
 	return !m.From.OneSet() || m.Alive() && m.Victim.Ready() || m.Preserved && m.From.Ready > 0 || m.From.CurrentSet().Ready() >= m.From.Replicas()
 }
+
+// FillsGap reports whether the move makes up for a ready machine that a retiring group lacks. Its destination's roll may be waiting for that.
+func (m *Move) FillsGap() bool { return m.From.Retiring && (m.IsLowered || !m.CostsReady()) }
 
 // MoveOf returns the move that replaces a machine, or nil.
 func (p *Pool) MoveOf(machine world.Machine) *Move { return p.moveOf[machine.Name] }

@@ -7,6 +7,7 @@ import (
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
 	"github.com/furrow-dev/furrow/internal/world"
 )
 
@@ -84,13 +85,14 @@ func (g *Group) Park(mode ParkMode, pool Around, moving bool) {
 }
 
 // UseBestSet puts the template on the class that has served best, with the node template that its machines have.
-func (g *Group) UseBestSet() {
-	best := g.BestOldSet()
+func (g *Group) UseBestSet() { g.use(g.bestSet()) }
+
+func (g *Group) bestSet() *world.Set {
 	// Going back to a set in which nothing serves would replace the machines that do.
-	if best == nil || best.Ready() == 0 && g.WantedSet.Ready() > 0 {
-		best = g.WantedSet
+	if best := g.BestOldSet(); best != nil && (best.Ready() > 0 || g.WantedSet.Ready() == 0) {
+		return best
 	}
-	g.use(best)
+	return g.WantedSet
 }
 
 func (g *Group) use(set *world.Set) {
@@ -113,8 +115,11 @@ func (g *Group) BarredSet() *world.Set {
 
 // AwaitsDropped reports whether the machines that DropBarred has removed still terminate. With the template on any other set, MCM would replace them at once.
 func (g *Group) AwaitsDropped() bool {
-	current := g.CurrentSet()
-	return g.md.Spec.Paused && current != nil && current.Size() == 0 && len(current.Live)+len(current.Terminating) > 0 &&
+	// It goes by the class, since a foreign annotation on the template leaves no set current.
+	dropped := func(set *world.Set) bool {
+		return set.Class() == g.Class() && set.Size() == 0 && len(set.Live)+len(set.Terminating) > 0
+	}
+	return g.md.Spec.Paused && g.CurrentSet().Size() == 0 && slices.ContainsFunc(g.Sets, dropped) &&
 		(g.WantedSet.Size() > 0 || g.Retiring) && g.SetReplicas < g.Replicas()
 }
 
@@ -143,6 +148,21 @@ func (g *Group) DropBarred(pool Around, advance func()) {
 func (g *Group) KeepOnlySet() bool {
 	active := g.Active()
 	return len(active) == 1 && active[0].Class() == g.Class() && g.match(active[0])
+}
+
+// OpenWayBack lets a group go back to its best set though its template has a foreign annotation, and reports whether that took a write.
+func (g *Group) OpenWayBack() bool {
+	best := g.bestSet()
+	return best.Size() > 0 && g.match(best)
+}
+
+// WayBackStalls reports whether MCM would not get back to the best set. It waits for that set's unready machines, which may never come.
+func (g *Group) WayBackStalls() bool {
+	best, surplus := g.bestSet(), g.SetReplicas-g.Replicas()
+	deletesFirst := surplus <= 0 || g.ReadyOutside(best) == 0 && best.Size() < g.Replicas()
+	waits := len(g.Active()) > 1 && best.Size()-best.Ready() >= max(surplus, 0)+seq.OneIf(deletesFirst)
+	// Of two sets with the same template MCM takes the older, so the way back may lead to an empty one.
+	return !g.Padded() && (waits || best.Size() > 0 && g.SetOf(best.Class()).Size() == 0)
 }
 
 // match gives a set the template's annotations, and reports whether it lacked them. MCM takes only a set that matches for the current one.

@@ -23,7 +23,9 @@ func destination(p *draft.Pool, w wish) *draft.Group {
 	case causeRebalance:
 		to := elsewhere(p, w.g)
 		// A group that is only busy now may be free soon, and the hint can wait for that.
-		if to == nil && !p.Any(func(g *draft.Group) bool { return g.Open() && !p.Cooling(g) && !usable(p, g) }) {
+		if to == nil && !p.Any(func(g *draft.Group) bool {
+			return g.Open() && (!p.Cooling(g) && !usable(p, g) || p.ZoneOf(g).Request != nil)
+		}) {
 			declineHint(p, w.machine, true, "no other type or zone is free")
 		}
 		return to
@@ -56,6 +58,19 @@ func FirstUsable(p *draft.Pool, z *draft.Zone, unlike *draft.Group) *draft.Group
 	return nil
 }
 
+// Refuge returns a zone's best group that can take a machine though its roll is not done, or nil. That is for when the roll waits for the move.
+func Refuge(p *draft.Pool, z *draft.Zone) *draft.Group {
+	for _, g := range z.Groups {
+		if g.Open() && !p.Cooling(g) && g.Outage != draft.Down && g.Raisable() && (g.OneSet() || g.CurrentSet().Size() > 0) {
+			return g
+		}
+	}
+	return nil
+}
+
+// awaitsRoll reports whether a move had better let its destination roll first.
+func awaitsRoll(p *draft.Pool, m *draft.Move) bool { return aboutToRoll(p, m.To) && !m.FillsGap() }
+
 // elsewhere finds another market for a machine: a fallback, else the other zone with the most room.
 // Past a zone's maximum, the machine would have to be replaced again.
 func elsewhere(p *draft.Pool, from *draft.Group) *draft.Group {
@@ -64,7 +79,11 @@ func elsewhere(p *draft.Pool, from *draft.Group) *draft.Group {
 	if slices.ContainsFunc(home.Groups, func(g *draft.Group) bool { return g.Market() != from.Market() && !p.Cooling(g) }) {
 		return FirstUsable(p, home, from)
 	}
-	zones := slices.Clone(p.Zones)
+	// A request names a zone's size, so a machine that moved out or in before it is served would change the pool's.
+	if home.Request != nil {
+		return nil
+	}
+	zones := seq.Where(p.Zones, func(z *draft.Zone) bool { return z.Request == nil })
 	// A zone below its minimum counts on the machines of a dropped one. If they went elsewhere, it would grow, and the pool with it.
 	if needy := seq.Where(zones, func(z *draft.Zone) bool { return z.AfterMoves() < z.Minimum }); from.Retiring && len(needy) > 0 {
 		zones = needy

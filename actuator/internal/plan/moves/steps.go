@@ -9,6 +9,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator/internal/plan/holds"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/trial"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/record"
 	"github.com/furrow-dev/furrow/internal/world"
@@ -42,11 +43,11 @@ func hasDestination(m *draft.Move) bool { return m.To != nil && m.To.Open() }
 
 // redirect finds another place for a machine that has gone first, and whose destination has gone too.
 func redirect(p *draft.Pool, m *draft.Move) {
-	p.End(m)
 	open := seq.Where(p.Groups, (*draft.Group).Open)
 	if len(open) == 0 {
-		return
+		return // The move keeps the machine's place in the pool's size until a new zone has its MD.
 	}
+	p.End(m)
 	need := func(g *draft.Group) int32 { return p.ZoneOf(g).Minimum - p.ZoneOf(g).AfterMoves() }
 	to := slices.MaxFunc(open, func(a, b *draft.Group) int { return cmp.Compare(need(a), need(b)) })
 	next := &draft.Move{Move: m.Move, From: m.From, To: cmp.Or(FirstUsable(p, p.ZoneOf(to), nil), to), LoweringStored: m.LoweringStored, Victim: m.Victim}
@@ -62,7 +63,7 @@ func finished(p *draft.Pool, m *draft.Move) bool {
 		return m.LoweringStored && (!m.Alive() || m.From.CaughtUp())
 	case draft.Recorded:
 		return !hasDestination(m) || misdirected(m) || len(holdsOn(p, m)) > 0 || !m.Alive() || halted(p, m) ||
-			aboutToRoll(p, m.To) || m.To != m.From && p.Cooling(m.To) || budget.Of(p).Overdrawn(m)
+			awaitsRoll(p, m) || emptiedInMidRoll(m) || m.To != m.From && p.Cooling(m.To) || budget.Of(p).Overdrawn(m)
 	default:
 		return false
 	}
@@ -88,7 +89,7 @@ func halted(p *draft.Pool, m *draft.Move) bool {
 func hopeless(p *draft.Pool, m *draft.Move) bool {
 	// Only the destination's roll replaces an outdated machine that takes no pods, or gives a stranded group a set to grow. The move parks that roll.
 	barred := m.To.CurrentSet() == nil && slices.ContainsFunc(m.To.Live, world.Machine.TakesNoPods)
-	if halted(p, m) || (aboutToRoll(p, m.To) || barred || m.To.Stranded() || misdirected(m) || !m.To.Open()) && m.To.Ready <= m.To.Desired() {
+	if halted(p, m) || emptiedInMidRoll(m) || (awaitsRoll(p, m) || barred || m.To.Stranded() || misdirected(m) || !m.To.Open()) && m.To.Ready <= m.To.Desired() {
 		return true
 	}
 	if !slices.ContainsFunc(m.To.Live, p.NoRoomFor) {
@@ -100,13 +101,15 @@ func hopeless(p *draft.Pool, m *draft.Move) bool {
 
 // mayWithdraw reports whether the destination can give its raise back, and lose no ready machine that the pool needs.
 func mayWithdraw(p *draft.Pool, m *draft.Move) bool {
-	return m.To.Resizable() && m.To.Replicas() > 0 && (!m.To.OneSet() || m.To.Ready < m.To.Replicas() || budget.Of(p).CoversMove())
+	// Among several sets the replica only becomes padding, so a group that has some already can give it back too.
+	able := m.To.Resizable() || m.To.Raisable() && !m.To.OneSet()
+	return able && m.To.Replicas() > m.To.Record.Padding && (!m.To.OneSet() || m.To.Ready < m.To.Replicas() || budget.Of(p).CoversMove())
 }
 
 // step makes whichever of a move's two steps is due. Another group is raised only once the source's record is stored.
 func step(p *draft.Pool, m *draft.Move) {
 	raiseIsDue := !m.IsRaised && (m.Urgent() || (!m.DeleteFirst || m.IsLowered) && !isGivingOneUp(m.To))
-	if raiseIsDue && (m.IsStored || m.To == m.From) && m.To.Resizable() && !m.To.IsNew {
+	if raiseIsDue && (m.IsStored || m.To == m.From) && (m.To.Resizable() || m.FillsGap() && m.To.Raisable()) && !m.To.IsNew {
 		budget.Of(p).Raise(m, func() bool { return surgeWillReturn(p, m) })
 	}
 	// A machine that another move has left as padding in this group fills the place.
@@ -149,15 +152,21 @@ func lower(p *draft.Pool, m *draft.Move) {
 
 // waitsForItsSource reports whether a move lacks budget for its source's unready machines, which only that group's roll
 // replaces, and the move parks the roll. The move then leaves its step down to the roll, which sheds an unready machine.
+// So it does if the source cannot be lowered, since it needs its padding to keep MCM from finishing the roll.
 func waitsForItsSource(p *draft.Pool, m *draft.Move) bool {
-	return m.Step() == draft.Raised && (!m.Alive() || m.Cause == record.CauseZones) && m.To != m.From && m.To.Ready > m.To.Desired() && len(holdsOn(p, m)) == 0 &&
-		m.From.Open() && !m.From.OneSet() && m.From.Resizable() && m.From.Ready < m.From.Desired() && !budget.Of(p).CoversMove()
+	from := m.From
+	if m.Step() != draft.Raised || m.Alive() && m.Cause != record.CauseZones || m.To == from || m.To.Ready <= m.To.Desired() ||
+		len(holdsOn(p, m)) > 0 || !from.Open() || from.OneSet() {
+		return false
+	}
+	needsPadding := from.Padded() && !from.Stepping() && from.CurrentSet().Size() >= from.Replicas()-from.Record.Padding
+	return needsPadding || from.Resizable() && from.Ready < from.Desired() && !budget.Of(p).CoversMove()
 }
 
 // isGivingOneUp reports whether a group has been lowered for a machine that MCM has yet to delete. A raise now
 // would either cancel the lowering, so that the machine stays, or make MCM delete it and create another at once.
 func isGivingOneUp(g *draft.Group) bool {
-	return slices.ContainsFunc(g.Moves, func(m *draft.Move) bool {
+	return slices.ContainsFunc(g.Live, g.LoweredFor) || slices.ContainsFunc(g.Moves, func(m *draft.Move) bool {
 		return m.From == g && m.IsLowered && m.Alive() && (!m.LoweringStored || !g.CaughtUp())
 	})
 }
@@ -166,13 +175,27 @@ func isGivingOneUp(g *draft.Group) bool {
 func surgeWillReturn(p *draft.Pool, except *draft.Move) bool {
 	sheds := func(g *draft.Group) bool {
 		// A group that Furrow has paused for a probe, a canary or a named machine goes on by itself too.
-		goesOn := g.Open() && g.OnWantedClass() && g.Old() > 0 && !g.Moving() && p.Halt == nil && len(p.Holds) == 0
-		return (g.WasRolling() && g.SetReplicas > g.Replicas() || goesOn && g.SetReplicas > g.Desired()) && budget.Of(p).ExcessWillGo()
+		hasSurplus := g.Open() && g.Old() > 0 && g.SetReplicas > g.Desired() && !g.Moving()
+		goesOn := hasSurplus && p.Halt == nil && len(p.Holds) == 0
+		if goesOn && g.BarredSet() != nil {
+			return true // Machines that take no pods stand in for nothing, and are dropped whatever the other groups lack.
+		}
+		// A pool that is not short can wait for a hold to end, though not for a canary that a move may keep from starting.
+		heldRetiring := g.Retiring && !g.Evacuated && g.SetReplicas > g.Desired() && len(holds.ByPerson(p)) > 0
+		if (heldRetiring || hasSurplus && (!trial.NeedsCanary(p) || trial.CanaryGroup(p) == g)) && !budget.Of(p).OthersShort(nil) {
+			return true
+		}
+		return (g.WasRolling() && g.SetReplicas > g.Replicas() || goesOn && g.OnWantedClass()) && budget.Of(p).ExcessWillGo()
 	}
 	return p.Any(func(g *draft.Group) bool { return g.Departing() > 0 || sheds(g) }) || slices.ContainsFunc(p.Moves, func(m *draft.Move) bool {
 		ordered := m.To != nil && m.To.Replicas()-seq.OneIf(m.To == except.To) > seq.Len(m.To.Live)
 		leaving := m.Alive() && p.Departure(*m.Victim).UnderWay()
-		return m != except && m.Step() == draft.Raised && (ordered || leaving || len(m.To.Unconfirmed) > 0 || mayLower(p, m) || slices.ContainsFunc(m.To.Live, world.Machine.Starting))
+		if m == except || m.Step() != draft.Raised {
+			return false
+		}
+		// One whose new machine is ready may only be waiting for the target to confirm that.
+		return ordered || leaving || len(m.To.Unconfirmed) > 0 || mayLower(p, m) || p.Awaiting && m.To.Ready > m.To.Desired() ||
+			slices.ContainsFunc(m.To.Live, world.Machine.Starting)
 	})
 }
 
@@ -191,8 +214,6 @@ func mayLower(p *draft.Pool, m *draft.Move) bool {
 	case !m.IsRaised:
 		return m.DeleteFirst
 	default:
-		// Whichever set MCM takes a machine from, a group in which nothing serves costs the budget nothing.
-		free := m.From.Retiring && m.From.Ready == 0 && len(m.From.Unconfirmed) == 0
-		return !p.Checking && m.To.Ready > m.To.Desired() && (free || budget.Of(p).CoversMove()) && arrivalsServe(p, m)
+		return !p.Checking && m.To.Ready > m.To.Desired() && budget.Of(p).CoversMove() && arrivalsServe(p, m)
 	}
 }

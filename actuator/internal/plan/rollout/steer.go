@@ -12,6 +12,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator/internal/plan/keep"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/leave"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/moves"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/trial"
 	"github.com/furrow-dev/furrow/actuator/internal/window"
@@ -52,7 +53,8 @@ func Steer(p *draft.Pool) {
 // tendVacancy makes a step for a place that a set has left vacant, and reports whether it did. That comes before whatever the group's state calls for.
 func (s steering) tendVacancy(g *draft.Group) bool {
 	active := s.Mode() == draft.ModeActive
-	return (active || s.Mode() == draft.ModeRemoved) && g.DropVacancy(s.Halt != nil) || active && g.FillForward(func() { s.advance(g) })
+	return (active || s.Mode() == draft.ModeRemoved) && g.DropVacancy(s.Halt != nil) ||
+		active && g.FillForward(func(set *world.Set) int32 { return s.ledger.Unborne(g, set) }, func() { s.advance(g) })
 }
 
 func (s steering) steer(g *draft.Group, unserved int32) {
@@ -118,7 +120,9 @@ func (s steering) wait(g *draft.Group) {
 	held := len(holds.ByPerson(s.Pool)) > 0 || len(s.Holds) > 0 && s.ledger.OthersShort(g.Group)
 	toBeResized := slices.ContainsFunc(g.Moves, func(m *draft.Move) bool { return m.From == g && !m.IsLowered || m.To == g && !m.IsRaised })
 	barred := slices.ContainsFunc(g.CurrentSet().Members(), world.Machine.TakesNoPods)
-	if !g.Moving() && held || !toBeResized && leave.Careful(s.Pool, g) || barred {
+	// The moves that fill other groups' gaps can raise a padded group, and must not cost the machine that stands in meanwhile.
+	standsIn := g.Moving() && s.ledger.OthersShort(g.Group) && !slices.ContainsFunc(g.Moves, func(m *draft.Move) bool { return !m.FillsGap() })
+	if !g.Moving() && held || standsIn || !toBeResized && leave.Careful(s.Pool, g) || barred {
 		g.Pad()
 	}
 }
@@ -235,10 +239,16 @@ func (s steering) retire(g *draft.Group) {
 		// MCM counts an unread Node as available, and would remove a serving machine for it.
 		held = held || !g.OneSet() && len(g.Unconfirmed) > 0
 	}
+	// A padded group cannot be lowered, as a removed pool's is for a machine that has been named.
+	lowers := s.Spec == nil && g.Surplus > 0 && slices.ContainsFunc(g.Live, moves.AskedToLeave)
 	switch {
+	case lowers && g.Padded():
+		g.Unpad()
 	case held && g.Padded(): // Without its padding, MCM would finish the roll.
 	case held:
-		s.park(g, mcmspec.Stay)
+		if s.park(g, mcmspec.Stay); !lowers && !g.Moving() {
+			g.Pad()
+		}
 	// A removed pool shrinks, for which a group with several sets must be paused. MCM could not drop its unready machines anyway if it counts them as available.
 	case s.Spec == nil && !g.Padded():
 		g.UseBestSet()
@@ -249,13 +259,32 @@ func (s steering) retire(g *draft.Group) {
 	case g.Padded() && s.Spec == nil:
 		g.Unpad()
 	// MCM counts barred machines as available, so it would keep them until the others join. A move can lower only a paused group.
-	case g.Ready == 0 && g.Moving() && !g.OneSet() && slices.ContainsFunc(g.Live, world.Machine.TakesNoPods):
+	case g.Ready == 0 && !g.Padded() && !g.OneSet() && slices.ContainsFunc(g.Live, world.Machine.TakesNoPods):
 		s.park(g, mcmspec.Stay)
-	default:
-		// Back on its old set, the group would lose the new machine that stands in for other groups.
-		if s.park(g, mcmspec.GiveBack); !g.Moving() && g.Ready > g.Desired() && s.ledger.OthersShort(g.Group) {
+	// Back on its old set, the group would lose the new machine that stands in for other groups.
+	case g.Ready > g.Desired() && s.ledger.OthersShort(g.Group):
+		if s.park(g, mcmspec.GiveBack); !g.Moving() {
 			g.Pad()
 		}
+	// With no set to go back to, MCM would shed the surplus by rolling on.
+	case g.OpenWayBack():
+		s.park(g, mcmspec.Stay)
+	case g.WayBackStalls():
+		s.park(g, mcmspec.Stay)
+		s.dropSurplus(g)
+	default:
+		s.park(g, mcmspec.GiveBack)
+	}
+}
+
+// dropSurplus removes a machine that has never served from a paused group that is above its size, so that a move can have the surge.
+func (s steering) dropSurplus(g *draft.Group) {
+	i := slices.IndexFunc(g.Live, func(machine world.Machine) bool { return machine.Starting() && !s.Preserved(machine) })
+	if i < 0 || g.SetReplicas <= g.Replicas() || g.Moving() || slices.ContainsFunc(g.Live, func(machine world.Machine) bool { return s.claimedByOthers(g, machine) }) {
+		return
+	}
+	if s.Machines.Choose(g.Live[i], record.CauseShrink) && len(g.Chosen) == 1 && g.MayStep() {
+		g.StepOut(g.Live[i])
 	}
 }
 
@@ -284,7 +313,8 @@ func End(p *draft.Pool) {
 		return g.HasOutdated() || len(g.Unconfirmed) > 0 ||
 			g.Open() && (g.IsNew || g.StoredClass() != g.WantedClass || g.WantedSet == nil || g.WantedSet.Ready() < g.Desired())
 	}
-	if !p.InRoll || p.Halt != nil || p.Checking || trial.Soaking(p) || p.Any(behind) {
+	// A roll may also end before its first step, if something else takes the outdated machines. Its canary has been picked by then.
+	if p.Halt != nil || p.InRoll && (p.Checking || trial.Soaking(p) || p.Any(behind)) {
 		return
 	}
 	p.InRoll = false

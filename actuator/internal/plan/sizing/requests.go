@@ -60,7 +60,8 @@ func stateOfRemoval(p *draft.Pool, r *draft.Removal) draft.RemovalState {
 
 // onItsWayOut reports whether the group has been lowered for a machine, and MCM has yet to delete it.
 func onItsWayOut(g *draft.Group, machine world.Machine) bool {
-	return g.Doomed(machine) || g.RemovalIs(machine, draft.RemovalMade) && machine.Chosen() && (g.Stepping() || !g.CaughtUp())
+	withdrawn := g.RemovalIs(machine, draft.RemovalPending) && g.OneSet() && seq.Len(g.Live) > g.MD.Spec.Replicas // A move has given its raise back with it.
+	return g.Doomed(machine) || machine.Chosen() && (withdrawn || g.RemovalIs(machine, draft.RemovalMade) && (g.Stepping() || !g.CaughtUp()))
 }
 
 // requestOwedSteps turns the steps down of overtaken removals into a request for their zone, which an ordinary shrink
@@ -114,11 +115,29 @@ func DropRequests(p *draft.Pool) {
 	for _, g := range p.Groups {
 		z := p.ZoneOf(g)
 		applies := z.Request != nil && g == z.Groups[0]
-		if !applies || z.Has == z.Size && !z.KeepsRequest {
+		switch {
+		// A zone that has what was asked for may still be due machines from others. Its request would count against those.
+		case !applies || (z.Has == z.Size || z.Has+retiringIn(p, z) == *z.Request) && !z.KeepsRequest:
 			g.DropSizeRequest()
-		} else if p.Mode() == draft.ModeActive && z.Size < min(*z.Request, z.Maximum) {
-			// A new zone gets the rest of the request. Left in it, that part would be counted again in the next pass.
+		case p.Mode() != draft.ModeActive, stepsDownFirst(p, z):
+		// The zone hands machines over to others. A request that stayed would count them twice, and a lower one not at all.
+		case z.Size < min(*z.Request, z.Has):
+			if !z.KeepsRequest {
+				g.DropSizeRequest()
+			}
+		// A new zone gets the rest of the request. Left in it, that part would be counted again in the next pass.
+		case z.Size < min(*z.Request, z.Maximum):
 			g.RequestSize(z.Size)
 		}
 	}
+}
+
+// stepsDownFirst reports whether a zone has yet to shrink to its request, and has to hand machines over to other zones after that.
+// The request counts those as the zone's own, so none may move before it is served.
+func stepsDownFirst(p *draft.Pool, z *draft.Zone) bool {
+	if z.Request == nil || *z.Request <= z.Size || *z.Request >= z.Has {
+		return false
+	}
+	need, surplus := imbalance(p)
+	return need > 0 && surplus > need
 }
