@@ -11,6 +11,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -44,10 +45,16 @@ type App struct {
 	api     kubernetes.Interface
 }
 
+// cpuShare keeps a pod out of the class BestEffort. All of a node's pods in that class share the least
+// weight there is, and on a busy machine they stand still for seconds, so a request would time out.
+func cpuShare() corev1.ResourceRequirements {
+	return corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("20m")}}
+}
+
 // Server returns a container that serves HTTP after startTime, and is Ready from then on.
 func Server(startTime time.Duration, args ...string) corev1.Container {
 	return corev1.Container{
-		Name: "web", Image: Image, Args: append([]string{"serve", "--start-time=" + startTime.String()}, args...),
+		Name: "web", Image: Image, Args: append([]string{"serve", "--start-time=" + startTime.String()}, args...), Resources: cpuShare(),
 		ReadinessProbe: &corev1.Probe{
 			ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Port: intstr.FromInt32(web.Port)}},
 			PeriodSeconds: 1, TimeoutSeconds: 5,
@@ -94,7 +101,9 @@ func (a *App) StartLoad(ctx context.Context, perSecond int) error {
 		Spec: corev1.PodSpec{
 			NodeSelector:  map[string]string{kubelet.SystemLabel: "true"},
 			RestartPolicy: corev1.RestartPolicyNever, // A restart would forget the failures.
-			Containers:    []corev1.Container{{Name: "load", Image: Image, Args: []string{"load", "--target=" + target, fmt.Sprint("--rate=", perSecond)}}},
+			Containers: []corev1.Container{{
+				Name: "load", Image: Image, Args: []string{"load", "--target=" + target, fmt.Sprint("--rate=", perSecond)}, Resources: cpuShare(),
+			}},
 		},
 	}); err != nil {
 		return err

@@ -96,9 +96,12 @@ func (l *Load) send(ctx context.Context, tally *Tally, keepAlive bool) {
 			return
 		case <-ticks.C:
 		}
+		began := time.Now()
 		err := c.request()
 		if err != nil {
 			c.close()
+			// Far more than RequestTimeout means that the client itself stood still.
+			err = fmt.Errorf("%w, after %s", err, time.Since(began).Round(time.Millisecond))
 		}
 		l.count(tally, keepAlive, err)
 	}
