@@ -140,6 +140,16 @@ func (c cgroup) createForVMs() error {
 	return set(c[0], "cgroup.subtree_control", "+"+strings.Join(neededControllers, " +"))
 }
 
+// weigh multiplies the cgroup's default share of the CPU, which is 1024 under cgroup v1 and 100 under v2.
+func (c cgroup) weigh(size Size) error {
+	for _, dir := range c {
+		if err := errors.Join(set(dir, "cpu.shares", strconv.Itoa(1024*int(size))), set(dir, "cpu.weight", strconv.Itoa(100*int(size)))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (c cgroup) add(pid int) error {
 	for _, dir := range c {
 		if err := set(dir, "cgroup.procs", strconv.Itoa(pid)); err != nil {

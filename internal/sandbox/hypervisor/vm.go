@@ -20,19 +20,30 @@ type VM struct {
 	slot     slot
 	hostname string
 	console  string
+	size     Size
 
 	mu   sync.Mutex
 	init *process.Process // nil while the VM is off
 }
 
+// Size is a VM's share of the CPU when the host has too little for all. No VM is held back while some is idle.
+type Size int
+
+const (
+	// Small suits a node with a few pods.
+	Small Size = 1
+	// Large suits a node that serves all others.
+	Large Size = 16
+)
+
 // Create makes a VM that is off and has no disk yet. What it logs is appended to the file console.
-func (h *Hypervisor) Create(hostname, console string) (*VM, error) {
+func (h *Hypervisor) Create(hostname, console string, size Size) (*VM, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	// Slots go round, so that a new VM does not get the addresses of one whose pods are still in a Service.
 	for range lastSlot {
 		if h.lastSlot = max(firstSlot, (h.lastSlot+1)%(lastSlot+1)); h.vms[h.lastSlot] == nil {
-			h.vms[h.lastSlot] = &VM{host: h, slot: h.lastSlot, hostname: hostname, console: console}
+			h.vms[h.lastSlot] = &VM{host: h, slot: h.lastSlot, hostname: hostname, console: console, size: size}
 			return h.vms[h.lastSlot], nil
 		}
 	}
@@ -102,6 +113,9 @@ func (vm *VM) PowerOn(ctx context.Context) (<-chan struct{}, error) {
 
 func (vm *VM) boot(ctx context.Context) (err error) {
 	if err := vm.cgroup().create(); err != nil {
+		return err
+	}
+	if err := vm.cgroup().weigh(vm.size); err != nil {
 		return err
 	}
 	if vm.init, err = process.Start(process.Spec{

@@ -205,7 +205,13 @@ func (n *Nodes) create(ctx context.Context, spec *cloud.VM) (*instance, error) {
 	if err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	vm, err := n.Hypervisor.Create(spec.Name, n.LogPath(spec.Name))
+	size := hypervisor.Small
+	if isSystem(spec) {
+		// These run the manager, the guard and every MCM. With a share like that of each of twenty
+		// other nodes, a webhook's answer took over ten seconds on two busy cores.
+		size = hypervisor.Large
+	}
+	vm, err := n.Hypervisor.Create(spec.Name, n.LogPath(spec.Name), size)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package framework
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -47,6 +48,8 @@ type Suite struct {
 	Setup func(context.Context, *Sandbox) error
 	// Patience is how long Eventually waits. Zero stands for eight minutes.
 	Patience time.Duration
+	// Concurrency is how many stories run at once, unless FURROW_E2E_CONCURRENCY is set. Zero stands for twelve.
+	Concurrency int64
 
 	name    string
 	opts    sandbox.Options
@@ -97,7 +100,7 @@ func (s *Suite) add(e *entry) bool {
 
 func (s *Suite) start(ctx ginkgo.SpecContext) {
 	gomega.Expect(description).NotTo(gomega.BeEmpty(), "call framework.Run in place of RunSpecs")
-	slots, err := concurrency()
+	slots, err := s.concurrency()
 	gomega.Expect(err).NotTo(gomega.HaveOccurred())
 	box, err := Start(ctx, s.opts)
 	gomega.Expect(err).NotTo(gomega.HaveOccurred())
@@ -151,11 +154,11 @@ func (s *Suite) dispatch(ctx context.Context, box *Sandbox, queue []*entry, slot
 	}
 }
 
-func concurrency() (int64, error) {
+func (s *Suite) concurrency() (int64, error) {
 	const variable = "FURROW_E2E_CONCURRENCY"
 	value := os.Getenv(variable)
 	if value == "" {
-		return defaultConcurrency, nil
+		return cmp.Or(s.Concurrency, defaultConcurrency), nil
 	}
 	if n, err := strconv.ParseInt(value, 10, 64); err == nil && n > 0 {
 		return n, nil

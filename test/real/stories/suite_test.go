@@ -1,4 +1,4 @@
-// These stories run on real nodes: `make test-real`. They share one sandbox, and all run at once.
+// These stories run on real nodes: `make test-real`. They share one sandbox, and several run at once.
 package stories_test
 
 import (
@@ -12,6 +12,8 @@ import (
 func TestStories(t *testing.T) {
 	// Far above the few minutes of a roll, because all stories share the machine.
 	suite.Patience = 12 * time.Minute
+	// These stories promise that no request times out, which holds only while the nodes get their turn on two cores.
+	suite.Concurrency = 6
 	framework.Run(t, "Real nodes")
 }
 
