@@ -146,7 +146,7 @@ var _ = Describe("Bad input", func() {
 		Expect(b.pass()).To(stallOn(v1alpha1.ReasonSecretInvalid, "not a kubeconfig"))
 	})
 
-	It("takes a kubeconfig as people save it, and restarts MCM for each new one", func() {
+	It("takes a kubeconfig as people save it, and restarts MCM for none of these forms", func() {
 		b.apply(b.managed())
 		b.settle()
 		asJSON, err := yaml.YAMLToJSON(env.KubeConfig)
@@ -156,8 +156,16 @@ var _ = Describe("Bad input", func() {
 			b.putSecret("target", "value", content)
 			b.settle()
 			Expect(b.content("shop-furrow-kubeconfig", "kubeconfig")).To(Equal(content))
-			Expect(b.mcm().Spec.Template).NotTo(Equal(before))
+			Expect(b.mcm().Spec.Template).To(Equal(before))
 		}
+	})
+
+	It("restarts MCM for a kubeconfig that reaches the cluster in another way", func() {
+		b.apply(b.managed())
+		b.settle()
+		before := b.mcm().Spec.Template
+		b.putSecret("target", "value", kubeconfig(func(c *cluster, _ *user) { c.TLSServerName = "localhost" }))
+		Eventually(func() corev1.PodTemplateSpec { b.pass(); return b.mcm().Spec.Template }).ShouldNot(Equal(before))
 	})
 
 	DescribeTable("keeps the kubeconfig that works when the new one", func(code int, body, cause string) {

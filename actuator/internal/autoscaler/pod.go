@@ -85,7 +85,7 @@ func autoscalerContainer(settings Settings, image string) corev1.Container {
 	args := []string{
 		"--cloud-provider=externalgrpc",
 		"--cloud-config=" + cloudConfigDir + "/cloud-config",
-		"--kubeconfig=" + workload.KubeconfigDir + "/" + secrets.KubeconfigKey,
+		"--kubeconfig=" + workload.KubeconfigDir + "/" + secrets.MountedKey,
 		fmt.Sprint("--address=:", autoscalerPort),
 		// With neither of these, it writes nothing but Nodes, evictions and Events in the target.
 		"--leader-elect=false", "--write-status-configmap=false",
@@ -117,7 +117,7 @@ func serverContainer(worker *v1alpha1.Worker, settings Settings) corev1.Containe
 		Name: containerServer, Image: cmp.Or(settings.ServerImage, defaultServerImage),
 		Args: []string{
 			"autoscaler-server", "--namespace=" + worker.Namespace, "--worker=" + worker.Name,
-			"--target-kubeconfig=" + workload.KubeconfigDir + "/" + secrets.KubeconfigKey,
+			"--target-kubeconfig=" + workload.KubeconfigDir + "/" + secrets.MountedKey,
 			"--bind-address=" + serverAddress, fmt.Sprint("--health-probe-bind-address=:", readinessPort),
 			"--termination-log=" + corev1.TerminationMessagePathDefault,
 		},

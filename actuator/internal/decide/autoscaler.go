@@ -38,7 +38,7 @@ func (in Input) runAutoscaler(ctx context.Context, d *Decision) error {
 		d.Autoscaler = &effect.Problem{Reason: v1alpha1.ReasonScaledToZero, Message: "the autoscaler is stopped while " + why}
 		return nil
 	}
-	writes, err := installation.Install(worker, in.AutoscalerSettings, in.ServerVersion, d.Sources.KubeconfigDigest)
+	writes, err := installation.Install(worker, in.AutoscalerSettings, in.ServerVersion, d.Sources.MountedDigest)
 	if d.Before = append(d.Before, writes...); err != nil || installation.Running() {
 		d.Autoscaler = &autoscaler.Responsive
 		return err

@@ -162,6 +162,9 @@ func (in Input) judgeHealth(d *Decision) mcm.Health {
 	if in.Target.Error != "" {
 		in.Supervisor.Excuse(in.Now.Add(mcm.Recovery))
 	}
+	if in.Managed() {
+		in.Supervisor.ExcuseRenewal(d.Sources.Renewed)
+	}
 	var unapplied []string
 	if d.Plan != nil {
 		unapplied = d.Plan.Unapplied

@@ -31,5 +31,5 @@ func (in Input) digestForMCM(sources *secrets.Inspection) string {
 	if in.targetView(sources).GivenUp {
 		return mcm.NoTarget
 	}
-	return sources.KubeconfigDigest
+	return sources.MountedDigest
 }

@@ -100,7 +100,7 @@ func runsImage(pod *corev1.PodSpec, image string) bool {
 func container(worker *v1alpha1.Worker, c corev1.Container, port int32) corev1.Container {
 	c.Args = slices.Concat([]string{
 		"--control-kubeconfig=inClusterConfig",
-		"--target-kubeconfig=" + workload.KubeconfigDir + "/" + secrets.KubeconfigKey,
+		"--target-kubeconfig=" + workload.KubeconfigDir + "/" + secrets.MountedKey,
 		"--namespace=" + worker.Namespace,
 		fmt.Sprint("--port=", port),
 	}, leaseFlags(), c.Args)

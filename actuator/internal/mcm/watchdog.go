@@ -18,6 +18,11 @@ const (
 	// Recovery is what MCM may need after an API server is back: its informers
 	// back off for up to a minute, and its driver rests until its next check.
 	Recovery = 90 * time.Second
+	// renewalLag is how long MCM may go on with a token that was renewed, and perhaps revoked: the kubelet rewrites
+	// the file within 90 seconds, and client-go reads it within a minute.
+	renewalLag = 150*time.Second + Recovery
+	// renewalPatience bounds what renewals excuse, since a token may be renewed more often than renewalLag.
+	renewalPatience = 15 * time.Minute
 )
 
 // Restarts is the record of restarts that have not yet borne fruit. Its JSON is stored on released Workers.
@@ -54,6 +59,8 @@ type Watchdog struct {
 	advanced map[Process]time.Time
 	// excusedUntil is the end of the last time during which MCM could not have worked.
 	excusedUntil time.Time
+	// renewed is when MCM's token or certificate last changed.
+	renewed time.Time
 }
 
 type waiting struct {
@@ -67,6 +74,9 @@ func (w *Watchdog) Excuse(until time.Time) {
 		w.excusedUntil = until
 	}
 }
+
+// ExcuseRenewal keeps the time in which MCM may not have read its new credentials from counting against it.
+func (w *Watchdog) ExcuseRenewal(at time.Time) { w.renewed = at }
 
 // Observe notes the work that waits now. Whatever has left the list has advanced.
 func (w *Watchdog) Observe(work []Work, now time.Time) {
@@ -167,7 +177,8 @@ func (w *Watchdog) idleSince(item Work, now time.Time) time.Time {
 	if !seen {
 		return now
 	}
-	return slices.MaxFunc([]time.Time{known.since, w.advanced[item.Process], w.excusedUntil}, time.Time.Compare)
+	idle := slices.MaxFunc([]time.Time{known.since, w.advanced[item.Process], w.excusedUntil}, time.Time.Compare)
+	return idle.Add(min(max(w.renewed.Add(renewalLag).Sub(idle), 0), renewalPatience))
 }
 
 // LastStart returns when the youngest of the pods, or a container in it, started.

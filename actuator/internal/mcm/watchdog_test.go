@@ -166,6 +166,14 @@ var _ = DescribeTable("The watchdog", func(t timeline, reason string, want ...in
 			dog.Excuse(now)
 		}
 	}}, v1alpha1.ReasonResponsive, 360),
+	Entry("waits until MCM has read a renewed token", timeline{cured: true, at: func(second int, _ *scene, dog *mcm.Watchdog, now time.Time) {
+		if second == 30 {
+			dog.ExcuseRenewal(now)
+		}
+	}}, v1alpha1.ReasonResponsive, 330),
+	Entry("is not put off for ever by a token that is renewed all the time", timeline{cured: true, at: func(_ int, _ *scene, dog *mcm.Watchdog, now time.Time) {
+		dog.ExcuseRenewal(now)
+	}}, v1alpha1.ReasonResponsive, 960),
 	Entry("keeps its limit when Furrow restarts", timeline{at: func(second int, _ *scene, dog *mcm.Watchdog, _ time.Time) {
 		if second%100 == 0 {
 			*dog = mcm.Watchdog{}

@@ -32,6 +32,10 @@ type Inspection struct {
 	UnusableUserData map[v1alpha1.UserDataReference]string
 	// KubeconfigDigest changes with the kubeconfig's copy, once the changes are applied.
 	KubeconfigDigest string
+	// MountedDigest changes only when a pod has to start anew to read the copy, and so not with a token or a client certificate.
+	MountedDigest string
+	// Renewed is when the token or the client certificate last changed alone. It may be zero.
+	Renewed time.Time
 	// Checking is true while a new kubeconfig is being tried.
 	Checking bool
 	// Recheck is when to look again though no Secret has changed. It may be zero.

@@ -23,8 +23,6 @@ import (
 )
 
 const (
-	// KubeconfigKey is the key of the kubeconfig in its copy.
-	KubeconfigKey = "kubeconfig"
 	// annotationCluster holds the identity of the cluster that the copy leads to.
 	annotationCluster = "furrow.dev/cluster-uid"
 	identifyAgain     = 10 * time.Second
@@ -107,18 +105,27 @@ func (k *Keeper) inspectKubeconfig(ctx context.Context, found *Inspection, hasMa
 	} else if cluster, err := k.admit(ctx, found, have, content, hasMachines); err != nil {
 		found.report(v1alpha1.ReasonSecretInvalid, "%s cannot be used: %v", subject, err)
 	} else if !found.Checking {
-		found.KubeconfigDigest = digest(content)
-		k.propose(found, have, name, map[string][]byte{KubeconfigKey: content}, func(want *corev1.Secret) {
-			metav1.SetMetaDataAnnotation(&want.ObjectMeta, annotationCluster, string(cluster))
-		})
+		k.proposeKubeconfig(found, have, content, cluster)
 		return nil
 	}
 	if have == nil || !k.isCopy(have) {
 		found.lack()
+	} else if _, err := ParseKubeconfig(have.Data[KubeconfigKey]); err != nil {
+		found.lack()
 	} else {
-		found.KubeconfigDigest = digest(have.Data[KubeconfigKey])
+		// A copy of format 1 lacks the files that the pods read.
+		k.proposeKubeconfig(found, have, have.Data[KubeconfigKey], types.UID(have.Annotations[annotationCluster]))
 	}
 	return nil
+}
+
+func (k *Keeper) proposeKubeconfig(found *Inspection, have *corev1.Secret, content []byte, cluster types.UID) {
+	files := kubeconfigFiles(content)
+	found.KubeconfigDigest, found.MountedDigest = digest(content), digest(files[MountedKey])
+	k.propose(found, have, effect.KubeconfigName(k.Worker), files, func(want *corev1.Secret) {
+		metav1.SetMetaDataAnnotation(&want.ObjectMeta, annotationCluster, string(cluster))
+		found.Renewed = noteRenewal(have, want, time.Now())
+	})
 }
 
 // admit decides whether a kubeconfig may replace the copy, and returns its cluster's

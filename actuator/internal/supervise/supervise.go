@@ -21,6 +21,9 @@ type Supervisor struct {
 // Excuse keeps the time up to a moment from counting against MCM.
 func (s *Supervisor) Excuse(until time.Time) { s.watchdog.Excuse(until) }
 
+// ExcuseRenewal gives MCM time to read a token or certificate that was renewed at that moment, which may be zero.
+func (s *Supervisor) ExcuseRenewal(at time.Time) { s.watchdog.ExcuseRenewal(at) }
+
 // Judge returns MCM's health. Unapplied names the Machines whose Node lacks a part of their template.
 func (s *Supervisor) Judge(seen *observe.Seen, unapplied []string) mcm.Health {
 	restarts := mcm.RestartsOf(seen.Worker)

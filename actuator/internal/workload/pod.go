@@ -25,7 +25,7 @@ const (
 	KubeconfigDir = "/var/run/furrow/target"
 	// TargetVolume names the volume of that kubeconfig.
 	TargetVolume = "target"
-	// AnnotationDigest is on the pods. Their programs read the kubeconfig once, so a new one needs a new pod.
+	// AnnotationDigest is on the pods. Their programs read the kubeconfig once, so a new address or CA needs a new pod.
 	AnnotationDigest = "furrow.dev/kubeconfig-digest"
 
 	annotationTemplate = "furrow.dev/template-digest"

@@ -29,7 +29,7 @@ func (r *Runtime) prepare(ctx context.Context, pod *corev1.Pod, part Part, dir s
 		return nil, err
 	}
 	files := filesystem(filepath.Join(dir, "root"))
-	if err := files.mountSecrets(ctx, r.Control.Client, pod, container); err != nil {
+	if err := files.mountSecrets(ctx, r.Control.Client, pod, container.VolumeMounts); err != nil {
 		return nil, err
 	}
 	control, err := r.controlKubeconfig(ctx, pod, files, flagValue(flags, "control-kubeconfig"))

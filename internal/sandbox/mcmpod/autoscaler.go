@@ -35,7 +35,7 @@ func (r *Runtime) prepareAutoscaler(ctx context.Context, pod *corev1.Pod, inst *
 		return "", nil, errors.New("the sandbox has no autoscaler: start it with --autoscaler PROGRAM")
 	}
 	container, files := containerOf(pod, part), inst.filesOf(part)
-	if err := errors.Join(os.RemoveAll(string(files)), files.mountSecrets(ctx, r.Control.Client, pod, container)); err != nil {
+	if err := errors.Join(os.RemoveAll(string(files)), files.mountSecrets(ctx, r.Control.Client, pod, container.VolumeMounts)); err != nil {
 		return "", nil, err
 	}
 	args = slices.Clone(container.Args)

@@ -35,6 +35,8 @@ const (
 
 	// retryAfter is the pause when a pod lacks something, such as a Secret.
 	retryAfter = 2 * time.Second
+	// refreshAfter is how long a Secret's change takes at most to reach a running pod. A kubelet takes 60 to 90 seconds.
+	refreshAfter = time.Minute
 	// A process that crashes is restarted after a pause that doubles up to maxBackoff. Once it has run for
 	// longer than that, the pause starts over.
 	firstBackoff, maxBackoff = time.Second, time.Minute
@@ -113,6 +115,7 @@ type child struct {
 	frozen    bool
 	starts    int32
 	started   time.Time
+	mounted   time.Time
 	backoff   time.Duration
 	notBefore time.Time
 	ended     *corev1.ContainerStateTerminated
@@ -175,7 +178,7 @@ func (r *Runtime) instance(pod *corev1.Pod) *instance {
 	return inst
 }
 
-// syncChild returns nil if the part is running, else why not and when to try again.
+// syncChild returns nil if the part is running, else why not. It also returns when to look again.
 func (r *Runtime) syncChild(ctx context.Context, pod *corev1.Pod, inst *instance, part Part) (*corev1.ContainerStateWaiting, time.Duration) {
 	c := inst.children[part]
 	logFile := filepath.Join(r.LogDir, part.LogName(pod.Namespace))
@@ -197,9 +200,16 @@ func (r *Runtime) syncChild(ctx context.Context, pod *corev1.Pod, inst *instance
 			return &corev1.ContainerStateWaiting{Reason: "ContainerCreating", Message: err.Error()}, retryAfter
 		}
 		c.process, c.frozen, c.started, c.starts = p, false, time.Now(), c.starts+1
+		c.mounted = c.started
 	}
 	c.setFrozen(part.IsFrozen(pod))
-	return nil, 0
+	if time.Since(c.mounted) >= refreshAfter {
+		c.mounted = time.Now()
+		if err := inst.filesOf(part).refreshSecrets(ctx, r.Control.Client, pod, containerOf(pod, part)); err != nil {
+			log.FromContext(ctx).Info("A pod keeps its old files", "part", part, "cause", err.Error())
+		}
+	}
+	return nil, max(time.Until(c.mounted.Add(refreshAfter)), time.Millisecond)
 }
 
 func (r *Runtime) start(ctx context.Context, pod *corev1.Pod, inst *instance, part Part, logFile string) (_ *process.Process, err error) {

@@ -28,7 +28,11 @@ func (f filesystem) write(inContainer string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(file, content, 0o600)
+	// As with a kubelet, a running process sees the old content or the new, and never a part.
+	if err := os.WriteFile(file+".next", content, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(file+".next", file)
 }
 
 func (f filesystem) find(inContainer string) (string, error) {
@@ -38,9 +42,15 @@ func (f filesystem) find(inContainer string) (string, error) {
 	return f.hostPath(inContainer), nil
 }
 
-// mountSecrets writes the files that the container gets from Secrets, plain or projected.
-func (f filesystem) mountSecrets(ctx context.Context, c client.Reader, pod *corev1.Pod, container *corev1.Container) error {
-	for _, mount := range container.VolumeMounts {
+// refreshSecrets writes the files anew for a container that runs. A kubelet does not do that for a subPath.
+func (f filesystem) refreshSecrets(ctx context.Context, c client.Reader, pod *corev1.Pod, container *corev1.Container) error {
+	whole := slices.DeleteFunc(slices.Clone(container.VolumeMounts), func(mount corev1.VolumeMount) bool { return mount.SubPath != "" })
+	return f.mountSecrets(ctx, c, pod, whole)
+}
+
+// mountSecrets writes the files that a container gets from Secrets, plain or projected.
+func (f filesystem) mountSecrets(ctx context.Context, c client.Reader, pod *corev1.Pod, mounts []corev1.VolumeMount) error {
+	for _, mount := range mounts {
 		for _, source := range secretsOf(pod, mount.Name) {
 			files, err := secretFiles(ctx, c, pod.Namespace, source)
 			if err != nil {

@@ -69,7 +69,6 @@ var _ = suite.Story("rotate", func(s *framework.Story) {
 	mergePatch(s, credentials, `{"stringData":{"token":"new"}}`)
 	s.AwaitReady(w)
 	s.Expect(s.VMs()).To(ConsistOf(runImage("2.0")))
-	s.Eventually(s.MCMPods).Should(ConsistOf(HaveField("UID", Not(Equal(pod.UID)))))
 })
 
 // revocableKubeconfig has the rights of the sandbox's own, for as long as its account exists.
