@@ -99,7 +99,7 @@ func (p Program) Command() *cobra.Command {
 	}
 	group("Look", newStatusCommand(), newWhyCommand(), newWaitCommand(), newNodesCommand(p.Backends), newHistoryCommand(), newPlanCommand(p.Backends), newRenderCommand(p.Backends), newGardenerCommand(p.Backends))
 	group("Steer", newPauseCommand(), newResumeCommand(), newRetryCommand(), newPromoteCommand(), newRestartCommand(), newUndoCommand(p.Backends),
-		newScaleCommand(), newRemoveCommand(), newReplaceCommand(), newForceDrainCommand(), newEvacuateCommand(p.Backends), newAdoptCommand())
+		newScaleCommand(), newRemoveCommand(), newReplaceCommand(), newForceDrainCommand(), newEvacuateCommand(p.Backends), newAdoptCommand(), newMoveCommand())
 	group("Serve", p.Servers...)
 	root.AddCommand(newVersionCommand())
 	return root

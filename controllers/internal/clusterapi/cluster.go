@@ -41,6 +41,9 @@ func (r *clusterReconciler) Reconcile(ctx context.Context, infra *infrav1.Furrow
 	if annotated(infra, clusterv1.ManagedByAnnotation) && !deleting(infra) {
 		return reconcile.Result{}, nil
 	}
+	if err := r.keepMoving(ctx, infra); err != nil {
+		return outcome(0, err)
+	}
 	if err := r.protect(ctx, infra, !mayMove(infra)); err != nil {
 		return outcome(0, err)
 	}

@@ -238,6 +238,16 @@ var _ = Describe("A move", func() {
 		Expect(current(m.bootstrapCopy("web-data"))()).To(holding("token-1"))
 	})
 
+	It("keeps MCM stopped when clusterctl has wiped the annotations and got no further", func() {
+		s := newSite()
+		change(s.infra, func(c *infrav1.FurrowCluster) { annotate(c, infrav1.AnnotationMove, "true") })
+		stopped := HaveField("Spec.MachineController.Stopped", BeTrue())
+		Eventually(current(s.worker)).Should(stopped)
+		change(s.infra, func(c *infrav1.FurrowCluster) { c.Annotations = map[string]string{annotationDeleteForMove: ""} })
+		Eventually(current(s.infra)).Should(And(haveAnnotation(infrav1.AnnotationMove), haveAnnotation(annotationClaim)))
+		Consistently(current(s.worker)).Should(stopped)
+	})
+
 	It("creates no Worker for a FurrowCluster that arrives from elsewhere, until a person says so", func() {
 		s := draftSite(newNamespace(), "shop", furrowClusterKind)
 		annotate(s.infra, annotationControlNamespace, "furrow-elsewhere")

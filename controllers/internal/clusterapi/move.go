@@ -19,6 +19,15 @@ func mayMove(infra *infrav1.FurrowCluster) bool {
 		(ready.Reason == infrav1.ReasonReadyToMove || ready.Reason == infrav1.ReasonWaitingForMachines)
 }
 
+// keepMoving puts back the annotation for a move. clusterctl wipes all annotations just before it deletes an object. If it
+// is stopped there and somebody resumes the Cluster, MCM would start again beside the one in the destination.
+func (d door) keepMoving(ctx context.Context, infra *infrav1.FurrowCluster) error {
+	if moving(infra) || !annotated(infra, annotationDeleteForMove) {
+		return nil
+	}
+	return d.edit(ctx, infra, func() { annotate(infra, infrav1.AnnotationMove, "because of "+annotationDeleteForMove) })
+}
+
 // prepareMove finds out whether MCM has stopped. It returns the step that the move has reached, as a problem.
 func (r *clusterReconciler) prepareMove(ctx context.Context, pass *clusterPass) error {
 	namespace := pass.status.ControlNamespace

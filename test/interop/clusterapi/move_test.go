@@ -1,121 +1,145 @@
 package clusterapi_test
 
 import (
-	"os"
-	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
+	"time"
 
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/sandbox"
 	"github.com/furrow-dev/furrow/internal/sandbox/process"
-	"github.com/furrow-dev/furrow/internal/testenv"
 	"github.com/furrow-dev/furrow/test/e2e/framework"
 )
 
-// The simulated cloud lives in the sandbox, so the Cluster moves to a second API server and back. It
-// returns with new UIDs and no status, as it would arrive anywhere else.
-var _ = suite.Story("move", func(s *framework.Story) {
-	away := startManagementCluster(s)
-	defer func() { s.Expect(away.Stop()).To(Succeed()) }()
-	here, there := s.Sandbox.Control.KubeconfigPath, s.Sandbox.Path("home", "away-kubeconfig")
-	s.Expect(os.WriteFile(there, away.KubeConfig, 0o600)).To(Succeed())
-
+var _ = moves.Story("move", func(s *framework.Story) {
 	c := newCluster(s, "nomad")
+	credentials := &corev1.Secret{ObjectMeta: c.meta("nomad-cloud")}
+	c.patch(credentials, `{"metadata":{"labels":null}}`)
 	p := &pool{cluster: c, name: "nomad-general"}
 	nodes := p.watchNodes()
 	c.generate("", "general", 2)
 	vms := p.awaitRunning(2, oldVersion)
-	oldNamespace := c.control().Namespace
+	p.awaitMovable()
+	old, promises, gate := c.control(), p.watchMove(), newGate(s)
 
-	s.Logf("an unprepared move is blocked")
+	gate.killAt(after("Labelled Secret nomad-cloud"))
+	gate.killAt(before("source PATCH .*/furrowclusters/"))
+	gate.killAt(after("Asked the MCM"))
+	gate.killAt(after("has stopped"))
+	promises.stopped.Store(true)
+
+	s.Logf("clusterctl is half way through creating, and a second run keeps out")
+	gate.killAt(before("destination POST .*/furrowmachinepools$"), func() {
+		s.Expect(runMove(s)).Error().To(MatchError(ContainSubstring("another `furrow move` is at work")))
+	})
+	s.Expect(c.get()).To(HaveField("Spec.Paused", HaveValue(BeTrue())))
+	s.Expect(p.moved().get()).To(HaveField("Spec.Paused", HaveValue(BeTrue())))
+	gate.killAt(after("Resumed the Clusters in the source"))
+
+	s.Logf("clusterctl is half way through deleting, and the source must stay paused from here on")
+	gate.killAt(before("source DELETE .*/machinepools/"))
+	s.Expect(p.infra()).Error().To(Satisfy(apierrors.IsNotFound))
+	p.watchPause()
+	gate.killAt(before("source DELETE .*/clusters/"))
+	gate.killAt(after("Deleted the objects that clusterctl had moved"))
+	gate.killAt(after("The destination has taken over"))
+
+	s.Logf("the machines follow")
+	gate.killAt(before("destination PUT .*/machine.sapcloud.io/.*/status$"))
+	gate.killAt(before("destination POST .*/machine.sapcloud.io/.*/machinedeployments$"))
+	gate.killAt(after("Copied the machines of FurrowCluster nomad, 2 in all"))
+	gate.killAt(after("create its Worker"))
+	s.Expect(promises.arrived.Load()).To(BeFalse(), "MCM has started before the adoption")
+	gate.killAt(after("adopts the machines"))
+	gate.killAt(after("is Ready in the destination"))
+	gate.killAt(after("Deleted namespace"))
+	s.Expect(runMove(s)).To(Or(ContainSubstring("has moved"), ContainSubstring("Nothing to move")))
+	s.Expect(runMove(s)).To(ContainSubstring("Nothing to move"))
+
+	p.expectMoved(old, vms)
+	s.Expect(s.Control.Get(s.Ctx, client.ObjectKeyFromObject(credentials), credentials)).To(Satisfy(apierrors.IsNotFound))
+	s.Eventually(promises.arrived.Load).Should(BeTrue())
+	s.Expect(nodes.drained.Load()).To(BeZero())
+})
+
+var _ = moves.Story("move-in-one-run", func(s *framework.Story) {
+	shop, blog := newCluster(s, "caravan").generate("", "general", 2), newCluster(s, "convoy").generate("", "general", 1)
+	shopVMs, blogVMs := shop.awaitRunning(2, oldVersion), blog.awaitRunning(1, oldVersion)
+	oldShop, oldBlog := shop.control(), blog.control()
+	pause := furrowv1.AnnotationPausePrefix + blog.name
+	s.Annotate(s.Control, &furrowv1.Worker{ObjectMeta: metav1.ObjectMeta{Namespace: oldBlog.Namespace, Name: "convoy"}}, pause, "true")
+	promises := shop.watchMove()
+	blog.watchMove()
+	shop.awaitMovable()
+	blog.awaitMovable()
+
+	s.Logf("clusterctl alone is blocked")
 	log := s.Sandbox.Path(sandbox.LogDir, "blocked-move.log")
 	blocked, err := process.Start(process.Spec{
-		Path: tool("clusterctl"), Args: []string{"move", "-n", s.Namespace, "--to-kubeconfig", there}, Env: environment(s.Sandbox), Log: log,
+		Path: tool("clusterctl"), Args: []string{"move", "-n", s.Namespace, "--to-kubeconfig", destination.Path(sandbox.Kubeconfig)}, Env: environment(s.Sandbox), Log: log,
 	})
 	s.Expect(err).NotTo(HaveOccurred())
 	defer blocked.Kill()
 	s.Eventually(func() string { return process.Tail(log, 50) }).Should(ContainSubstring("Move blocked"))
 	blocked.Kill()
-	c.pause(false)
+	s.Expect(runMove(s)).Error().To(MatchError(ContainSubstring("Cluster caravan has spec.paused")))
+	shop.pause(false)
+	blog.pause(false)
 
-	s.Logf("the manual's commands move it")
-	steps := manualSteps(s)
-	step := func(i int, source, target string) {
-		env := environment(s.Sandbox, "NAMESPACE="+s.Namespace, "CLUSTER="+c.name, "SOURCE="+source, "TARGET="+target, "OLD="+oldNamespace)
-		_, err := run(s.Ctx, env, nil, "bash", "-euo", "pipefail", "-c", steps[i])
-		s.Expect(err).NotTo(HaveOccurred())
-		s.Logf("step %d is done", i+1)
-	}
-	step(0, here, there)
-	markProvisioned(s, away.Client, c.name)
-	_, err = run(s.Ctx, environment(s.Sandbox), nil, tool("clusterctl"), "move", "-n", s.Namespace, "--kubeconfig", there, "--to-kubeconfig", here)
-	s.Expect(err).NotTo(HaveOccurred())
-	for i := 1; i < len(steps); i++ {
-		step(i, here, here)
-	}
-
-	s.Expect(p.awaitRunning(2, oldVersion)).To(Equal(vms))
-	s.Expect(c.control().Namespace).NotTo(Equal(oldNamespace))
-	s.Expect(c.control().Machines()).To(HaveLen(2))
-	c.awaitGone(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: oldNamespace}})
-	s.Expect(c.vms()).To(Equal(vms))
+	s.Logf("both Clusters move")
+	s.Eventually(func() (string, error) { return runMove(s, "--dry-run") }).WithPolling(2 * time.Second).Should(ContainSubstring("Would stop the MCM of FurrowCluster convoy"))
+	history := historyOf(oldShop)
+	s.Expect(history).NotTo(BeEmpty())
+	s.Expect(runMove(s)).To(HaveSuffix("Namespace move-in-one-run has moved.\n"))
+	shop.expectMoved(oldShop, shopVMs)
+	blog.expectMoved(oldBlog, blogVMs)
+	s.Expect(historyOf(shop.moved().control())).To(Equal(history))
+	var worker furrowv1.Worker
+	s.Expect(blog.moved().Control.Get(s.Ctx, blog.moved().control().Key("convoy"), &worker)).To(Succeed())
+	s.Expect(worker.Annotations).To(HaveKey(pause))
 
 	s.Logf("the new MCM commands the old VMs")
-	p.scale(1)
-	s.Expect(c.vms()).To(ContainElements(p.awaitRunning(1, oldVersion)))
-	s.Eventually(c.vms).Should(ConsistOf(BeElementOf(vms)))
-	s.Eventually(nodes.drained.Load).Should(BeEquivalentTo(1))
+	promises.over.Store(true)
+	shop.moved().scale(1)
+	s.Eventually(shop.vms).Should(ConsistOf(BeElementOf(shopVMs)))
 })
 
-// manualSteps returns the commands that the manual gives for a move.
-func manualSteps(s *framework.Story) (steps []string) {
-	page, err := os.ReadFile(filepath.Join(checkout, "docs", "cluster-api.md"))
-	s.Expect(err).NotTo(HaveOccurred())
-	_, section, _ := strings.Cut(string(page), "\n## Moving a Cluster\n")
-	section, _, _ = strings.Cut(section, "\n## ")
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(section, -1) {
-		steps = append(steps, block[1])
-	}
-	s.Expect(steps).To(HaveLen(4))
-	return steps
+// awaitMovable waits for what a move checks beyond a running pool.
+func (p *pool) awaitMovable() {
+	p.Eventually(p.furrowCluster).Should(HaveField("Status", haveCondition("Ready", "True", "Available")))
+	p.Eventually(p.get).Should(HaveField("Status.Conditions", ContainElement(And(
+		HaveField("Type", clusterv1.ClusterControlPlaneInitializedCondition), HaveField("Status", metav1.ConditionTrue)))))
+	p.Eventually(func() ([]clusterv1.Machine, error) {
+		var machines clusterv1.MachineList
+		err := p.Control.List(p.Ctx, &machines, client.InNamespace(p.Namespace))
+		return machines.Items, err
+	}).ShouldNot(ContainElement(HaveField("Status.NodeRef.Name", BeEmpty())))
 }
 
-// startManagementCluster starts an API server with the CRDs that clusterctl moves, and no controller.
-func startManagementCluster(s *framework.Story) *testenv.Env {
-	var installed apiextensionsv1.CustomResourceDefinitionList
-	s.Expect(s.Control.List(s.Ctx, &installed)).To(Succeed())
-	options := testenv.Options{AddToScheme: []func(*runtime.Scheme) error{clusterv1.AddToScheme}}
-	for _, crd := range installed.Items {
-		switch crd.Spec.Names.Kind {
-		case "Cluster", "MachinePool", "KubeadmConfig", "HostedControlPlane", "FurrowCluster", "FurrowMachinePool":
-			crd.Spec.Conversion = nil
-			crd.Spec.Versions = slices.DeleteFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return !v.Storage })
-			options.CRDs = append(options.CRDs, &apiextensionsv1.CustomResourceDefinition{
-				ObjectMeta: metav1.ObjectMeta{Name: crd.Name, Labels: crd.Labels}, Spec: crd.Spec,
-			})
-		}
-	}
-	env, err := testenv.Start(options)
-	s.Expect(err).NotTo(HaveOccurred())
-	return env
+// expectMoved checks that the destination runs the same VMs, and that the source has nothing left.
+func (p *pool) expectMoved(old *framework.Story, vms []string) {
+	there := p.moved()
+	p.Expect(p.get()).Error().To(Satisfy(apierrors.IsNotFound))
+	p.Expect(p.Control.Get(p.Ctx, client.ObjectKey{Name: old.Namespace}, &corev1.Namespace{})).To(Satisfy(apierrors.IsNotFound))
+	p.Expect(there.get()).To(And(HaveField("Spec.Paused", BeNil()), HaveField("Annotations", Not(HaveKey(HavePrefix("clusterapi.furrow.dev/"))))))
+	p.Expect(there.awaitRunning(len(vms), oldVersion)).To(Equal(vms))
+	// A Machine has an owner once the new MCM has claimed it.
+	p.Eventually(there.control().Machines).Should(HaveEach(HaveField("OwnerReferences", HaveLen(1))))
+	machines, err := there.control().Machines()
+	p.Expect(sortedNames(machines, func(m machinev1.Machine) string { return m.Name }), err).To(Equal(vms))
+	p.Expect(p.vms()).To(Equal(vms))
 }
 
-// markProvisioned does the part of core without which clusterctl refuses to move a Cluster.
-func markProvisioned(s *framework.Story, c client.Client, name string) {
-	var cluster clusterv1.Cluster
-	s.Expect(c.Get(s.Ctx, s.Key(name), &cluster)).To(Succeed())
-	cluster.Status.Initialization = clusterv1.ClusterInitializationStatus{InfrastructureProvisioned: new(true), ControlPlaneInitialized: new(true)}
-	cluster.Status.Conditions = []metav1.Condition{{
-		Type: clusterv1.ClusterControlPlaneInitializedCondition, Status: metav1.ConditionTrue, Reason: "Initialized", LastTransitionTime: metav1.Now(),
-	}}
-	s.Expect(c.Status().Update(s.Ctx, &cluster)).To(Succeed())
+// historyOf names the entries of a control namespace's history.
+func historyOf(s *framework.Story) []string {
+	var list appsv1.ControllerRevisionList
+	s.Expect(s.Control.List(s.Ctx, &list, client.InNamespace(s.Namespace), client.HasLabels{furrowv1.LabelHistory})).To(Succeed())
+	return sortedNames(list.Items, func(entry appsv1.ControllerRevision) string { return entry.Name })
 }
