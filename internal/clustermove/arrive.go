@@ -111,12 +111,12 @@ func (m *Move) nextStep(ctx context.Context, controlNamespace string) (step, err
 	case worker == nil:
 		return waitFor("the Worker of FurrowCluster %s in the destination%s", name, remark(ready)), err
 	}
+	if worker.Annotations[furrowv1.AnnotationAdopt] != string(worker.UID) {
+		return m.adoptionStep(name, left, worker), nil
+	}
 	var pools infrav1.FurrowMachinePoolList
 	if err := m.Destination.list(ctx, m.Namespace, &pools); err != nil {
 		return step{}, err
-	}
-	if worker.Annotations[furrowv1.AnnotationAdopt] != string(worker.UID) {
-		return m.adoptionStep(name, left, worker), nil
 	}
 	if awaited := awaitedForService(name, worker, pools.Items); awaited != "" {
 		return step{what: awaited}, nil
@@ -184,6 +184,10 @@ func (m *Move) adoptionStep(name string, left, worker *furrowv1.Worker) step {
 
 // awaitedForService is empty once the destination runs the machines. It asks for MCM too, since the copies bring their status along.
 func awaitedForService(name string, worker *furrowv1.Worker, pools []infrav1.FurrowMachinePool) string {
+	// That reason's message asks for the confirmation, which has been given.
+	if readyOf(worker.Status.Conditions).Reason == furrowv1.ReasonAdoptionPending {
+		return fmt.Sprintf("the Worker of FurrowCluster %s to adopt the machines", name)
+	}
 	if unready := whyUnready(worker.Status.Conditions, worker.Generation); unready != "" {
 		return fmt.Sprintf("the Worker of FurrowCluster %s to be Ready in the destination%s", name, unready)
 	}

@@ -12,6 +12,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	infrav1 "github.com/furrow-dev/furrow/api/infrastructure/v1alpha1"
 	furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/sandbox"
 	"github.com/furrow-dev/furrow/internal/sandbox/process"
@@ -45,7 +46,7 @@ var _ = moves.Story("move", func(s *framework.Story) {
 
 	s.Logf("clusterctl is half way through deleting, and the source must stay paused from here on")
 	gate.killAt(before("source DELETE .*/machinepools/"))
-	s.Expect(p.infra()).Error().To(Satisfy(apierrors.IsNotFound))
+	c.expectGone(&infrav1.FurrowMachinePool{ObjectMeta: c.meta(p.name)})
 	p.watchPause()
 	gate.killAt(before("source DELETE .*/clusters/"))
 	gate.killAt(after("Deleted the objects that clusterctl had moved"))
@@ -64,7 +65,7 @@ var _ = moves.Story("move", func(s *framework.Story) {
 	s.Expect(runMove(s)).To(ContainSubstring("Nothing to move"))
 
 	p.expectMoved(old, vms)
-	s.Expect(s.Control.Get(s.Ctx, client.ObjectKeyFromObject(credentials), credentials)).To(Satisfy(apierrors.IsNotFound))
+	c.expectGone(credentials)
 	s.Eventually(promises.arrived.Load).Should(BeTrue())
 	s.Expect(nodes.drained.Load()).To(BeZero())
 })
@@ -126,8 +127,8 @@ func (p *pool) awaitMovable() {
 // expectMoved checks that the destination runs the same VMs, and that the source has nothing left.
 func (p *pool) expectMoved(old *framework.Story, vms []string) {
 	there := p.moved()
-	p.Expect(p.get()).Error().To(Satisfy(apierrors.IsNotFound))
-	p.Expect(p.Control.Get(p.Ctx, client.ObjectKey{Name: old.Namespace}, &corev1.Namespace{})).To(Satisfy(apierrors.IsNotFound))
+	p.expectGone(&clusterv1.Cluster{ObjectMeta: p.meta(p.cluster.name)})
+	p.expectGone(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: old.Namespace}})
 	p.Expect(there.get()).To(And(HaveField("Spec.Paused", BeNil()), HaveField("Annotations", Not(HaveKey(HavePrefix("clusterapi.furrow.dev/"))))))
 	p.Expect(there.awaitRunning(len(vms), oldVersion)).To(Equal(vms))
 	// A Machine has an owner once the new MCM has claimed it.
@@ -135,6 +136,10 @@ func (p *pool) expectMoved(old *framework.Story, vms []string) {
 	machines, err := there.control().Machines()
 	p.Expect(sortedNames(machines, func(m machinev1.Machine) string { return m.Name }), err).To(Equal(vms))
 	p.Expect(p.vms()).To(Equal(vms))
+}
+
+func (c *cluster) expectGone(object client.Object) {
+	c.Expect(c.Control.Get(c.Ctx, client.ObjectKeyFromObject(object), object)).To(Satisfy(apierrors.IsNotFound), "the source still has %T %s", object, object.GetName())
 }
 
 // historyOf names the entries of a control namespace's history.
