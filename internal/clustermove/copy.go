@@ -105,7 +105,7 @@ func relocated(original *unstructured.Unstructured, namespace string) *unstructu
 	object.SetFinalizers(original.GetFinalizers())
 	// A class's two references are the only fields that name the namespace.
 	for _, field := range []string{"secretRef", "credentialsSecretRef"} {
-		if named, _, _ := unstructured.NestedString(object.Object, field, "namespace"); named == original.GetNamespace() {
+		if old, _, _ := unstructured.NestedString(object.Object, field, "namespace"); old == original.GetNamespace() {
 			_ = unstructured.SetNestedField(object.Object, namespace, field, "namespace") // The path exists.
 		}
 	}

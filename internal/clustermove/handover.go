@@ -87,7 +87,7 @@ func (m *Move) leftovers(ctx context.Context, s *survey) ([]*object, error) {
 	for _, o := range slices.Backward(s.source.graph.moved) {
 		switch {
 		case s.destination.graph.objects[o.key] == nil:
-			return nil, fmt.Errorf("clusterctl has begun to delete in the source, and the destination lacks %s: create it there, or delete it in the source", o.key)
+			return nil, fmt.Errorf("clusterctl seems to have begun deleting in the source, and yet the destination lacks %s: nothing is deleted until it is there", o.key)
 		case staying.Has(o):
 		case ofClusters.Has(o):
 			early = append(early, o)
