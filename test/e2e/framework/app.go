@@ -40,6 +40,8 @@ type App struct {
 	Pool string
 	// Strategy is the Deployment's.
 	Strategy appsv1.DeploymentStrategy
+	// Place is optional. It adds rules for the scheduler, given the selector of the app's own pods.
+	Place func(pod *corev1.PodSpec, own *metav1.LabelSelector)
 
 	s     *Story
 	edits int
@@ -95,16 +97,20 @@ func (a *App) objects() []client.Object {
 		nodes[v1alpha1.LabelPool] = a.Pool
 	}
 	resources := corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: *resource.NewQuantity(a.CPUs, resource.DecimalSI)}}
+	pod := corev1.PodSpec{
+		Containers:   []corev1.Container{{Name: "main", Image: "any", Resources: resources}},
+		NodeSelector: nodes,
+		Tolerations:  []corev1.Toleration{{Key: NodeKey, Value: a.s.Namespace}},
+	}
+	if a.Place != nil {
+		a.Place(&pod, selector)
+	}
 	objects := []client.Object{
 		&appsv1.Deployment{
 			ObjectMeta: metav1.ObjectMeta{Name: a.Name, Annotations: a.Annotations},
 			Spec: appsv1.DeploymentSpec{Replicas: &a.Replicas, Strategy: a.Strategy, Selector: selector, Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Labels: a.labels(), Annotations: map[string]string{kubelet.StartTimeAnnotation: a.StartTime.String()}},
-				Spec: corev1.PodSpec{
-					Containers:   []corev1.Container{{Name: "main", Image: "any", Resources: resources}},
-					NodeSelector: nodes,
-					Tolerations:  []corev1.Toleration{{Key: NodeKey, Value: a.s.Namespace}},
-				},
+				Spec:       pod,
 			}},
 		},
 		&corev1.Service{

@@ -102,9 +102,13 @@ var _ = suite.StoryAlone("kubectl drain finishes with the guard down", func(s *f
 
 // bootWorkloadNode adds a node that no MCM looks after.
 func bootWorkloadNode(s *framework.Story, suffix string) string {
+	return bootWorkloadNodeIn(s, suffix, "north-a")
+}
+
+func bootWorkloadNodeIn(s *framework.Story, suffix, zone string) string {
 	name := s.Namespace + "-" + suffix
 	stored, err := (&cloud.VM{
-		Name: name, Namespace: s.Namespace, ProviderID: "sim://" + name, Region: "north", Zone: "north-a", Type: "small",
+		Name: name, Namespace: s.Namespace, ProviderID: "sim://" + name, Region: "north", Zone: zone, Type: "small",
 		NodeLabels: map[string]string{framework.NodeKey: s.Namespace},
 		NodeTaints: []corev1.Taint{{Key: framework.NodeKey, Value: s.Namespace, Effect: corev1.TaintEffectNoSchedule}},
 	}).ConfigMap()

@@ -47,14 +47,14 @@ var _ = suite.Story("lone-replica and same-node", func(s *framework.Story) {
 	s.Eventually(s.VMs).Should(ConsistOf(HaveField("ImageVersion", "2.0")))
 })
 
-var _ = suite.Story("a drain's timeout spares a pod that the guard holds", func(s *framework.Story) {
+var _ = suite.Story("a drain's limits spare a pod that the guard holds", func(s *framework.Story) {
 	worker, app := startWorkloadWorker(s), &framework.App{Name: "lone", Replicas: 1, StartTime: workloadStartTime}
 	s.Serve(app)
 	rollWorkloadWorker(s, worker)
 	app.ExpectHeld()
 	// The timeout comes only now. If it passed before the first eviction, there would be no hold to spare the pod.
 	s.Edit(worker, func(w *v1alpha1.Worker) {
-		w.Spec.Pools[0].Drain = v1alpha1.Drain{Timeout: v1alpha1.NewDuration(workloadStartTime / 2), OnTimeout: v1alpha1.DrainForce}
+		w.Spec.Pools[0].Drain = v1alpha1.Drain{Timeout: v1alpha1.NewDuration(workloadStartTime / 2), OnTimeout: v1alpha1.DrainForce, MaxEvictRetries: new(int32(1))}
 	})
 	app.ExpectNoOutage()
 	s.AwaitReady(worker)

@@ -15,6 +15,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
@@ -44,6 +45,8 @@ type Situation struct {
 	SetOwner *metav1.OwnerReference
 	// Peers are the other pods of the workload, over all its revisions.
 	Peers []Peer
+	// OpenZones have a node that takes pods. They are known only for a pod with ZoneRules.
+	OpenZones sets.Set[string]
 
 	// Claims are those that the pod mounts.
 	Claims []*corev1.PersistentVolumeClaim

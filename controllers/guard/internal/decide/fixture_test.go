@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -134,6 +135,27 @@ func terminating(p *Peer) { p.Pod.DeletionTimestamp = &metav1.Time{Time: start} 
 func unplaced(p *Peer) {
 	p.Pod.Spec.NodeName, p.Node = "", nil
 	p.Pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: "Insufficient cpu"}}
+}
+
+func repelled(p *Peer) {
+	unplaced(p)
+	p.Pod.Status.Conditions[0].Message = "2 node(s) didn't match pod anti-affinity rules"
+}
+
+// onePerZone holds one of two replicas, in zone a, that no other may share a zone with.
+func onePerZone(open ...string) change {
+	return func(s *Situation) {
+		replicas(2)(s)
+		held(Waiting, 2)(s)
+		s.OpenZones, s.Node.Labels = sets.New(open...), map[string]string{corev1.LabelTopologyZone: "a"}
+		s.Pod.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
+			TopologyKey: corev1.LabelTopologyZone, LabelSelector: &metav1.LabelSelector{MatchLabels: selecting("app")},
+		}}}}
+	}
+}
+
+func replicaIn(zone string) change {
+	return peer(true, func(p *Peer) { p.Node.Labels = map[string]string{corev1.LabelTopologyZone: zone} })
 }
 
 func heldAt(offset time.Duration) func(*Peer) {

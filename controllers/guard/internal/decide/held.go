@@ -80,6 +80,9 @@ func (set Settings) giveUp(s Situation, hold Hold, peers headcount, budgets []*p
 		return "", ""
 	case peers.landedBeside:
 		return NoRoom, "the replacement tolerates the cordon and was put on the same node"
+	// The last pod that serves waits on, since an autoscaler may yet add a node in a zone that has none.
+	case peers.starting == 0 && peers.availableStaying > 0 && s.blocksOwnReplacement(peers):
+		return NoRoom, fmt.Sprintf("this pod's anti-affinity keeps the replacement out of zone %s, and every other zone has a replica", zoneOf(s.Node))
 	case peers.starting == 0 && waited >= set.RoomTimeout && s.Now.Sub(peers.newestUnplaced) >= set.RoomTimeout:
 		return NoRoom, fmt.Sprintf("no replacement found a node within %s: %s", set.RoomTimeout, s.whyNoRoom(peers))
 	case waited >= set.HoldTimeout:

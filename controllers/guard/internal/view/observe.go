@@ -67,6 +67,9 @@ func (v *View) Observe(ctx context.Context, pod *corev1.Pod) (decide.Situation, 
 	}
 
 	s.Peers = v.peersOf(pod, workload)
+	if len(decide.ZoneRules(pod)) > 0 {
+		s.OpenZones = decide.OpenZones(v.nodes.list())
+	}
 	s.Budgets = v.budgets.by(cache.NamespaceIndex, pod.Namespace)
 	s.Services = v.services.by(cache.NamespaceIndex, pod.Namespace)
 	s.Policies = v.policies.list()

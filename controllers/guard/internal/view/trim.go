@@ -17,10 +17,15 @@ import (
 func trimPod(pod *corev1.Pod) {
 	object := identity(&pod.ObjectMeta, decide.AnnotationHold, v1alpha1.AnnotationHeldSince)
 	object.Labels, object.OwnerReferences = pod.Labels, pod.OwnerReferences
+	var affinity *corev1.Affinity
+	if rules := decide.ZoneRules(pod); len(rules) > 0 {
+		affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: rules}}
+	}
 	*pod = corev1.Pod{
 		ObjectMeta: object,
 		Spec: corev1.PodSpec{
 			NodeName:                      pod.Spec.NodeName,
+			Affinity:                      affinity,
 			TerminationGracePeriodSeconds: pod.Spec.TerminationGracePeriodSeconds,
 			Tolerations:                   keep(pod.Spec.Tolerations, decide.ToleratesCordon),
 			Volumes: keep(pod.Spec.Volumes, func(v corev1.Volume) bool {
@@ -37,8 +42,12 @@ func trimPod(pod *corev1.Pod) {
 }
 
 func trimNode(node *corev1.Node) {
+	object := identity(&node.ObjectMeta, v1alpha1.AnnotationDeadline)
+	if zone := node.Labels[corev1.LabelTopologyZone]; zone != "" {
+		object.Labels = map[string]string{corev1.LabelTopologyZone: zone}
+	}
 	*node = corev1.Node{
-		ObjectMeta: identity(&node.ObjectMeta, v1alpha1.AnnotationDeadline),
+		ObjectMeta: object,
 		Spec:       corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: keep(node.Spec.Taints, decide.ActsAsCordon)},
 		Status: corev1.NodeStatus{
 			Conditions: keep(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady }),
