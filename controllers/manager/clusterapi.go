@@ -72,9 +72,14 @@ func (d *clusterAPIDoor) register(scheme *runtime.Scheme, caching *cache.Options
 		return nil
 	}
 	everything := labels.Everything()
+	ofPools, err := labels.Parse(clusterv1.MachinePoolNameLabel)
+	if err != nil {
+		return err
+	}
 	for kind, selector := range map[client.Object]labels.Selector{
 		&infrav1.FurrowCluster{}: d.selector, &infrav1.FurrowMachinePool{}: d.selector,
 		&clusterv1.Cluster{}: everything, &clusterv1.MachinePool{}: everything,
+		&infrav1.FurrowMachine{}: ofPools, &clusterv1.Machine{}: ofPools,
 	} {
 		caching.ByObject[kind] = cache.ByObject{Label: selector, Namespaces: map[string]cache.Config{d.namespace: {}}}
 	}

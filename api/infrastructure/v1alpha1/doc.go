@@ -19,6 +19,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&FurrowCluster{}, &FurrowClusterList{},
 		&FurrowClusterTemplate{}, &FurrowClusterTemplateList{},
+		&FurrowMachine{}, &FurrowMachineList{},
 		&FurrowMachinePool{}, &FurrowMachinePoolList{},
 		&FurrowMachinePoolTemplate{}, &FurrowMachinePoolTemplateList{},
 	)

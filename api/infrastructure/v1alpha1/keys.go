@@ -2,7 +2,8 @@ package v1alpha1
 
 import furrowv1 "github.com/furrow-dev/furrow/api/v1alpha1"
 
-// Finalizer keeps a FurrowCluster or a FurrowMachinePool until its machines are drained and gone.
+// Finalizer keeps a FurrowCluster or a FurrowMachinePool until its machines are drained and gone, and a FurrowMachine
+// until Furrow has let it go.
 const Finalizer = "clusterapi.furrow.dev/machines"
 
 // The annotations that people set.
@@ -40,6 +41,12 @@ const (
 	ReasonReadyToMove             = "ReadyToMove"
 	ReasonWaitingForMachines      = "WaitingForMachines"
 	ReasonNodesUnreadable         = "NodesUnreadable"
+)
+
+// The reasons of a FurrowMachine's false Ready condition, beside WaitingForNodes and Deleting.
+const (
+	ReasonStarting  = "Starting"
+	ReasonUnhealthy = "Unhealthy"
 )
 
 // ConditionEvacuationAccepted is on a FurrowCluster that has evacuatedZones, and true if its Worker has them all.

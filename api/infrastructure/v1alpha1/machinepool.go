@@ -81,6 +81,12 @@ type MachinePoolSettings struct {
 	// +kubebuilder:validation:Maximum=10000
 	Maximum *int32 `json:"maximum,omitempty"`
 
+	// MachinePoolMachines gives each machine a Machine of Cluster API, which a
+	// MachineHealthCheck can select and whose deletion replaces that machine.
+	// Changing this field replaces no machine.
+	// +optional
+	MachinePoolMachines bool `json:"machinePoolMachines,omitempty"`
+
 	furrowv1.PoolSettings `json:",inline"`
 }
 
@@ -108,6 +114,10 @@ type FurrowMachinePoolStatus struct {
 	// Replicas is the length of providerIDList, so it counts surge and draining nodes.
 	// +optional
 	Replicas int32 `json:"replicas"`
+
+	// InfrastructureMachineKind is FurrowMachine while the pool has machinePoolMachines.
+	// +optional
+	InfrastructureMachineKind string `json:"infrastructureMachineKind,omitempty"`
 
 	// KubernetesVersion is the MachinePool's version when the pool was last
 	// Ready with every machine up to date.

@@ -541,6 +541,12 @@ spec:
                 - message: name or id is required
                   rule: (has(self.name) && self.name.size() > 0) || (has(self.id)
                     && self.id.size() > 0)
+              machinePoolMachines:
+                description: |-
+                  MachinePoolMachines gives each machine a Machine of Cluster API, which a
+                  MachineHealthCheck can select and whose deletion replaces that machine.
+                  Changing this field replaces no machine.
+                type: boolean
               machineType:
                 description: MachineType is the cloud's instance type. Rolls.
                 maxLength: 63
@@ -1125,6 +1131,10 @@ spec:
               controlNamespace:
                 description: ControlNamespace holds the Cluster's Worker and the pool's
                   Machines.
+                type: string
+              infrastructureMachineKind:
+                description: InfrastructureMachineKind is FurrowMachine while the
+                  pool has machinePoolMachines.
                 type: string
               initialization:
                 description: Initialization tells Cluster API to follow providerIDList.

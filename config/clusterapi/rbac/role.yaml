@@ -29,6 +29,22 @@ rules:
   - patch
   - watch
 - apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - machines
+  verbs:
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - machines/status
+  verbs:
+  - patch
+- apiGroups:
   - furrow.dev
   resources:
   - workers
@@ -50,5 +66,17 @@ rules:
   resources:
   - furrowclusters/status
   - furrowmachinepools/status
+  - furrowmachines/status
   verbs:
   - update
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - furrowmachines
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch

@@ -16,6 +16,7 @@ import (
 const (
 	furrowClusterKind     = "FurrowCluster"
 	furrowMachinePoolKind = "FurrowMachinePool"
+	furrowMachineKind     = "FurrowMachine"
 )
 
 // bind checks that a pool's FurrowCluster serves the pool's Cluster and no other. If that Cluster has another

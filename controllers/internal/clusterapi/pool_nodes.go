@@ -40,6 +40,15 @@ func (r *poolReconciler) publishNodes(ctx context.Context, pass *poolPass) error
 
 // machines returns a pool's Machines, terminating ones included. They are the cache's own, and must not be changed.
 func (d door) machines(ctx context.Context, worker *furrowv1.Worker, pool string) (machines []world.Machine, _ error) {
+	groups, err := d.groups(ctx, worker, pool)
+	for _, group := range groups {
+		machines = slices.AppendSeq(machines, group.Machines())
+	}
+	return machines, err
+}
+
+// groups returns a pool's groups from the cache.
+func (d door) groups(ctx context.Context, worker *furrowv1.Worker, pool string) ([]*world.Group, error) {
 	objects, err := world.ReadParents(ctx, d.client, worker.Namespace, client.MatchingLabels{furrowv1.LabelPool: pool})
 	if err != nil {
 		return nil, err
@@ -51,8 +60,5 @@ func (d door) machines(ctx context.Context, worker *furrowv1.Worker, pool string
 	objects.Machines = all.Items
 	// After a move, the groups are foreign until the Worker has adopted them, and their Nodes must stay listed.
 	linked := world.Link(worker, objects)
-	for _, group := range slices.Concat(linked.Groups, linked.Foreign) {
-		machines = slices.AppendSeq(machines, group.Machines())
-	}
-	return machines, nil
+	return slices.Concat(linked.Groups, linked.Foreign), nil
 }

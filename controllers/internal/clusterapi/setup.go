@@ -84,7 +84,7 @@ func Setup(mgr manager.Manager, options Options) error {
 	if err != nil {
 		return fmt.Errorf("setting up the FurrowMachinePool controller: %w", err)
 	}
-	return nil
+	return (&machineReconciler{door: d, nodes: pools.nodes}).setup(mgr)
 }
 
 // controllerOptions keep an unreachable cluster from holding up the others, and

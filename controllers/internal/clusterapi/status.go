@@ -123,6 +123,10 @@ func (p *poolPass) settled() bool {
 // report sets a FurrowMachinePool's status from the outcome of a pass.
 func (p *poolPass) report(err error) {
 	status := &p.status
+	status.InfrastructureMachineKind = ""
+	if p.infra.Spec.MachinePoolMachines {
+		status.InfrastructureMachineKind = furrowMachineKind
+	}
 	if p.worker != nil {
 		status.MachineDeployments = nil
 		for _, group := range p.worker.Status.MachineDeployments {

@@ -50,10 +50,12 @@ func TestClusterAPI(t *testing.T) {
 
 var _ = BeforeSuite(func() {
 	log.SetLogger(logr.Discard())
+	machines := schemaless("Machine")
+	machines.Spec.Versions[0].Subresources = &apiextensionsv1.CustomResourceSubresources{Status: &apiextensionsv1.CustomResourceSubresourceStatus{}}
 	env, err := testenv.Start(testenv.Options{
 		AddToScheme: []func(*runtime.Scheme) error{AddToScheme},
 		CRDPaths:    []string{"../../../config/clusterapi/crd"},
-		CRDs:        []*apiextensionsv1.CustomResourceDefinition{schemaless("Cluster"), schemaless("MachinePool")},
+		CRDs:        []*apiextensionsv1.CustomResourceDefinition{schemaless("Cluster"), schemaless("MachinePool"), machines},
 	})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(env.Stop)

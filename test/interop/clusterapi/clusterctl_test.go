@@ -21,7 +21,7 @@ import (
 var _ = suite.Story("clusterctl", func(s *framework.Story) {
 	s.Logf("the substitution of variables leaves the CRDs as they are")
 	files, err := filepath.Glob(filepath.Join(checkout, "config", "clusterapi", "crd", "*_*.yaml"))
-	s.Expect(files, err).To(HaveLen(4))
+	s.Expect(files, err).To(HaveLen(5))
 	for _, file := range files {
 		text, err := os.ReadFile(file)
 		s.Expect(err).NotTo(HaveOccurred())

@@ -546,6 +546,12 @@ spec:
                         - message: name or id is required
                           rule: (has(self.name) && self.name.size() > 0) || (has(self.id)
                             && self.id.size() > 0)
+                      machinePoolMachines:
+                        description: |-
+                          MachinePoolMachines gives each machine a Machine of Cluster API, which a
+                          MachineHealthCheck can select and whose deletion replaces that machine.
+                          Changing this field replaces no machine.
+                        type: boolean
                       machineType:
                         description: MachineType is the cloud's instance type. Rolls.
                         maxLength: 63

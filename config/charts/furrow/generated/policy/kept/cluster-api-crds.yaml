@@ -18,7 +18,7 @@ spec:
       oldObject.metadata.?annotations[?'furrow.dev/allow-deletion'].orValue('') != 'true'
   validations:
   - expression: >-
-      !(oldObject.metadata.name in ['clusters.cluster.x-k8s.io', 'machinepools.cluster.x-k8s.io',
+      !(oldObject.metadata.name in ['clusters.cluster.x-k8s.io', 'machinepools.cluster.x-k8s.io', 'machines.cluster.x-k8s.io',
       'furrowclusters.infrastructure.cluster.x-k8s.io', 'furrowmachinepools.infrastructure.cluster.x-k8s.io'])
     reason: Forbidden
     message: >-
