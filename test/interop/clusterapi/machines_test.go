@@ -32,7 +32,7 @@ var _ = suite.Story("machines-deleted", func(s *framework.Story) {
 	p.awaitMachines(first)
 	described, err := run(s.Ctx, environment(s.Sandbox), nil, tool("clusterctl"), "describe", "cluster", p.cluster.name, "-n", s.Namespace, "--grouping=false")
 	for _, name := range first {
-		s.Expect(string(described), err).To(ContainSubstring("Machine/" + name))
+		s.Expect(string(described), err).To(ContainSubstring("Machine %s/%s", s.Namespace, name))
 	}
 	p.showMachines(false)
 	s.Eventually(p.machines).Should(BeEmpty())
