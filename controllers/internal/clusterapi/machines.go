@@ -58,8 +58,8 @@ func (r *machineReconciler) sync(ctx context.Context, key mirrorKey) (recheck ti
 	if err != nil {
 		return 0, err
 	}
-	poolName := r.machinePoolOf(ctx, key)
-	scope, err := readScope(ctx, r.client, key, poolName)
+	machinePool := r.machinePoolOf(ctx, key)
+	scope, err := readScope(ctx, r.client, key, machinePool)
 	if err != nil || scope.mode == modePaused || scope.mode != modeOn && len(mirrors) == 0 {
 		return 0, err
 	}
@@ -86,18 +86,18 @@ func (r *machineReconciler) sync(ctx context.Context, key mirrorKey) (recheck ti
 		return cmp.Or(recheck, wait), err
 	}
 	slices.SortFunc(due, func(a, b *machineMirror) int { return cmp.Compare(a.next(scope), b.next(scope)) })
-	return nodePoll, r.confirmAndTake(ctx, key, poolName, scope, due[:min(len(due), maxSteps)])
+	return nodePoll, r.confirmAndTake(ctx, key, machinePool, scope, due[:min(len(due), maxSteps)])
 }
 
 // confirmAndTake decides again from uncached reads, since each kind's cache lags by itself. The scope is read last, so
 // that it shows the pause or the deletion that came before a Machine's.
-func (r *machineReconciler) confirmAndTake(ctx context.Context, key mirrorKey, poolName string, cached mirrorScope, due []*machineMirror) error {
+func (r *machineReconciler) confirmAndTake(ctx context.Context, key mirrorKey, machinePool string, cached mirrorScope, due []*machineMirror) error {
 	for _, m := range due {
 		if err := r.reread(ctx, key, cached, m); err != nil {
 			return err
 		}
 	}
-	scope, err := readScope(ctx, r.uncached, key, poolName)
+	scope, err := readScope(ctx, r.uncached, key, machinePool)
 	if err != nil || scope.mode != cached.mode {
 		return err
 	}
@@ -122,8 +122,8 @@ func (r *machineReconciler) machinePoolOf(ctx context.Context, key mirrorKey) st
 	return key.pool
 }
 
-func readScope(ctx context.Context, reader client.Reader, key mirrorKey, poolName string) (scope mirrorScope, err error) {
-	if scope.pool, err = find[clusterv1.MachinePool](ctx, reader, key.namespace, poolName); err != nil {
+func readScope(ctx context.Context, reader client.Reader, key mirrorKey, machinePool string) (scope mirrorScope, err error) {
+	if scope.pool, err = find[clusterv1.MachinePool](ctx, reader, key.namespace, machinePool); err != nil {
 		return scope, err
 	}
 	if scope.pool != nil && scope.pool.Spec.ClusterName != key.cluster {
