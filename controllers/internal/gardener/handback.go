@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	core "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
@@ -12,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,11 +20,9 @@ import (
 	"github.com/furrow-dev/furrow/internal/gardener/translate"
 	"github.com/furrow-dev/furrow/internal/kube"
 	"github.com/furrow-dev/furrow/internal/record"
+	"github.com/furrow-dev/furrow/internal/targetclient"
 	"github.com/furrow-dev/furrow/internal/world"
 )
-
-// shootTimeout bounds the door's own requests to a Shoot.
-const shootTimeout = 10 * time.Second
 
 // handBack lets go of the pools, and undoes what the generic actuator would leave as it is. The condition changes last, so a crash repeats the whole.
 func (p *pass) handBack(ctx context.Context) error {
@@ -137,16 +133,19 @@ func (n namespace) unshield(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	config.Timeout = shootTimeout
-	c, err := corev1client.NewForConfig(config)
+	// An error goes into the Worker's status, and the address comes from a Secret.
+	if err := targetclient.HideAddress(config, "shoot"); err != nil {
+		return err
+	}
+	c, err := targetclient.New(config, targetclient.Requests)
 	if err != nil {
 		return err
 	}
 	// Without Furrow's own mark, the annotation is a person's.
-	node, err := c.Nodes().Get(ctx, name, metav1.GetOptions{})
+	node, err := c.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 	if err == nil && metav1.HasAnnotation(node.ObjectMeta, v1alpha1.AnnotationNeeded) {
 		patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: null, "cluster-autoscaler.kubernetes.io/scale-down-disabled": null}}}`, v1alpha1.AnnotationNeeded)
-		_, err = c.Nodes().Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
+		_, err = c.CoreV1().Nodes().Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
 	}
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("letting the autoscaler have node %s again: %w", name, err)
