@@ -12,6 +12,14 @@ rules:
   - create
   - delete
 - apiGroups:
+  - bootstrap.cluster.x-k8s.io
+  resources:
+  - '*'
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - cluster.x-k8s.io
   resources:
   - clusters

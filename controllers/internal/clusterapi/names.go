@@ -33,6 +33,8 @@ const (
 	annotationEntryOwnerPrefix = "pool.clusterapi.furrow.dev/"
 	// annotationHoldPrefix and a pool's name, on a Worker, is present while the door holds that pool's rolls.
 	annotationHoldPrefix = "hold.clusterapi.furrow.dev/"
+	// annotationBootstrap, on a MachinePool, holds its bootstrapRecord.
+	annotationBootstrap = "clusterapi.furrow.dev/bootstrap"
 	// annotationSource, on a copy of bootstrap data, names the Secret that it was copied from.
 	annotationSource = "clusterapi.furrow.dev/source"
 )
@@ -61,11 +63,14 @@ func originLabels(cluster *clusterv1.Cluster) map[string]string {
 
 func kubeconfigSource(clusterName string) string { return clusterName + "-kubeconfig" }
 
-// bootstrapCopy names the copy of a pool's bootstrap data. The name is part of
-// the pool's revision, so it follows the source's name and nothing else.
+// bootstrapCopy names the first copy of a pool's bootstrap data. The name is part of
+// the pool's revision, and format 1 stored it.
 func bootstrapCopy(pool, source string) string {
 	return "cluster-api-bootstrap-" + digest([]byte(pool + "/" + source))[:16]
 }
+
+// nextBootstrapCopy names the copy for an edition that follows another.
+func nextBootstrapCopy(before, content string) string { return bootstrapCopy(before, content) }
 
 // shorten fits an object's name into a label value, and keeps different names different.
 func shorten(name string) string {

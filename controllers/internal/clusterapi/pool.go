@@ -22,6 +22,7 @@ type poolReconciler struct {
 	door
 	nodes    *nodeReader
 	backends providers.Registry
+	configs  configWatches
 }
 
 // poolPass is what one reconcile of a FurrowMachinePool knows.

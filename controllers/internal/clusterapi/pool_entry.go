@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -19,20 +20,19 @@ import (
 
 // applyEntry copies the bootstrap data, and then applies the pool's entry if it has changed.
 func (r *poolReconciler) applyEntry(ctx context.Context, pass *poolPass) error {
-	var copyErr error
-	copied := false
 	// The copy comes before the translation, so that a mistake in the spec does not let the bootstrap token in the copy
 	// expire.
-	if source := bootstrapSource(pass.pool); source != "" {
-		copied, copyErr = r.copySecret(ctx, r.bootstrapCopy(pass, source))
-	}
-	entry, err := poolEntry(pass.pool, pass.infra, pass.infraCluster.Spec.Zones)
-	if err != nil || !copied {
+	bootstrap, copyErr := r.copyBootstrapData(ctx, pass)
+	entry, err := poolEntry(pass.pool, pass.infra, pass.infraCluster.Spec.Zones, bootstrap.copyName)
+	if err != nil || !bootstrap.copied {
 		return gravest(err, copyErr)
 	}
 	live := findEntry(pass.worker, entry.Name)
 	if live == nil && (deleting(pass.infraCluster) || deleting(pass.worker)) {
 		return problemf(infrav1.ReasonWaitingForFurrowCluster, "FurrowCluster %s or its Worker is being deleted", pass.infraCluster.Name)
+	}
+	if bootstrap.awaited {
+		entry = pass.deferRoll(entry, live)
 	}
 	pass.unknownAfter = dropUnknownAfter(&entry, pass.worker)
 
@@ -55,6 +55,9 @@ func (r *poolReconciler) applyEntry(ctx context.Context, pass *poolPass) error {
 		return copyErr
 	}
 	if hash != pass.status.Applied.Hash {
+		if err := r.awaitTopology(ctx, pass, live); err != nil {
+			return gravest(err, copyErr)
+		}
 		if err := r.beginChange(ctx, pass); err != nil {
 			return err
 		}
@@ -89,6 +92,7 @@ func (r *poolReconciler) beginChange(ctx context.Context, pass *poolPass) error 
 func (p *poolPass) agreesWith(other *poolPass) bool {
 	return other.pool != nil && other.infraCluster != nil && other.pauseCause() == "" && other.cluster.UID == p.cluster.UID &&
 		other.pool.Generation == p.pool.Generation && autoscaled(other.pool) == autoscaled(p.pool) &&
+		other.pool.Annotations[annotationBootstrap] == p.pool.Annotations[annotationBootstrap] &&
 		slices.Equal(other.infraCluster.Spec.Zones, p.infraCluster.Spec.Zones)
 }
 
@@ -100,38 +104,6 @@ func covers(live *furrowv1.Pool, entry furrowv1.Pool) bool {
 	// A pause that the entry does not ask for belongs to a hold or to a person.
 	entry.Rollout.Paused = entry.Rollout.Paused || live.Rollout.Paused
 	return equality.Semantic.DeepDerivative(entry, *live)
-}
-
-func (r *poolReconciler) bootstrapCopy(pass *poolPass, source string) secretCopy {
-	return secretCopy{
-		cluster: pass.cluster, pool: pass.entry, source: source, name: bootstrapCopy(pass.entry, source),
-		pick: bootstrapData(r.backends[pass.infraCluster.Spec.Type]),
-	}
-}
-
-// tendOldCopies keeps earlier bootstrap data current while a halt could return
-// to it, and deletes it when the pool has settled.
-func (r *poolReconciler) tendOldCopies(ctx context.Context, pass *poolPass) error {
-	copies, err := r.bootstrapCopies(ctx, pass.worker.Namespace, pass.entry)
-	if err != nil {
-		return err
-	}
-	inUse := findEntry(pass.worker, pass.entry).UserDataSecretRef
-	for _, old := range copies {
-		source := old.Annotations[annotationSource]
-		switch {
-		case source == bootstrapSource(pass.pool):
-			continue
-		case pass.settled() && inUse != nil && old.Name != string(inUse.Name):
-			err = r.deleteCopy(ctx, old.Namespace, old.Name)
-		case old.Name == bootstrapCopy(pass.entry, source):
-			_, err = r.copySecret(ctx, r.bootstrapCopy(pass, source))
-		}
-		if err != nil && !isProblem(err) {
-			return err
-		}
-	}
-	return nil
 }
 
 // entriesOf names the entries of a Worker that a FurrowMachinePool owns.
@@ -182,22 +154,11 @@ func (r *poolReconciler) drainEntry(ctx context.Context, pass *poolPass) error {
 	if err := r.edit(ctx, worker, func() { removeEntry(worker, entry) }); err != nil {
 		return err
 	}
-	if err := r.forceDrainsOfDoomedCluster(ctx, pass); err != nil {
+	if err := r.emptyDoomedCluster(ctx, pass); err != nil {
 		return err
 	}
-	draining := problemf(clusterv1.DeletingReason, "draining and deleting the pool's machines")
-	if worker.Status.ObservedGeneration < worker.Generation || pass.poolStatus() != nil {
-		return draining
-	}
-	// The wait includes the classes. MCM removes their finalizers only while it can reach the control plane, which Cluster
-	// API deletes next.
-	left, err := r.anyLeft(ctx, worker.Namespace, client.MatchingLabels{furrowv1.LabelPool: entry}, "MachineDeployment", "MachineClass")
-	if err != nil {
+	if err := r.awaitEmpty(ctx, pass); err != nil {
 		return err
-	}
-	if left {
-		draining.recheck = nodePoll
-		return draining
 	}
 	copies, err := r.bootstrapCopies(ctx, worker.Namespace, entry)
 	if err != nil {
@@ -212,4 +173,27 @@ func (r *poolReconciler) drainEntry(ctx context.Context, pass *poolPass) error {
 		delete(worker.Annotations, annotationEntryOwnerPrefix+entry)
 		delete(worker.Annotations, furrowv1.AnnotationResumePrefix+entry)
 	})
+}
+
+// awaitEmpty returns a problem until a removed entry has left nothing that needs the control plane.
+func (r *poolReconciler) awaitEmpty(ctx context.Context, pass *poolPass) error {
+	worker, draining := pass.worker, problemf(clusterv1.DeletingReason, "draining and deleting the pool's machines")
+	if worker.Status.ObservedGeneration < worker.Generation {
+		return draining
+	}
+	// A hibernated Worker keeps a removed pool's empty groups until it wakes or is deleted, and needs no MCM for the latter.
+	if ready := meta.FindStatusCondition(worker.Status.Conditions, furrowv1.ConditionReady); ready != nil && ready.Reason == furrowv1.ReasonHibernated {
+		return nil
+	}
+	if pass.poolStatus() != nil {
+		return draining
+	}
+	// The wait includes the classes. MCM removes their finalizers only while it can reach the control plane, which Cluster
+	// API deletes next.
+	left, err := r.anyLeft(ctx, worker.Namespace, client.MatchingLabels{furrowv1.LabelPool: pass.entry}, "MachineDeployment", "MachineClass")
+	if err != nil || !left {
+		return err
+	}
+	draining.recheck = nodePoll
+	return draining
 }

@@ -175,7 +175,7 @@ var _ = Describe("A FurrowMachinePool", func() {
 		Entry("by itself", func(paused bool) { change(m.infra, func(p *infrav1.FurrowMachinePool) { setPause(p, paused) }) }),
 	)
 
-	DescribeTable("forces its drains only when the whole Cluster goes", func(clusterGoes bool) {
+	DescribeTable("removes its machines at once and by force only when the whole Cluster goes", func(clusterGoes bool) {
 		m.newGroup()
 		if clusterGoes {
 			change(s.cluster, func(c *clusterv1.Cluster) { c.Finalizers = []string{clusterv1.ClusterFinalizer} })
@@ -184,11 +184,25 @@ var _ = Describe("A FurrowMachinePool", func() {
 		remove(m.pool, m.infra)
 		Eventually(current(s.worker)).Should(havePools())
 		if clusterGoes {
-			Eventually(current(s.worker)).Should(haveAnnotation(furrowv1.AnnotationForceDrain))
+			Eventually(current(s.worker)).Should(And(haveAnnotation(furrowv1.AnnotationForceDrain), HaveField("Spec.Hibernated", true)))
 		} else {
-			Consistently(current(s.worker)).ShouldNot(haveAnnotation(furrowv1.AnnotationForceDrain))
+			Consistently(current(s.worker)).ShouldNot(Or(haveAnnotation(furrowv1.AnnotationForceDrain), HaveField("Spec.Hibernated", true)))
 		}
 	}, Entry("the pool alone", false), Entry("with its Cluster", true))
+
+	It("goes while its Worker is hibernated, which keeps the empty groups", func() {
+		m.newGroup()
+		change(s.infra, func(c *infrav1.FurrowCluster) { c.Spec.Hibernated = true })
+		Eventually(current(s.worker)).Should(HaveField("Spec.Hibernated", true))
+		remove(m.pool, m.infra)
+		Eventually(current(s.worker)).Should(havePools())
+		s.actuate()
+		Consistently(gone(m.infra)).Should(BeFalse())
+		s.actuate(func(status *furrowv1.WorkerStatus) {
+			status.Conditions = []metav1.Condition{condition("Ready", "True", furrowv1.ReasonHibernated)}
+		})
+		Eventually(gone(m.infra)).Should(BeTrue())
+	})
 
 	It("removes nothing by being absent", func() {
 		change(s.cluster, func(c *clusterv1.Cluster) { c.Spec.Paused = new(true) })

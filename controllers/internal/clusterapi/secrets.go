@@ -27,6 +27,8 @@ type secretCopy struct {
 	pool string
 	// pick selects what is copied.
 	pick func(source *corev1.Secret) (secretData, error)
+	// merge, if set, says what becomes of a copy that exists. Otherwise the source's data replaces it.
+	merge func(old, present secretData) secretData
 }
 
 func allKeys(source *corev1.Secret) (secretData, error) { return source.Data, nil }
@@ -55,16 +57,24 @@ func bootstrapData(backend providers.Backend) func(*corev1.Secret) (secretData, 
 
 // copySecret brings a copy up to date, and reports whether the copy exists. If the source is missing or unusable, it
 // returns a problem and leaves the copy as it is.
-func (d door) copySecret(ctx context.Context, c secretCopy) (exists bool, err error) {
+func (d door) copySecret(ctx context.Context, c secretCopy) (exists bool, _ error) {
+	data, err := d.readSource(ctx, c)
+	if err == nil {
+		return d.writeCopy(ctx, c, data)
+	}
+	current, findErr := find[corev1.Secret](ctx, d.uncached, workerKey(c.cluster).Namespace, c.name)
+	return current != nil, gravest(err, findErr)
+}
+
+func (d door) writeCopy(ctx context.Context, c secretCopy, data secretData) (exists bool, _ error) {
 	namespace := workerKey(c.cluster).Namespace
 	current, err := find[corev1.Secret](ctx, d.uncached, namespace, c.name)
-	if err != nil {
-		return false, err
+	if current != nil && c.merge != nil {
+		data = c.merge(current.Data, data)
 	}
-	data, err := d.readSource(ctx, c)
 	switch {
 	case err != nil:
-		return current != nil, err
+		return false, err
 	case current == nil:
 		secret := &corev1.Secret{
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: c.name, Labels: originLabels(c.cluster)},

@@ -72,7 +72,8 @@ func Setup(mgr manager.Manager, options Options) error {
 		pools.nodes.forget(e.Object.GetUID())
 		return true
 	}}
-	err = builder.ControllerManagedBy(mgr).For(&infrav1.FurrowMachinePool{}, builder.WithPredicates(forget)).WithOptions(controllerOptions()).
+	pools.configs.cache = mgr.GetCache()
+	pools.configs.pools, err = builder.ControllerManagedBy(mgr).For(&infrav1.FurrowMachinePool{}, builder.WithPredicates(forget)).WithOptions(controllerOptions()).
 		Watches(&clusterv1.MachinePool{}, enqueue(d.poolsOfMachinePool),
 			builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
 		Watches(&clusterv1.Cluster{}, enqueue(d.poolsOfCluster), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
@@ -80,7 +81,7 @@ func Setup(mgr manager.Manager, options Options) error {
 		Watches(&furrowv1.Worker{}, enqueue(d.poolsOfOrigin)).
 		Watches(&machinev1.Machine{}, enqueue(d.poolsOfMachine), builder.WithPredicates(predicate.Funcs{UpdateFunc: nodeMayHaveChanged})).
 		WatchesMetadata(&corev1.Secret{}, enqueue(d.poolsOfSecret)).
-		Complete(reconcile.AsReconciler(d.client, pools))
+		Build(reconcile.AsReconciler(d.client, pools))
 	if err != nil {
 		return fmt.Errorf("setting up the FurrowMachinePool controller: %w", err)
 	}

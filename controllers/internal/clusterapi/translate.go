@@ -59,8 +59,8 @@ func failureDomains(zones []string) []clusterv1.FailureDomain {
 // so that pointing the MachinePool at another one keeps the machines.
 func poolName(pool *clusterv1.MachinePool) string { return shorten(pool.Name) }
 
-// poolEntry translates a MachinePool and its FurrowMachinePool.
-func poolEntry(pool *clusterv1.MachinePool, infra *infrav1.FurrowMachinePool, offered []string) (furrowv1.Pool, error) {
+// poolEntry translates a MachinePool and its FurrowMachinePool. userData names the copy of its bootstrap data.
+func poolEntry(pool *clusterv1.MachinePool, infra *infrav1.FurrowMachinePool, offered []string, userData string) (furrowv1.Pool, error) {
 	entry := furrowv1.Pool{
 		Name:              poolName(pool),
 		KubernetesVersion: strings.TrimPrefix(pool.Spec.Template.Spec.Version, "v"),
@@ -73,12 +73,11 @@ func poolEntry(pool *clusterv1.MachinePool, infra *infrav1.FurrowMachinePool, of
 	if entry.Minimum, entry.Maximum, err = bounds(pool, infra); err != nil {
 		return entry, err
 	}
-	source := bootstrapSource(pool)
-	if source == "" {
+	if bootstrapSource(pool) == "" {
 		return entry, problemf(infrav1.ReasonWaitingForBootstrapData,
 			"the bootstrap provider has not yet set spec.template.spec.bootstrap.dataSecretName on MachinePool %s", pool.Name)
 	}
-	entry.UserDataSecretRef = &furrowv1.UserDataReference{Name: furrowv1.ObjectName(bootstrapCopy(entry.Name, source)), Key: valueKey}
+	entry.UserDataSecretRef = &furrowv1.UserDataReference{Name: furrowv1.ObjectName(userData), Key: valueKey}
 	return entry, nil
 }
 

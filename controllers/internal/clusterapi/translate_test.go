@@ -31,7 +31,7 @@ func translate(edit func(*translation)) (furrowv1.Pool, error) {
 	t.pool.Spec.Template.Spec.Version, t.pool.Spec.Template.Spec.Bootstrap.DataSecretName = "v1.34.3", new("web-data")
 	t.infra.Spec.MachineType, t.infra.Spec.Minimum, t.infra.Spec.Maximum = "small", new(int32(1)), new(int32(9))
 	edit(t)
-	return poolEntry(&t.pool, &t.infra, t.offered)
+	return poolEntry(&t.pool, &t.infra, t.offered, bootstrapCopy("web", "web-data"))
 }
 
 func managedBy(value string) func(*translation) {
