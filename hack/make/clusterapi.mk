@@ -31,4 +31,4 @@ test-stories: test-cluster-api
 
 .PHONY: test-cluster-api
 test-cluster-api: build cluster-api-tools dist-clusterctl ## Run the stories with Cluster API's real core manager and clusterctl.
-	$(GO) test -C test/interop -count=1 -timeout 30m ./clusterapi $(if $(FOCUS),-ginkgo.focus='$(FOCUS)')
+	$(GO) test -C test/interop -count=1 -timeout 30m ./clusterapi -ginkgo.skip='on real nodes' $(if $(FOCUS),-ginkgo.focus='$(FOCUS)')

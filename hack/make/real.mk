@@ -35,8 +35,15 @@ build-real: build image-packer $(HELM) $(NODE_TREE) ## Build all that `furrow-sa
 demo-real: build-real ## Watch real nodes join, roll under load, and recover from a frozen MCM.
 	$(BIN)/furrow-sandbox demo --real-nodes
 
-# Each package has a sandbox of its own, and both mostly wait for MCM.
-.PHONY: test-real
-test-real: build-real ## Run the stories on real nodes. FOCUS=regexp picks some.
-	$(GO) test -count=1 -p 2 -timeout 40m -v $(if $(filter 0,$(shell id -u)),,-exec 'unshare --map-root-user --map-auto') \
-		./test/real/... -ginkgo.v $(if $(FOCUS),-ginkgo.focus='$(FOCUS)')
+REAL_TEST_FLAGS = -count=1 -timeout 40m -v $(if $(filter 0,$(shell id -u)),,-exec 'unshare --map-root-user --map-auto')
+
+# Each suite has a sandbox of its own. The stories keep two cores busy by themselves, so the two small suites follow them.
+.PHONY: test-real test-real-stories test-real-command test-real-cluster-api
+test-real: test-real-stories ## Run the stories on real nodes. With FOCUS=regexp, only those of test/real/stories that match.
+	$(if $(FOCUS),,$(MAKE) --no-print-directory --jobs=2 --output-sync=target --old-file=build-real test-real-command test-real-cluster-api)
+
+test-real-stories test-real-command: test-real-%: build-real
+	$(GO) test $(REAL_TEST_FLAGS) ./test/real/$* -ginkgo.v $(if $(FOCUS),-ginkgo.focus='$(FOCUS)')
+
+test-real-cluster-api: build-real cluster-api-tools
+	$(GO) test -C test/interop $(REAL_TEST_FLAGS) ./clusterapi -ginkgo.v -ginkgo.focus='on real nodes'

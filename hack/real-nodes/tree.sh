@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the disk that every real node boots from: a small Debian 12 with containerd, and the node programs of Kubernetes.
+# Builds the disk that every real node boots from: a small Debian 12 with containerd and cloud-init, and the node programs of Kubernetes.
 # Usage: tree.sh TREE KUBERNETES_BIN. `make build-real` calls this.
 set -euo pipefail
 umask 022
@@ -7,7 +7,7 @@ umask 022
 tree=$1
 kubernetes=$2
 programs=(kubeadm kubelet kube-proxy)
-packages=(systemd containerd runc containernetworking-plugins conntrack iptables iproute2 mount procps curl busybox-static)
+packages=(systemd containerd runc containernetworking-plugins conntrack iptables iproute2 mount procps curl busybox-static cloud-init)
 
 fail() {
 	echo "$1" >&2
@@ -39,7 +39,7 @@ cp "${programs[@]/#/$kubernetes/}" "$tree.partial/usr/local/bin/"
 	cd "$tree.partial"
 	# A node starts only the units under guest/, and has no package source and no name server to ask.
 	rm -rf etc/systemd/system/*.wants usr/lib/systemd/system/*.wants usr/lib/systemd/system-generators/*
-	rm -rf etc/hostname etc/apt/sources.list etc/apt/sources.list.d/*
+	rm -rf etc/hostname etc/cloud/cloud.cfg.d/* etc/apt/sources.list etc/apt/sources.list.d/*
 	: >etc/resolv.conf
 	: >etc/machine-id
 	mkdir -p etc/kubernetes/manifests etc/modules-load.d etc/sysctl.d var/lib/kubelet var/lib/containerd

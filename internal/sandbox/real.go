@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"net"
 	"os/exec"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/furrow-dev/furrow/internal/sandbox/controlplane"
 	"github.com/furrow-dev/furrow/internal/sandbox/hypervisor"
+	"github.com/furrow-dev/furrow/internal/sandbox/process"
 	"github.com/furrow-dev/furrow/internal/sandbox/realnodes"
 )
 
@@ -25,6 +27,22 @@ type realWorld struct {
 
 // RealNodes returns the nodes of the cluster that a Worker's VMs join. The sandbox must have real nodes.
 func (s *Sandbox) RealNodes() *realnodes.Nodes { return s.real.nodes[s.Target] }
+
+// BesideAPIServers places a program where the API servers reach it on loopback, as they must a webhook.
+func (s *Sandbox) BesideAPIServers(spec process.Spec) process.Spec {
+	if s.real != nil {
+		spec.Enter = s.real.hypervisor.Network.Enter
+	}
+	return spec
+}
+
+// DialBesideAPIServers connects to a port of such a program.
+func (s *Sandbox) DialBesideAPIServers(port int) (net.Conn, error) {
+	if s.real != nil {
+		return s.real.hypervisor.Network.Dial(port)
+	}
+	return net.Dial("tcp", process.Address(port))
+}
 
 // startHypervisor comes before every process, so that a machine that cannot run real nodes says so at once.
 func (s *Sandbox) startHypervisor(ctx context.Context, programs controlplane.Programs) error {

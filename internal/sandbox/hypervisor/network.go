@@ -142,13 +142,19 @@ func (n *Network) Expose(port int) error {
 	return nil
 }
 
-func (n *Network) relay(outside net.Conn, port int) {
-	defer outside.Close()
-	var inside net.Conn
-	if n.do(func() (err error) {
+// Dial connects to a port of the loopback inside.
+func (n *Network) Dial(port int) (inside net.Conn, _ error) {
+	err := n.do(func() (err error) {
 		inside, err = net.Dial("tcp", process.Address(port))
 		return err
-	}) != nil {
+	})
+	return inside, err
+}
+
+func (n *Network) relay(outside net.Conn, port int) {
+	defer outside.Close()
+	inside, err := n.Dial(port)
+	if err != nil {
 		return
 	}
 	go func() {

@@ -1,6 +1,7 @@
 package clusterapi_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -35,6 +36,8 @@ type cluster struct {
 type pool struct {
 	*cluster
 	name string
+	// infraName is set where a ClusterClass has named the FurrowMachinePool.
+	infraName string
 }
 
 // newCluster does a control plane provider's part, with the sandbox as the workload cluster.
@@ -141,7 +144,7 @@ func (p *pool) machinePool() (*clusterv1.MachinePool, error) {
 
 func (p *pool) infra() (*infrav1.FurrowMachinePool, error) {
 	object := &infrav1.FurrowMachinePool{}
-	err := p.Control.Get(p.Ctx, p.Key(p.name), object)
+	err := p.Control.Get(p.Ctx, p.Key(cmp.Or(p.infraName, p.name)), object)
 	object.ManagedFields = nil
 	return object, err
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,6 +37,12 @@ var provider string
 
 // install does what `clusterctl init` would, but runs the managers as processes, since no pod runs here.
 func install(ctx context.Context, box *framework.Sandbox) error {
+	installClusterAPI(ctx, box, "--bootstrap-token-ttl="+tokenLife.String())
+	installFurrow(ctx, box)
+	return nil
+}
+
+func installClusterAPI(ctx context.Context, box *framework.Sandbox, kubeadmFlags ...string) {
 	scheme := box.Control.Client.Scheme()
 	Expect(errors.Join(clusterv1.AddToScheme(scheme), infrav1.AddToScheme(scheme))).To(Succeed())
 	source, err := run(ctx, nil, nil, "go", "list", "-C", filepath.Join(checkout, "hack", "clusterapi"), "-m", "-f", "{{.Dir}}", "sigs.k8s.io/cluster-api")
@@ -46,10 +51,8 @@ func install(ctx context.Context, box *framework.Sandbox) error {
 	Expect(kubectl(ctx, box, nil, "create", "-f", "testdata/hostedcontrolplane.yaml")).To(ContainSubstring("created"))
 	// The migration of stored versions has nothing to do in a new cluster.
 	migration := "--skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields"
-	installUpstream(ctx, box, "core", filepath.Join(module, "core"), migration)
-	installUpstream(ctx, box, "kubeadm", filepath.Join(module, "bootstrap", "kubeadm"), migration, "--bootstrap-token-ttl="+tokenLife.String())
-	installFurrow(ctx, box)
-	return nil
+	installUpstream(ctx, box, "core", filepath.Join(module, "core"), migration, "--feature-gates=ClusterTopology=true")
+	installUpstream(ctx, box, "kubeadm", filepath.Join(module, "bootstrap", "kubeadm"), append(kubeadmFlags, migration)...)
 }
 
 // installFurrow applies what `clusterctl generate provider` makes of the release layout, and starts
@@ -154,7 +157,7 @@ func start(ctx context.Context, box *framework.Sandbox, name string, webhookPort
 	Expect(os.WriteFile(filepath.Join(certificates, "tls.key"), serving.Key, 0o600)).To(Succeed())
 
 	log := box.Path(sandbox.LogDir, name+".log")
-	manager, err := process.Start(process.Spec{Path: path, Args: append(args, "--webhook-cert-dir="+certificates), Log: log})
+	manager, err := process.Start(box.BesideAPIServers(process.Spec{Path: path, Args: append(args, "--webhook-cert-dir="+certificates), Log: log}))
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(func() {
 		crashed := manager.Exited()
@@ -165,7 +168,7 @@ func start(ctx context.Context, box *framework.Sandbox, name string, webhookPort
 		if manager.Exited() {
 			return StopTrying(name + " has exited")
 		}
-		connection, err := net.Dial("tcp", process.Address(webhookPort))
+		connection, err := box.DialBesideAPIServers(webhookPort)
 		if err != nil {
 			return err
 		}

@@ -25,12 +25,7 @@ var _ = suite.Story("lifecycle", func(s *framework.Story) {
 	s.Eventually(c.get).Should(HaveField("Status.FailureDomains", HaveLen(2)))
 
 	s.Logf("a new token reaches MCM's class and rolls nothing")
-	class, token := p.classAndToken(control)
-	s.Eventually(func(g Gomega) {
-		sameClass, newToken := p.classAndToken(control)
-		s.Expect(sameClass).To(Equal(class))
-		g.Expect(newToken).NotTo(Equal(token))
-	}).Should(Succeed())
+	p.expectTokenRollsNothing(control)
 
 	s.Logf("a paused Cluster does not scale, and a resumed one does")
 	c.pause(true)
@@ -67,6 +62,26 @@ var _ = suite.Story("lifecycle", func(s *framework.Story) {
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: control.Namespace}})
 })
 
+// The drains would wait for ever, and in a roll the three machines would go one by one.
+var _ = suite.Story("shut-budget", func(s *framework.Story) {
+	c := newCluster(s, "doomed")
+	p := c.generate("", "general", 3)
+	p.showMachines(true)
+	names := p.awaitRunning(3, oldVersion)
+	p.awaitMachines(names)
+	p.pinPods(names)
+	control := c.control()
+	// No VM goes until all three deletions have reached the cloud, so none can have waited for another.
+	control.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: cloud.SettingsName}, Data: map[string]string{"deleteTime": "1h"}})
+	s.Expect(s.Control.Delete(s.Ctx, &clusterv1.Cluster{ObjectMeta: c.meta(c.name)})).To(Succeed())
+	s.Logf("the Cluster is deleted")
+	s.Eventually(control.Machines).Should(And(HaveLen(3), HaveEach(HaveField("Status.LastOperation.Description", ContainSubstring("VM deletion")))))
+	s.Logf("the cloud is deleting all three VMs")
+	control.SetSim("deleteTime", "")
+	c.awaitGone(&clusterv1.Cluster{ObjectMeta: c.meta(c.name)}, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: control.Namespace}})
+	s.Expect(c.vms()).To(BeEmpty())
+})
+
 // While the Cluster is paused nobody removes the taint, so MCM must not go on by itself.
 var _ = suite.Story("pause-in-a-roll", func(s *framework.Story) {
 	c := newCluster(s, "held")
@@ -90,6 +105,16 @@ var _ = suite.Story("pause-in-a-roll", func(s *framework.Story) {
 	c.pause(false)
 	p.awaitRunning(2, newVersion)
 })
+
+// expectTokenRollsNothing waits for kubeadm's next token.
+func (p *pool) expectTokenRollsNothing(control *framework.Story) {
+	class, token := p.classAndToken(control)
+	p.Eventually(func(g Gomega) {
+		sameClass, newToken := p.classAndToken(control)
+		p.Expect(sameClass).To(Equal(class))
+		g.Expect(newToken).NotTo(Equal(token))
+	}).Should(Succeed())
+}
 
 // classAndToken returns the name of a Machine's class, and the user data that its next Machine would get.
 func (p *pool) classAndToken(control *framework.Story) (name, userData string) {

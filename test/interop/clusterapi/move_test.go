@@ -26,7 +26,9 @@ var _ = moves.Story("move", func(s *framework.Story) {
 	p := &pool{cluster: c, name: "nomad-general"}
 	nodes := p.watchNodes()
 	c.generate("", "general", 2)
+	p.showMachines(true)
 	vms := p.awaitRunning(2, oldVersion)
+	p.awaitMachines(vms)
 	p.awaitMovable()
 	old, promises, gate := c.control(), p.watchMove(), newGate(s)
 
@@ -65,6 +67,7 @@ var _ = moves.Story("move", func(s *framework.Story) {
 	s.Expect(runMove(s)).To(ContainSubstring("Nothing to move"))
 
 	p.expectMoved(old, vms)
+	p.moved().awaitMachines(vms)
 	c.expectGone(credentials)
 	s.Eventually(promises.arrived.Load).Should(BeTrue())
 	s.Expect(nodes.drained.Load()).To(BeZero())

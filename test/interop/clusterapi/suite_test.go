@@ -23,7 +23,7 @@ var checkout, _ = filepath.Abs("../../..")
 var suite = framework.NewSuite("Cluster API", sandbox.Options{NoManager: true, NoGuard: true})
 
 func TestClusterAPI(t *testing.T) {
-	suite.Setup = install
+	suite.Setup, realSuite.Setup = install, installOnRealNodes
 	framework.Run(t, "Cluster API")
 }
 

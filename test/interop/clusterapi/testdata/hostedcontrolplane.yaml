@@ -17,6 +17,23 @@ spec:
     schema:
       openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
 ---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: hostedcontrolplanetemplates.controlplane.cluster.x-k8s.io
+  labels:
+    cluster.x-k8s.io/v1beta2: v1
+spec:
+  group: controlplane.cluster.x-k8s.io
+  names: {kind: HostedControlPlaneTemplate, plural: hostedcontrolplanetemplates}
+  scope: Namespaced
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
+---
 # The kubeadm bootstrap provider reads a control plane's version.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
