@@ -7,3 +7,4 @@ resources:
 - ../policy
 - ../manager
 - ../webhook
+- ../user-roles

@@ -3,3 +3,4 @@ kind: Kustomization
 namespace: furrow-system
 resources:
 - rules.yaml
+- monitor.yaml

@@ -41,6 +41,7 @@ dist-manifests: dist-dir control-plane
 	$(KUSTOMIZE) config/default | sed 's|image: ghcr.io/furrow-dev/furrow:.*|image: $(IMAGE):$(VERSION)|' > $(DIST)/furrow.yaml
 	$(KUSTOMIZE) config/crd > $(DIST)/furrow-crds.yaml
 	$(KUSTOMIZE) config/target-rbac > $(DIST)/furrow-target-rbac.yaml
+	cp config/grafana/*.json $(DIST)/
 
 .PHONY: check-release
 check-release: dist ## Run a Worker outside the checkout, from the archive and from `go install` of the last commit.

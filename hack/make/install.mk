@@ -14,9 +14,9 @@ generate-mcm-crds: $(CONTROLLER_GEN)
 
 # Helm reads nothing outside a chart, so the chart holds copies.
 .PHONY: generate-chart
-generate-chart: ## Copy the CRDs, roles, webhooks and policy under config/ into the chart.
+generate-chart: ## Copy the CRDs, roles, webhooks, policy, alerts and dashboards under config/ into the chart.
 	@rm -rf $(CHART_FILES)
-	@mkdir -p $(CHART_FILES)/crds $(CHART_FILES)/rbac $(CHART_FILES)/policy
+	@mkdir -p $(CHART_FILES)/crds $(CHART_FILES)/rbac $(CHART_FILES)/policy $(CHART_FILES)/user-roles $(CHART_FILES)/dashboards
 	@cp config/crd/bases/*.yaml config/crd/mcm/*.yaml config/clusterapi/crd/*_*.yaml $(CHART_FILES)/crds/
 	@cp config/webhook/webhooks.yaml $(CHART_FILES)/
 	@cp config/policy/*-*.yaml $(CHART_FILES)/policy/
@@ -25,6 +25,9 @@ generate-chart: ## Copy the CRDs, roles, webhooks and policy under config/ into 
 	@cp config/rbac/role.yaml $(CHART_FILES)/rbac/manager.yaml
 	@cp config/gardener/rbac.yaml $(CHART_FILES)/rbac/gardener.yaml
 	@cp config/clusterapi/rbac/role.yaml $(CHART_FILES)/rbac/clusterapi.yaml
+	@cp config/user-roles/view.yaml config/user-roles/edit.yaml $(CHART_FILES)/user-roles/
+	@cp config/prometheus/rules.yaml $(CHART_FILES)/alerts.yaml
+	@cp config/grafana/*.json $(CHART_FILES)/dashboards/
 
 .PHONY: bench-shutdown
 bench-shutdown: build ## Measure how long the manager takes to exit, and to hand over its lease.

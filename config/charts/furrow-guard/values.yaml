@@ -13,6 +13,14 @@ certManager:
   # Take the webhook's certificate from cert-manager. By default the guard issues and renews its own.
   enabled: false
 
+serviceMonitor:
+  # Have the Prometheus Operator scrape every replica. Its CRDs must be installed.
+  enabled: false
+  # Those that your Prometheus selects ServiceMonitors by, such as {release: kube-prometheus-stack}.
+  labels: {}
+  # The default is Prometheus' own.
+  interval: ""
+
 image:
   repository: ghcr.io/furrow-dev/furrow
   # The default is the chart's appVersion.

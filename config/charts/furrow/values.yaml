@@ -51,6 +51,33 @@ clusterAPI:
   # Serve Cluster API's FurrowClusters and FurrowMachinePools.
   enabled: false
 
+serviceMonitor:
+  # Have the Prometheus Operator scrape every replica. Its CRDs must be installed.
+  enabled: false
+  # Those that your Prometheus selects ServiceMonitors by, such as {release: kube-prometheus-stack}.
+  labels: {}
+  # The default is Prometheus' own.
+  interval: ""
+# The alerts and the dashboards cover every manager that Prometheus scrapes, so enable them in one release only.
+alerts:
+  # Install the alerts as a PrometheusRule.
+  enabled: false
+  # Those that your Prometheus selects rules by.
+  labels: {}
+  # Alerts to leave out, such as [FurrowManyInterruptions].
+  without: []
+dashboards:
+  # Install the Grafana dashboards as a ConfigMap.
+  enabled: false
+  # Those that Grafana's sidecar looks for.
+  labels: {grafana_dashboard: "1"}
+
+aggregateRoles:
+  # Let view, edit and admin read Workers, RolloutSequences and, with crds.mcm, MCM's objects.
+  view: true
+  # Let edit and admin write Workers, which is more than they can do otherwise. See docs/install.md.
+  edit: false
+
 replicas: 2
 # The default is a class that the chart creates, with the highest value that is open to users.
 priorityClassName: ""

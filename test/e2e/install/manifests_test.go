@@ -216,6 +216,8 @@ var _ = Describe("The chart", func() {
 			Expect(template(ctx, "--set", value)).Error().To(MatchError(MatchRegexp("(?s)Error:.*" + name)))
 		},
 		Entry("a typo", "replica=3", "replica"),
+		Entry("an unknown alert", "alerts.enabled=true,alerts.without={FurrowNothing}", "FurrowNothing"),
+		Entry("an interval with an unknown unit", "serviceMonitor.interval=30x", "interval"),
 		Entry("a door in one namespace", "watch.namespace=a,clusterAPI.enabled=true", "watch.namespace"),
 	)
 })

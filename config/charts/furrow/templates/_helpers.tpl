@@ -24,6 +24,12 @@ metadata:
   namespace: {{ (first .).Release.Namespace | quote }}
 {{- end -}}
 
+{{/* The same with further labels, by which another program finds the object. Takes the root, the suffix and the labels. */}}
+{{- define "furrow.labelledMetadata" -}}
+{{- $object := include "furrow.metadata" (initial .) | fromYaml -}}
+{{- merge $object (dict "metadata" (dict "labels" (last .))) | toYaml -}}
+{{- end -}}
+
 {{/* For an object that the manager fills in. Gardener's resource manager would keep wiping it. Only gardenlet sets this value. */}}
 {{- define "furrow.createOnly" -}}
 {{- if .Values.gardener.version }}
