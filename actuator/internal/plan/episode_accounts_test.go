@@ -110,9 +110,8 @@ func (e *episode) noteSpec() {
 			continue
 		}
 		before, spec := a.spec, e.worker.Spec.Pools[i]
-		var evacuated bool
-		spec.Zones, evacuated = e.zonesLeft(&spec)
-		a.spec, a.held = *spec.DeepCopy(), a.held && e.holds(&spec) && !evacuated
+		spec.Zones, _ = e.zonesLeft(&spec)
+		a.spec, a.held = *spec.DeepCopy(), a.held && e.holds(&spec) && !e.evacuates(name)
 		// The manual lets the stand-ins of a zone that is dropped count as the pool's own.
 		if !slices.Equal(before.Zones, spec.Zones) {
 			a.zones, a.most = nil, a.most+a.standIns

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -26,6 +27,8 @@ const (
 type leaving struct {
 	// protected says since when a machine has been, and unlisted since when its Node has been out of the load balancers.
 	protected, unlisted map[string]time.Time
+	// lifted says when a protection began that has been taken back. The machine's clock may have run since, unless it has been seen not to be due.
+	lifted map[string]time.Time
 	// cordoned names the Nodes that were at the last look.
 	cordoned map[string]bool
 	// ownerSleeps is true while nobody answers the hook.
@@ -33,7 +36,7 @@ type leaving struct {
 }
 
 func newLeaving() leaving {
-	return leaving{protected: map[string]time.Time{}, unlisted: map[string]time.Time{}, cordoned: map[string]bool{}}
+	return leaving{protected: map[string]time.Time{}, lifted: map[string]time.Time{}, unlisted: map[string]time.Time{}, cordoned: map[string]bool{}}
 }
 
 func drawLeaving(t *rapid.T, pool *v1alpha1.Pool) {
@@ -59,14 +62,15 @@ func drawLeaving(t *rapid.T, pool *v1alpha1.Pool) {
 // protect annotates a machine's pod, its Node or the Machine, or takes all that back.
 func (e *episode) protect(name string) {
 	node := e.target.nodes[name]
-	if _, was := e.protected[name]; was {
+	if since, was := e.protected[name]; was {
+		e.lifted[name] = since
 		delete(e.protected, name)
 		delete(node.Annotations, v1alpha1.AnnotationDoNotDisrupt)
 		node.podAnnotations = nil
 		e.annotate(name, v1alpha1.AnnotationDoNotDisrupt, "false")
 		return
 	}
-	e.protected[name] = e.Now
+	e.protected[name] = cmp.Or(e.lifted[name], e.Now)
 	switch where := pick(e.t, "where", []string{"pod", "pod", "node", "machine"}); where {
 	case "pod":
 		node.podAnnotations = map[string]string{v1alpha1.AnnotationDoNotDisrupt: "true"}

@@ -267,9 +267,11 @@ func (e *episode) checkDone(pool *plan.Pool, a *account, machines []*machinev1.M
 		for _, request := range []string{v1alpha1.AnnotationReplace, v1alpha1.AnnotationNoticeRebalance} {
 			a.held = a.held && !metav1.HasAnnotation(machine.ObjectMeta, request)
 		}
-		// A hinted machine that is protected changes zones later.
+		// A hinted machine that is protected changes zones later. Any other is due to leave a pool that is done only while that is held.
 		if metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.AnnotationNoticeRebalance) {
 			a.zones = nil
+		} else if !e.holds(&a.spec) {
+			delete(e.lifted, machine.Name)
 		}
 	}
 }

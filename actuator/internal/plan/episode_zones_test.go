@@ -95,6 +95,11 @@ func (e *episode) zonesLeft(pool *v1alpha1.Pool) (_ []string, evacuated bool) {
 	return left, len(left) < len(pool.Zones)
 }
 
+// evacuates reports whether a pool has a machine in the evacuated zone, which it may have dropped before.
+func (e *episode) evacuates(pool string) bool {
+	return slices.ContainsFunc(e.worker.Spec.EvacuatedZones, func(zone string) bool { return len(e.names(inPool(pool), e.inZone(zone))) > 0 })
+}
+
 // keepEvacuationValid clears an evacuation that the schema would refuse beside the last edit, as a person would have to.
 func (e *episode) keepEvacuationValid() {
 	known := false
