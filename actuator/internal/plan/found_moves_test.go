@@ -60,6 +60,18 @@ var _ = Describe("a rare overlap with a move", func() {
 		Expect(c.names(running)).To(HaveLen(3))
 	})
 
+	It("replaces an interrupted machine once, after MCM has taken another move's in its place", func() {
+		c := settled(newPool("general", 2, "a"))
+		c.pauseInMidRoll(1)
+		*c.pool() = withBudget(*c.pool(), 1, 1)
+		c.Drain, c.pool().Zones, c.pool().Rollout.Paused = neverDrains, []string{"b", "c"}, false
+		c.react()
+		seen := c.track()
+		c.interrupt(c.names(c.inZone("a"))[0])
+		c.react()
+		Expect(seen.most).To(Equal(4))
+	})
+
 	It("goes on with a move whose new node an autoscaler empties, in a group that has no other to give", func() {
 		l := settledWithPods(withHook(newPool("general", 1, "a"), v1alpha1.HookContinue))
 		l.pool().Minimum = 0
@@ -151,7 +163,7 @@ var _ = Describe("a rare overlap with a move", func() {
 
 	It("moves no hinted machine out of a zone that has yet to shrink to its request", func() {
 		c := grown(spot(newPool("general", 6, "a", "b"), v1alpha1.RebalanceReplace))
-		c.Drain = func(*machinev1.Machine) bool { return false }
+		c.Drain = neverDrains
 		c.pool().MaxSurge = new(intstr.FromInt32(2))
 		c.requestSize("general", "a", 1)
 		c.react()
@@ -199,7 +211,7 @@ var _ = Describe("a rare overlap with a move", func() {
 	It("raises no group before MCM has deleted the machine that Gardener's autoscaler has named", func() {
 		c := settled(withBudget(autoscaled(newPool("general", 0), 4, 6), 1, 1))
 		old := c.names()
-		c.pool().Minimum, c.Drain = 0, func(*machinev1.Machine) bool { return false }
+		c.pool().Minimum, c.Drain = 0, neverDrains
 		c.annotate(old[0], v1alpha1.AnnotationReplace, "true")
 		c.annotate(old[1], v1alpha1.AnnotationReplace, "true")
 		c.react()
@@ -215,7 +227,7 @@ var _ = Describe("a rare overlap with a move", func() {
 		c.annotateTemplate(0)
 		c.soldOut["small/a"] = true
 		c.until(func() bool { return len(c.names(starting)) > 0 })
-		c.Drain, c.pool().Zones = func(*machinev1.Machine) bool { return false }, []string{"b"}
+		c.Drain, c.pool().Zones = neverDrains, []string{"b"}
 		seen := c.track()
 		c.run(time.Minute)
 		c.Drain = nil

@@ -96,6 +96,9 @@ func survey(in Input) *draft.Pass {
 		holds.Chart(p)
 	}
 	sizing.PassSizesOn(w)
+	for _, p := range w.Pools {
+		sizing.HoldMinimum(p)
+	}
 	return w
 }
 

@@ -1,6 +1,8 @@
 package budget
 
 import (
+	"slices"
+
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
@@ -51,12 +53,18 @@ func (l Ledger) forUnready(g *draft.Group, surge int32) mcmspec.Share {
 	}
 }
 
-// Unborne returns how many of a set's vacant places have to wait for the group's terminating machines. A repair does not
-// wait for the machine that has failed, which is in the same set, as long as it only gives the pool its size back.
+// Unborne returns how many of a set's vacant places have to wait for the group's terminating machines, or for what other groups have past
+// the pool's surge. A repair does not wait for the machine that has failed, which is in the same set, as long as it only gives the pool its size back.
 func (l Ledger) Unborne(g *draft.Group, set *world.Set) int32 {
 	leaving := g.Terminating
-	if !l.pool.Any(func(other *draft.Group) bool { return other.SetReplicas > other.Desired() }) {
+	emptied := func(set *world.Set) bool { return set.Size() == 0 && len(set.Live)+len(set.Terminating) > 0 }
+	usesSurge := func(other *draft.Group) bool {
+		return other.SetReplicas > other.Desired() || other != g && slices.ContainsFunc(other.Sets, emptied)
+	}
+	if !l.pool.Any(usesSurge) {
 		leaving -= seq.Len(set.Terminating) + seq.Count(set.Live, world.Machine.DueForRepair)
+	} else if l.ExcessWillGo() {
+		leaving += max(-l.surgeLeft(g.Group), 0)
 	}
 	return max(min(leaving, g.SetReplicas+leaving-g.Desired()-max(l.surgeLeft(g.Group), 0)), 0)
 }

@@ -78,8 +78,8 @@ func (g *Group) Park(mode ParkMode, pool Around, moving bool) {
 	default:
 		g.give(had, true)
 	}
-	// On its way back, the group may come to stand in for others in the instant that one of its machines turns ready.
-	if (standsIn || mode == Retreat && othersReady > 0 && pool.OthersShort(g)) && g.Open() && !moving {
+	// The group may come to stand in for others in the instant that one of its machines turns ready.
+	if (standsIn || othersReady > 0 && pool.OthersShort(g)) && g.Open() && !moving {
 		g.Pad()
 	}
 }
@@ -106,7 +106,9 @@ func (g *Group) use(set *world.Set) {
 // MCM counts those as available and empties its oldest set first, so a roll would remove serving machines and keep them.
 func (g *Group) BarredSet() *world.Set {
 	for _, set := range g.Sets {
-		if (set != g.WantedSet || g.Retiring) && set.Size() > 0 && set.Ready() == 0 && slices.ContainsFunc(set.Live, world.Machine.TakesNoPods) && g.ReadyOutside(g.WantedSet) > 0 {
+		// A foreign annotation on the template may have outdated a set of the wanted class. The wanted set would refill its places at once.
+		wanted := !g.Retiring && g.WantedSet.Size() > 0 && set.Class() == g.WantedClass
+		if !wanted && set.Size() > 0 && set.Ready() == 0 && slices.ContainsFunc(set.Live, world.Machine.TakesNoPods) && g.ReadyOutside(g.WantedSet) > 0 {
 			return set
 		}
 	}

@@ -55,12 +55,12 @@ func (g *Group) LimitRoll(s Share) Share {
 // Shed lets MCM remove the machines above the group's size, unready ones first. With those there, a surge of one starts none.
 func (g *Group) Shed() { g.Roll(Share{Surge: 1}) }
 
-// Rest leaves a group with one set to MCM. While that set is short, the share
-// that it had stays, since it decides whether a new machine waits for a terminating one.
+// Rest leaves a group with one set to MCM. While that set is short, its surge decides whether a new
+// machine waits for a terminating one, and so is no more than the other groups leave.
 func (g *Group) Rest(pool Around) {
 	resting := pool.Resting()
 	if had := g.Share(); g.SetReplicas < g.Replicas() && g.Terminating > 0 && g.Record.Padding == 0 {
-		had.Surge = min(had.Surge, max(pool.SurgeFor(g), resting.Surge)) // An edit may have lowered maxSurge since.
+		had.Surge = min(max(had.Surge, resting.Surge), max(pool.SurgeFor(g), 0))
 		resting = had
 	}
 	g.Roll(resting)

@@ -29,6 +29,7 @@ func Recall(p *draft.Pool) {
 			}
 			p.Begin(m)
 		}
+		creditLowerings(from)
 		// A machine that MCM has been told to remove no longer counts as ready.
 		from.Ready = min(from.Ready, seq.Count(from.Live, func(machine world.Machine) bool {
 			return machine.Ready() && (p.MoveOf(machine) == nil || !p.MoveOf(machine).IsLowered)
@@ -36,6 +37,19 @@ func Recall(p *draft.Pool) {
 	}
 	for _, g := range p.Groups {
 		noticeAutoscaler(g)
+	}
+}
+
+// creditLowerings hands a step down to the move whose machine has gone for it. Among several sets, MCM may take another than the marked one.
+func creditLowerings(g *draft.Group) {
+	for _, missed := range g.Moves {
+		if missed.From != g || !missed.IsLowered || !missed.Alive() || !g.CaughtUp() {
+			continue
+		}
+		if i := slices.IndexFunc(g.Moves, func(m *draft.Move) bool { return m.From == g && !m.IsLowered && !m.Alive() }); i >= 0 {
+			g.Moves[i].IsLowered, g.Moves[i].LoweringStored = true, true
+			missed.IsLowered, missed.LoweringStored = false, false
+		}
 	}
 }
 

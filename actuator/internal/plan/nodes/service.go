@@ -64,7 +64,8 @@ func whyBarred(g *world.Group, machine world.Machine, node target.Node) string {
 
 // OutOfService reports whether MCM would remove an old machine for a new one that takes no pods, or cannot be seen to.
 func OutOfService(p *draft.Pool, g *draft.Group) bool {
-	return slices.ContainsFunc(g.WantedSet.Members(), world.Machine.TakesNoPods) ||
+	barred := func(machine world.Machine) bool { return machine.Class() == g.WantedClass && machine.TakesNoPods() }
+	return g.WantedSet.Size() > 0 && slices.ContainsFunc(g.Live, barred) ||
 		slices.ContainsFunc(g.Unconfirmed, func(machine world.Machine) bool {
 			return cmp.Or(p.Target.Error, p.Target.Nodes[machine.Node()].Error) != ""
 		})

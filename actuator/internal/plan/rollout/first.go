@@ -46,8 +46,10 @@ func pickCanaryGroup(p *draft.Pool, contenders []*draft.Group) *draft.Group {
 		needy = slices.IndexFunc(contenders, func(g *draft.Group) bool { return g.SetReplicas > g.Desired() })
 	}
 	picked := trial.CanaryGroup(p)
-	unstarted := picked != nil && picked.WantedSet.Size() == 0 && picked.SetReplicas == picked.Desired() && !picked.OnWantedClass()
-	if unstarted && (!slices.Contains(contenders, picked) || needy >= 0 && picked.UnreadyOld() == 0) {
+	// One with an earlier revision's surplus begins by shedding that, which it cannot while other groups are short.
+	unstarted := picked != nil && picked.WantedSet.Size() == 0 && !picked.OnWantedClass() &&
+		(picked.SetReplicas == picked.Desired() || picked.SetReplicas > picked.Desired() && budget.Of(p).OthersShort(picked.Group))
+	if unstarted && (!slices.Contains(contenders, picked) || needy >= 0 && contenders[needy] != picked && picked.UnreadyOld() == 0) {
 		picked.Record.Canary, picked = nil, nil
 	}
 	if picked == nil && len(contenders) > 0 {

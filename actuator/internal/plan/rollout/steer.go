@@ -181,8 +181,9 @@ func (s steering) roll(g *draft.Group, share mcmspec.Share) {
 // awaitBudget parks a group until it can have a share. If an abandoned revision has left it machines that never
 // come up, it goes back to the class that works: those gaps may be what keeps the budget from coming free.
 func (s steering) awaitBudget(g *draft.Group) {
-	// A move keeps its surge until the pool is whole, and nothing but a roll replaces a machine that takes no pods.
-	if len(s.Moves) > 0 && g.OneSet() && g.Ready < g.Desired() && s.ledger.OthersShort(nil) && slices.ContainsFunc(g.Live, world.Machine.TakesNoPods) {
+	// A move or a group that stands in keeps its surge until the pool is whole, and nothing but a roll replaces a machine that takes no pods.
+	surgeStays := len(s.Moves) > 0 || g.Ready == 0 && s.Any(s.standsIn)
+	if surgeStays && g.OneSet() && g.Ready < g.Desired() && s.ledger.OthersShort(nil) && slices.ContainsFunc(g.Live, world.Machine.TakesNoPods) {
 		s.roll(g, mcmspec.Share{Unavailable: 1})
 		return
 	}
@@ -262,10 +263,8 @@ func (s steering) retire(g *draft.Group) {
 	case g.Ready == 0 && !g.Padded() && !g.OneSet() && slices.ContainsFunc(g.Live, world.Machine.TakesNoPods):
 		s.park(g, mcmspec.Stay)
 	// Back on its old set, the group would lose the new machine that stands in for other groups.
-	case g.Ready > g.Desired() && s.ledger.OthersShort(g.Group):
-		if s.park(g, mcmspec.GiveBack); !g.Moving() {
-			g.Pad()
-		}
+	case s.standsIn(g):
+		s.keepStandIns(g)
 	// With no set to go back to, MCM would shed the surplus by rolling on.
 	case g.OpenWayBack():
 		s.park(g, mcmspec.Stay)
@@ -274,6 +273,21 @@ func (s steering) retire(g *draft.Group) {
 		s.dropSurplus(g)
 	default:
 		s.park(g, mcmspec.GiveBack)
+	}
+}
+
+// standsIn reports whether a group has ready machines above its size that make up for what other groups lack.
+func (s steering) standsIn(g *draft.Group) bool {
+	return g.Ready > g.Desired() && s.ledger.OthersShort(g.Group)
+}
+
+// keepStandIns keeps the machines that a retiring group has above its size. A move cannot lower a padded group, so the padding goes once the moves' new machines make up for it.
+func (s steering) keepStandIns(g *draft.Group) {
+	switch s.park(g, mcmspec.GiveBack); {
+	case !g.Moving() || !s.ledger.CoversMove():
+		g.Pad()
+	case g.Padded():
+		g.Unpad()
 	}
 }
 

@@ -25,6 +25,10 @@ func RecallRequests(p *draft.Pool) {
 			g.Ready = min(g.Ready, seq.Count(g.Live, func(machine world.Machine) bool { return machine.Ready() && !onItsWayOut(g, machine) }))
 		}
 	}
+}
+
+// HoldMinimum turns each removal that the pool would have to make up for into a replacement, which keeps to the budget. The sizes of removed pools must have been passed on.
+func HoldMinimum(p *draft.Pool) {
 	for _, g := range p.Groups {
 		for _, r := range slices.Backward(g.RemovalsIn(draft.RemovalPending)) {
 			if p.Mode() == draft.ModeActive && belowMinimum(p, g) {
@@ -34,7 +38,7 @@ func RecallRequests(p *draft.Pool) {
 	}
 }
 
-// belowMinimum reports whether the pending removals leave the pool less than its minimum, or a group's zone less than its share.
+// belowMinimum reports whether the pending removals leave the pool less than its minimum or what it inherits, or a group's zone less than its share.
 // That includes a remainder that no other zone holds.
 func belowMinimum(p *draft.Pool, g *draft.Group) bool {
 	var total int32
@@ -43,7 +47,7 @@ func belowMinimum(p *draft.Pool, g *draft.Group) bool {
 	}
 	z, even, remainder := p.ZoneOf(g), p.Spec.Minimum/seq.Len(p.Zones), p.Spec.Minimum%seq.Len(p.Zones)
 	holders := seq.Count(p.Zones, func(other *draft.Zone) bool { return other != z && other.Aim()-other.StandIns() > even })
-	return total-p.StandIns() < p.Spec.Minimum || !g.Retiring && z.Staying()-z.StandIns() < even+seq.OneIf(holders < remainder)
+	return total-p.StandIns() < p.Spec.Minimum || total < p.Inherited || !g.Retiring && z.Staying()-z.StandIns() < even+seq.OneIf(holders < remainder)
 }
 
 func stateOfRemoval(p *draft.Pool, r *draft.Removal) draft.RemovalState {

@@ -1,0 +1,104 @@
+package plan_test
+
+import (
+	"time"
+
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/furrow-dev/furrow/api/v1alpha1"
+)
+
+func neverDrains(*machinev1.Machine) bool { return false }
+
+// Each of these is the shortest form of a random life that failed.
+var _ = Describe("a rare overlap at the edge of the budget", func() {
+	It("shares a lowered surge among the zones that are at the end of their roll", func() {
+		c := settled(withBudget(newPool("general", 4, "a", "b"), 2, 2))
+		c.Drain, c.pool().MachineImage.Version = neverDrains, "2"
+		c.until(func() bool { return len(c.terminating()) == 4 })
+		*c.pool() = withBudget(*c.pool(), 1, 2)
+		c.react()
+		c.Drain = nil
+		c.step(c.terminating()[0], 1)
+		Expect(c.Machines).To(HaveLen(5))
+		c.finish()
+	})
+
+	It("keeps a dropped zone's new machine while the pool is short, though a move has begun there", func() {
+		c := settled(withBudget(newPool("general", 4, "a", "b"), 2, 0))
+		c.pool().MachineImage.Version = "2"
+		c.react()
+		c.pool().Rollout.Paused = true
+		c.run(time.Minute)
+		c.cutOff(c.names(c.inZone("a"), c.onImage("1"))...)
+		*c.pool() = withBudget(*c.pool(), 3, 0)
+		// With no protection to read first, the move begins in the pass that drops the zone.
+		c.pool().Protection = &v1alpha1.Protection{MaxTime: v1alpha1.NewDuration(0)}
+		c.pool().Zones, c.pool().Rollout.Paused = []string{"a", "c"}, false
+		seen := c.track()
+		c.finish()
+		Expect(seen.fewestReady).To(Equal(4))
+	})
+
+	It("keeps a new node of the wanted class that takes no pods, though someone has annotated the template", func() {
+		c := settled(withBudget(newPool("general", 4), 2, 0))
+		c.barTaintedNodes()
+		c.cutOff(c.names()[:2]...)
+		c.pool().MachineImage.Version, c.pool().Rollout.ForwardOnly = taintedImage, true
+		c.react()
+		first := c.names(c.onImage(taintedImage))[0]
+		seen := c.track()
+		c.annotateTemplate(0)
+		c.react()
+		for _, name := range c.terminating() {
+			c.step(name, 1)
+		}
+		c.step(first, 2)
+		Expect(seen.most).To(Equal(6))
+		Expect(c.status()).To(blockedBy(v1alpha1.BlockerNodeNotInService))
+	})
+
+	It("makes no forward-only repair while another zone has a machine past a lowered surge", func() {
+		c := settled(withBudget(newPool("general", 4, "a", "b"), 1, 0))
+		c.pool().MachineImage.Version, c.pool().Rollout.ForwardOnly = "2", true
+		c.react()
+		c.pool().Rollout.Paused = true
+		c.run(time.Minute)
+		*c.pool() = withBudget(*c.pool(), 0, 1)
+		c.SetPhase(c.names(c.inZone("b"))[0], machinev1.MachineUnknown)
+		c.run(5 * time.Minute)
+		Expect(c.names()).To(HaveLen(4))
+		c.pool().Rollout.Paused = false
+		c.finish()
+	})
+
+	It("replaces a machine that is removed from a pool which has just inherited its size", func() {
+		c := grown(newPool("general", 3))
+		c.pool().Name = "batch"
+		c.react()
+		removed := c.names(inPool("batch"))[0]
+		c.planned = func() { Expect(c.status().Status.Desired).To(BeEquivalentTo(3)) }
+		c.remove(removed)
+		c.finish()
+		Expect(c.names()).To(And(HaveLen(3), Not(ContainElement(removed))))
+	})
+
+	It("lets MCM finish no roll of its own while another zone's node takes no pods, and then replaces that node first", func() {
+		c := settled(autoscaled(newPool("general", 0, "a", "b"), 1, 3))
+		c.barTaintedNodes()
+		old := c.names()[0]
+		c.annotate(old, v1alpha1.AnnotationDoNotDisrupt, "true")
+		c.pool().MachineImage.Version, c.pool().Rollout.Canary = taintedImage, &v1alpha1.Canary{}
+		c.react()
+		c.editMD(1, func(md *machinev1.MachineDeployment) { md.Spec.Replicas = 1 })
+		c.run(time.Minute)
+		c.annotateTemplate(0)
+		c.Sync()
+		c.run(time.Minute)
+		Expect(c.names(running, c.inZone("a"))).To(HaveLen(2))
+		c.pool().MachineImage.Version = "2"
+		c.finish()
+	})
+})
