@@ -74,6 +74,23 @@ var _ = Describe("a rare overlap at the edge of the budget", func() {
 		c.finish()
 	})
 
+	DescribeTable("fills a kept machine's place only once another zone's machine past a lowered surge has gone", func(forwardOnly bool) {
+		c := settled(withBudget(newPool("general", 6, "a", "b"), 2, 0))
+		c.pool().MachineImage.Version, c.pool().Rollout.ForwardOnly = badImage, true
+		c.react()
+		c.SetPhase(c.names(c.inZone("a"), running)[0], machinev1.MachineUnknown)
+		c.run(time.Minute)
+		*c.pool() = withBudget(*c.pool(), 0, 1)
+		c.Drain, c.pool().Rollout.ForwardOnly = neverDrains, forwardOnly
+		c.until(c.halted)
+		c.run(time.Minute)
+		Expect(c.kept()).To(HaveLen(1))
+		Expect(c.names(c.inZone("a"))).To(HaveLen(2))
+		c.Drain = nil
+		c.run(time.Minute)
+		Expect(c.names(c.inZone("a"))).To(HaveLen(3))
+	}, Entry("in its own set", true), Entry("on the way back", false))
+
 	It("replaces a machine that is removed from a pool which has just inherited its size", func() {
 		c := grown(newPool("general", 3))
 		c.pool().Name = "batch"

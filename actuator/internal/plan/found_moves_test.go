@@ -72,6 +72,22 @@ var _ = Describe("a rare overlap with a move", func() {
 		Expect(seen.most).To(Equal(4))
 	})
 
+	It("takes its mark off a machine once MCM has taken another in its place", func() {
+		c := settled(newPool("general", 2, "a"))
+		c.pauseInMidRoll(1)
+		renewed := c.names(c.onImage("2"))[0]
+		*c.pool() = withBudget(*c.pool(), 0, 1)
+		c.editMD(0, func(md *machinev1.MachineDeployment) {
+			stored, err := record.Of(md)
+			Expect(err).NotTo(HaveOccurred())
+			md.Spec.Replicas, stored.Moves = 1, []record.Move{{Machine: renewed, Destination: md.Name, Cause: "Requested", DeleteFirst: true, IsLowered: true}}
+			stored.Store(&md.ObjectMeta)
+		})
+		c.Sync()
+		c.react()
+		Expect(c.machine(renewed).Annotations).NotTo(HaveKey(v1alpha1.AnnotationLeaving))
+	})
+
 	It("goes on with a move whose new node an autoscaler empties, in a group that has no other to give", func() {
 		l := settledWithPods(withHook(newPool("general", 1, "a"), v1alpha1.HookContinue))
 		l.pool().Minimum = 0

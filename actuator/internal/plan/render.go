@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/budget"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/classes"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/moves"
@@ -13,6 +14,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator/internal/plan/rollout"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
 	"github.com/furrow-dev/furrow/internal/record"
+	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // render turns a pool's decisions into Secrets, classes, marks on Machines, MDs and sets, in that order.
@@ -93,5 +95,5 @@ func renderGroup(p *draft.Pool, g *draft.Group) []effect.Write {
 	g.Repel(repels(g.Class()))
 	g.Seal()
 	moves.Record(p, g) // It notes the replicas, which Seal may still change.
-	return g.SetWrites(repels, p.Halt != nil)
+	return g.SetWrites(repels, p.Halt != nil, func(set *world.Set) int32 { return budget.Of(p).Unborne(g, set) })
 }

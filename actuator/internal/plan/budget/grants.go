@@ -63,8 +63,8 @@ func (l Ledger) Unborne(g *draft.Group, set *world.Set) int32 {
 	}
 	if !l.pool.Any(usesSurge) {
 		leaving -= seq.Len(set.Terminating) + seq.Count(set.Live, world.Machine.DueForRepair)
-	} else if l.ExcessWillGo() {
-		leaving += max(-l.surgeLeft(g.Group), 0)
+	} else {
+		leaving += l.ExcessBeside(g)
 	}
 	return max(min(leaving, g.SetReplicas+leaving-g.Desired()-max(l.surgeLeft(g.Group), 0)), 0)
 }

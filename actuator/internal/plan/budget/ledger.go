@@ -53,10 +53,15 @@ func (l Ledger) Excess() int32 { return max(-l.surgeLeft(nil), 0) }
 // ExcessWillGo is false in a pool that is short of ready machines with none on its way. There the group with the excess stands in for the others, and keeps it.
 func (l Ledger) ExcessWillGo() bool {
 	return !l.OthersShort(nil) || l.pool.Any(func(g *draft.Group) bool {
-		ordered := g.OneSet() && g.Replicas() > seq.Len(g.Live)
+		ordered := g.OneSet() && g.Replicas() > seq.Len(g.Live) && !g.HasVacancy()
 		return ordered || g.Terminating > 0 || len(g.Unconfirmed) > 0 ||
 			slices.ContainsFunc(g.Live, func(machine world.Machine) bool { return machine.Starting() && !machine.CloudFailed() })
 	})
+}
+
+// ExcessBeside returns how many machines the other groups have past the pool's surge, if one can wait for those to go.
+func (l Ledger) ExcessBeside(g *draft.Group) int32 {
+	return max(-l.surgeLeft(g.Group), 0) * seq.OneIf(l.ExcessWillGo())
 }
 
 // SpentOnRetiring reports whether the ready machines that retiring groups lack leave no roll any budget. Only moves can end that.

@@ -51,6 +51,9 @@ func (m *Move) Step() MoveStep {
 // Alive reports whether the machine has yet to be deleted.
 func (m *Move) Alive() bool { return m.Victim != nil && !m.Victim.Terminating() }
 
+// Missed reports whether MCM has answered the move's step down with another machine than the marked one, as it may among several sets.
+func (m *Move) Missed() bool { return m.LoweringStored && m.Alive() && m.From.CaughtUp() }
+
 // Urgent reports whether the cloud is taking the machine, so that the budget does not hold for it.
 func (m *Move) Urgent() bool { return m.Alive() && m.Victim.Interrupted() }
 

@@ -65,12 +65,15 @@ func vacant(set *world.Set) bool {
 	return metav1.HasLabel(set.ObjectMeta, world.LabelScaleUpDisabled) && world.Count(set.Live) < set.Size()
 }
 
-// staysStopped reports whether a set must go on creating nothing. It may again once it has been shrunk, or if the group needs the machine.
-func (g *Group) staysStopped(set *world.Set, halted bool) bool {
+// HasVacancy reports whether a set lacks a machine, and is kept from creating it.
+func (g *Group) HasVacancy() bool { return slices.ContainsFunc(g.Sets, vacant) }
+
+// staysStopped reports whether a set must go on creating nothing. It may again once it has been shrunk, or if the group needs the machine and the budget bears it.
+func (g *Group) staysStopped(set *world.Set, halted bool, waiting func(*world.Set) int32) bool {
 	shrinks := !g.md.Spec.Paused && (halted || set != g.CurrentSet()) || !g.Observed() || g.SpecChanges
 	// Terminating machines count against the surge, which may have been lowered since they were told to go.
 	crowded := halted && g.Terminating > 0
-	return set == g.stopped || g.withdrawn(set) || vacant(set) && ((halted || set != g.WantedSet) && shrinks || crowded || g.md.Spec.Paused && g.hasSurplus())
+	return set == g.stopped || g.withdrawn(set) || vacant(set) && ((halted || set != g.WantedSet) && shrinks || crowded || g.md.Spec.Paused && g.hasSurplus() || waiting(set) > 0)
 }
 
 func (g *Group) hasSurplus() bool {

@@ -13,7 +13,8 @@ import (
 
 // SetWrites returns what the MD cannot say to its sets, since MCM hands its template on to the current one alone.
 // That is the soft taint of the classes that repel pods, the health timeout, and whether a set may grow. The MD must be sealed.
-func (g *Group) SetWrites(repels func(class string) bool, halted bool) (writes []effect.Write) {
+// Waiting says how many of a set's vacant places the budget does not bear yet.
+func (g *Group) SetWrites(repels func(class string) bool, halted bool, waiting func(*world.Set) int32) (writes []effect.Write) {
 	if g.Deleting() || g.Remove {
 		return nil
 	}
@@ -23,7 +24,7 @@ func (g *Group) SetWrites(repels func(class string) bool, halted bool) (writes [
 		if g.setEdit != nil && g.setEdit.Before == set.MachineSet || g.seed > 0 && set == g.WantedSet {
 			continue
 		}
-		left, repel, stop := set != current && set.Size() > 0, repels(set.Class()), g.staysStopped(set, halted)
+		left, repel, stop := set != current && set.Size() > 0, repels(set.Class()), g.staysStopped(set, halted, waiting)
 		retaint := left && slices.ContainsFunc(set.NodeTemplate().Spec.Taints, isRepelling) != repel
 		had := healthTimeoutOf(&set.Spec.Template)
 		retime := left && timeout != nil && had != nil && *had != *timeout

@@ -40,10 +40,10 @@ func Recall(p *draft.Pool) {
 	}
 }
 
-// creditLowerings hands a step down to the move whose machine has gone for it. Among several sets, MCM may take another than the marked one.
+// creditLowerings hands a step down to the move whose machine has gone for it.
 func creditLowerings(g *draft.Group) {
 	for _, missed := range g.Moves {
-		if missed.From != g || !missed.IsLowered || !missed.Alive() || !g.CaughtUp() {
+		if missed.From != g || !missed.Missed() {
 			continue
 		}
 		if i := slices.IndexFunc(g.Moves, func(m *draft.Move) bool { return m.From == g && !m.IsLowered && !m.Alive() }); i >= 0 {

@@ -60,7 +60,7 @@ func finished(p *draft.Pool, m *draft.Move) bool {
 	switch m.Step() {
 	case draft.Made:
 		// If MCM took another machine, the victim is still there, and is chosen again if it should be.
-		return m.LoweringStored && (!m.Alive() || m.From.CaughtUp())
+		return m.LoweringStored && !m.Alive() || m.Missed()
 	case draft.Recorded:
 		return !hasDestination(m) || misdirected(m) || len(holdsOn(p, m)) > 0 || !m.Alive() || halted(p, m) ||
 			awaitsRoll(p, m) || emptiedInMidRoll(m) || m.To != m.From && p.Cooling(m.To) || budget.Of(p).Overdrawn(m)
@@ -117,8 +117,9 @@ func step(p *draft.Pool, m *draft.Move) {
 		m.To.Record.Padding, m.IsRaised = m.To.Record.Padding-1, true
 	}
 	if m.IsLowered {
-		if m.Alive() {
-			p.Machines.Choose(*m.Victim, m.Cause) // The mark stays until MCM has taken the machine.
+		// The mark stays until MCM has answered. After that, it would make MCM take this machine where an unready one is meant.
+		if m.Alive() && !m.Missed() {
+			p.Machines.Choose(*m.Victim, m.Cause)
 		}
 		return
 	}
@@ -167,7 +168,7 @@ func waitsForItsSource(p *draft.Pool, m *draft.Move) bool {
 // would either cancel the lowering, so that the machine stays, or make MCM delete it and create another at once.
 func isGivingOneUp(g *draft.Group) bool {
 	return slices.ContainsFunc(g.Live, g.LoweredFor) || slices.ContainsFunc(g.Moves, func(m *draft.Move) bool {
-		return m.From == g && m.IsLowered && m.Alive() && (!m.LoweringStored || !g.CaughtUp())
+		return m.From == g && m.IsLowered && m.Alive() && !m.Missed()
 	})
 }
 

@@ -104,7 +104,13 @@ func (s steering) steer(g *draft.Group, unserved int32) {
 	}
 }
 
-func (s steering) park(g *draft.Group, mode mcmspec.ParkMode) { g.Park(mode, s.ledger, g.Moving()) }
+func (s steering) park(g *draft.Group, mode mcmspec.ParkMode) {
+	// On its way back, MCM would fill a vacant place that has to wait for the other groups' excess.
+	if g.HasVacancy() && g.SetReplicas <= g.Desired() && s.ledger.ExcessBeside(g) > 0 {
+		mode = mcmspec.Stay
+	}
+	g.Park(mode, s.ledger, g.Moving())
+}
 
 // wait parks a group for a hold, a move or a change of size.
 func (s steering) wait(g *draft.Group) {
