@@ -26,6 +26,34 @@ var _ = Describe("a rare overlap at the edge of the budget", func() {
 		c.finish()
 	})
 
+	It("gives no surge to a pool without one that is removed in mid-roll", func() {
+		c := settled(withBudget(newPool("general", 3), 0, 1))
+		c.Drain, c.pool().MachineImage.Version = neverDrains, "2"
+		c.until(func() bool { return len(c.terminating()) == 1 })
+		c.pool().Name = "batch"
+		c.watch = func() { Expect(len(c.names(inPool("general")))).To(BeNumerically("<=", 2)) }
+		c.run(2 * time.Minute)
+	})
+
+	DescribeTable("fills the gap that an abandoned revision has left, for which another zone's canary waits", func(annotated bool) {
+		c := settled(autoscaled(newPool("general", 0, "a", "b"), 0, 4))
+		grow := func(i int) {
+			c.editMD(i, func(md *machinev1.MachineDeployment) { md.Spec.Replicas = 2 })
+			c.run(time.Minute)
+		}
+		grow(1)
+		c.pauseInMidRoll(1)
+		grow(0)
+		c.neverJoin, c.pool().MachineImage.Version = "2", "3"
+		c.pool().Rollout = v1alpha1.Rollout{Canary: &v1alpha1.Canary{}}
+		c.react()
+		c.SetPhase(c.names(c.inZone("b"), c.onImage("2"))[0], machinev1.MachineUnknown)
+		if annotated {
+			c.annotateTemplate(1)
+		}
+		c.finish()
+	}, Entry("as it is", false), Entry("after someone has annotated the template", true))
+
 	It("keeps a dropped zone's new machine while the pool is short, though a move has begun there", func() {
 		c := settled(withBudget(newPool("general", 4, "a", "b"), 2, 0))
 		c.pool().MachineImage.Version = "2"

@@ -205,6 +205,21 @@ var _ = Describe("a rare overlap with a move", func() {
 		c.finish()
 	}, Entry("that stays", []string{"a", "b"}), Entry("that is dropped", []string{"b"}))
 
+	It("orders no machine for a move while the canary that will shed a surplus has yet to be picked", func() {
+		c := settled(withBudget(newPool("general", 4, "a", "b"), 1, 0))
+		c.pool().MachineImage.Version = "2"
+		c.react()
+		c.pool().Rollout.Paused = true
+		c.run(time.Minute)
+		*c.pool() = withBudget(*c.pool(), 0, 1)
+		c.annotate(c.names(c.inZone("b"))[0], v1alpha1.AnnotationReplace, "true")
+		c.run(5 * time.Minute)
+		seen := c.track()
+		c.pool().MachineImage.Version, c.pool().Rollout = "3", v1alpha1.Rollout{Canary: &v1alpha1.Canary{}}
+		c.finish()
+		Expect(seen.most).To(Equal(4))
+	})
+
 	It("keeps the pool's size when the cloud refuses the hinted machine's move that was to fill a new zone", func() {
 		c := settled(spot(autoscaled(newPool("general", 0, "a"), 2, 4), v1alpha1.RebalanceReplace))
 		c.pool().Zones, c.pool().Rollout.Paused, c.soldOut["small/b"] = []string{"a", "b"}, true, true
@@ -249,6 +264,19 @@ var _ = Describe("a rare overlap with a move", func() {
 		c.Drain = nil
 		c.finish()
 		Expect(seen.most).To(Equal(2))
+	})
+
+	It("raises a zone for a machine that has gone first, though all that zone has is a withdrawn move's padding", func() {
+		c := settled(withBudget(newPool("general", 2, "a"), 1, 1))
+		c.barTaintedNodes()
+		c.Drain, c.pool().MachineImage.Version, c.pool().Zones = neverDrains, taintedImage, []string{"b"}
+		c.run(time.Minute)
+		*c.pool() = withBudget(*c.pool(), 3, 1)
+		c.annotateTemplate(1)
+		c.run(time.Minute)
+		c.Drain, c.pool().MachineImage.Version = nil, "2"
+		c.finish()
+		Expect(c.perZone("a", "b")).To(Equal([]int{0, 2}))
 	})
 
 	It("gives up all moves to a zone whose machines never join, though its template has been annotated", func() {

@@ -60,7 +60,11 @@ func (g *Group) Shed() { g.Roll(Share{Surge: 1}) }
 func (g *Group) Rest(pool Around) {
 	resting := pool.Resting()
 	if had := g.Share(); g.SetReplicas < g.Replicas() && g.Terminating > 0 && g.Record.Padding == 0 {
-		had.Surge = min(max(had.Surge, resting.Surge), max(pool.SurgeFor(g), 0))
+		// A retiring group takes no surge that it did not have, since a removed pool's maxSurge is not on record.
+		if !g.Retiring {
+			had.Surge = max(had.Surge, resting.Surge)
+		}
+		had.Surge = min(had.Surge, max(pool.SurgeFor(g), 0))
 		resting = had
 	}
 	g.Roll(resting)
@@ -145,6 +149,11 @@ func (g *Group) HoldBack() {
 
 // Padded reports whether the group's surge counts as replicas.
 func (g *Group) Padded() bool { return g.Record.Padding > 0 }
+
+// SparesPadding reports whether the group has padding without which MCM would not finish the roll either.
+func (g *Group) SparesPadding() bool {
+	return g.Padded() && g.CurrentSet().Size() < max(g.Replicas()-g.Record.Padding, 1)
+}
 
 // Pad counts a paused group's surge as replicas. MCM finishes even a paused roll once the current set has all the replicas.
 func (g *Group) Pad() {

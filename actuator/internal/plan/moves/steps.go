@@ -113,7 +113,7 @@ func step(p *draft.Pool, m *draft.Move) {
 		budget.Of(p).Raise(m, func() bool { return surgeWillReturn(p, m) })
 	}
 	// A machine that another move has left as padding in this group fills the place.
-	if raiseIsDue && m.Step() == draft.Lowered && m.To == m.From && m.To.Padded() && m.To.CurrentSet().Size() < m.To.Replicas()-m.To.Record.Padding {
+	if raiseIsDue && m.Step() == draft.Lowered && m.To == m.From && m.To.SparesPadding() {
 		m.To.Record.Padding, m.IsRaised = m.To.Record.Padding-1, true
 	}
 	if m.IsLowered {
@@ -160,7 +160,7 @@ func waitsForItsSource(p *draft.Pool, m *draft.Move) bool {
 		len(holdsOn(p, m)) > 0 || !from.Open() || from.OneSet() {
 		return false
 	}
-	needsPadding := from.Padded() && !from.Stepping() && from.CurrentSet().Size() >= from.Replicas()-from.Record.Padding
+	needsPadding := from.Padded() && !from.Stepping() && !from.SparesPadding()
 	return needsPadding || from.Resizable() && from.Ready < from.Desired() && !budget.Of(p).CoversMove()
 }
 
@@ -183,7 +183,7 @@ func surgeWillReturn(p *draft.Pool, except *draft.Move) bool {
 		}
 		// A pool that is not short can wait for a hold to end, though not for a canary that a move may keep from starting.
 		heldRetiring := g.Retiring && !g.Evacuated && g.SetReplicas > g.Desired() && len(holds.ByPerson(p)) > 0
-		if (heldRetiring || hasSurplus && (!trial.NeedsCanary(p) || trial.CanaryGroup(p) == g)) && !budget.Of(p).OthersShort(nil) {
+		if (heldRetiring || hasSurplus && (!trial.NeedsCanary(p) || cmp.Or(trial.CanaryGroup(p), g) == g)) && !budget.Of(p).OthersShort(nil) {
 			return true
 		}
 		return (g.WasRolling() && g.SetReplicas > g.Replicas() || goesOn && g.OnWantedClass()) && budget.Of(p).ExcessWillGo()

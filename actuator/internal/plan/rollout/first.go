@@ -104,6 +104,9 @@ func (s steering) startCanaryWithoutSurge(g *draft.Group) {
 		g.Roll(one)
 	case g.UnreadyOld() > 0, s.ledger.SparesOne(g) && trial.ChooseVictim(s.Pool, g):
 		s.roll(g, one)
+	// The machine that another group lacks may be waiting for an earlier revision's surplus to go.
+	case g.SetReplicas > g.Desired() && !s.ledger.SparesOne(g):
+		s.probe(g, 0)
 	default:
 		s.awaitBudget(g)
 	}

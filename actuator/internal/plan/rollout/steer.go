@@ -117,10 +117,15 @@ func (s steering) wait(g *draft.Group) {
 	// A move cannot resize a padded group. The padding goes unless it keeps MCM from finishing the roll,
 	// or its machine is needed: a single set gets no surge, and so loses that machine.
 	spared := len(g.Active()) > 1 || g.Ready <= g.Replicas()-g.Record.Padding || s.ledger.CoversMove()
-	if g.Moving() && g.Padded() && spared && g.CurrentSet().Size() < g.Replicas()-g.Record.Padding {
+	if g.Moving() && g.SparesPadding() && spared {
 		g.Unpad()
 	}
-	s.park(g, mcmspec.Stay)
+	// Another group's canary may be waiting for this one's gaps.
+	if len(s.Holds) == 0 && !g.Moving() && trial.Soaking(s.Pool) && s.ledger.OthersShort(nil) {
+		s.parkWhole(g)
+	} else {
+		s.park(g, mcmspec.Stay)
+	}
 	// MCM finishes the roll once the new set has all the replicas, as it may after a move has lowered them. A person's
 	// hold must keep it from that, and so must any hold while other groups are short, new machines that take no pods, and old ones that have steps to make.
 	held := len(holds.ByPerson(s.Pool)) > 0 || len(s.Holds) > 0 && s.ledger.OthersShort(g.Group)
@@ -184,8 +189,7 @@ func (s steering) roll(g *draft.Group, share mcmspec.Share) {
 	g.Roll(share)
 }
 
-// awaitBudget parks a group until it can have a share. If an abandoned revision has left it machines that never
-// come up, it goes back to the class that works: those gaps may be what keeps the budget from coming free.
+// awaitBudget parks a group until it can have a share.
 func (s steering) awaitBudget(g *draft.Group) {
 	// A move or a group that stands in keeps its surge until the pool is whole, and nothing but a roll replaces a machine that takes no pods.
 	surgeStays := len(s.Moves) > 0 || g.Ready == 0 && s.Any(s.standsIn)
@@ -193,13 +197,21 @@ func (s steering) awaitBudget(g *draft.Group) {
 		s.roll(g, mcmspec.Share{Unavailable: 1})
 		return
 	}
+	s.parkWhole(g)
+	s.blockBudget(g)
+}
+
+// parkWhole parks a group. If an abandoned revision has left it machines that never come up, it goes
+// back to the class that works: those gaps may be what keeps the budget from coming free.
+func (s steering) parkWhole(g *draft.Group) {
 	best, mode := g.BestOldSet(), mcmspec.Stay
 	if g.WantedSet.Size() == 0 && best.Ready() > 0 && g.ReadyOutside(best) == 0 &&
 		slices.ContainsFunc(g.Active(), func(set *world.Set) bool { return set != best && anyFailed(s.Pool, g, set.Live) }) {
-		mode = mcmspec.Retreat
+		if mode = mcmspec.Retreat; g.MayGoBack() {
+			g.OpenWayBack()
+		}
 	}
 	s.park(g, mode)
-	s.blockBudget(g)
 }
 
 // blockBudget names a group's wait for its turn, where that is not plain from another group's machines.
