@@ -60,6 +60,34 @@ var _ = Describe("a rare overlap with a move", func() {
 		Expect(c.names(running)).To(HaveLen(3))
 	})
 
+	It("replaces an interrupted machine once, after MCM has taken another move's in its place", func() {
+		c := settled(newPool("general", 2, "a"))
+		c.pauseInMidRoll(1)
+		*c.pool() = withBudget(*c.pool(), 1, 1)
+		c.Drain, c.pool().Zones, c.pool().Rollout.Paused = neverDrains, []string{"b", "c"}, false
+		c.react()
+		seen := c.track()
+		c.interrupt(c.names(c.inZone("a"))[0])
+		c.react()
+		Expect(seen.most).To(Equal(4))
+	})
+
+	It("takes its mark off a machine once MCM has taken another in its place", func() {
+		c := settled(newPool("general", 2, "a"))
+		c.pauseInMidRoll(1)
+		renewed := c.names(c.onImage("2"))[0]
+		*c.pool() = withBudget(*c.pool(), 0, 1)
+		c.editMD(0, func(md *machinev1.MachineDeployment) {
+			stored, err := record.Of(md)
+			Expect(err).NotTo(HaveOccurred())
+			md.Spec.Replicas, stored.Moves = 1, []record.Move{{Machine: renewed, Destination: md.Name, Cause: "Requested", DeleteFirst: true, IsLowered: true}}
+			stored.Store(&md.ObjectMeta)
+		})
+		c.Sync()
+		c.react()
+		Expect(c.machine(renewed).Annotations).NotTo(HaveKey(v1alpha1.AnnotationLeaving))
+	})
+
 	It("goes on with a move whose new node an autoscaler empties, in a group that has no other to give", func() {
 		l := settledWithPods(withHook(newPool("general", 1, "a"), v1alpha1.HookContinue))
 		l.pool().Minimum = 0
@@ -151,7 +179,7 @@ var _ = Describe("a rare overlap with a move", func() {
 
 	It("moves no hinted machine out of a zone that has yet to shrink to its request", func() {
 		c := grown(spot(newPool("general", 6, "a", "b"), v1alpha1.RebalanceReplace))
-		c.Drain = func(*machinev1.Machine) bool { return false }
+		c.Drain = neverDrains
 		c.pool().MaxSurge = new(intstr.FromInt32(2))
 		c.requestSize("general", "a", 1)
 		c.react()
@@ -177,6 +205,21 @@ var _ = Describe("a rare overlap with a move", func() {
 		c.finish()
 	}, Entry("that stays", []string{"a", "b"}), Entry("that is dropped", []string{"b"}))
 
+	It("orders no machine for a move while the canary that will shed a surplus has yet to be picked", func() {
+		c := settled(withBudget(newPool("general", 4, "a", "b"), 1, 0))
+		c.pool().MachineImage.Version = "2"
+		c.react()
+		c.pool().Rollout.Paused = true
+		c.run(time.Minute)
+		*c.pool() = withBudget(*c.pool(), 0, 1)
+		c.annotate(c.names(c.inZone("b"))[0], v1alpha1.AnnotationReplace, "true")
+		c.run(5 * time.Minute)
+		seen := c.track()
+		c.pool().MachineImage.Version, c.pool().Rollout = "3", v1alpha1.Rollout{Canary: &v1alpha1.Canary{}}
+		c.finish()
+		Expect(seen.most).To(Equal(4))
+	})
+
 	It("keeps the pool's size when the cloud refuses the hinted machine's move that was to fill a new zone", func() {
 		c := settled(spot(autoscaled(newPool("general", 0, "a"), 2, 4), v1alpha1.RebalanceReplace))
 		c.pool().Zones, c.pool().Rollout.Paused, c.soldOut["small/b"] = []string{"a", "b"}, true, true
@@ -199,7 +242,7 @@ var _ = Describe("a rare overlap with a move", func() {
 	It("raises no group before MCM has deleted the machine that Gardener's autoscaler has named", func() {
 		c := settled(withBudget(autoscaled(newPool("general", 0), 4, 6), 1, 1))
 		old := c.names()
-		c.pool().Minimum, c.Drain = 0, func(*machinev1.Machine) bool { return false }
+		c.pool().Minimum, c.Drain = 0, neverDrains
 		c.annotate(old[0], v1alpha1.AnnotationReplace, "true")
 		c.annotate(old[1], v1alpha1.AnnotationReplace, "true")
 		c.react()
@@ -215,12 +258,25 @@ var _ = Describe("a rare overlap with a move", func() {
 		c.annotateTemplate(0)
 		c.soldOut["small/a"] = true
 		c.until(func() bool { return len(c.names(starting)) > 0 })
-		c.Drain, c.pool().Zones = func(*machinev1.Machine) bool { return false }, []string{"b"}
+		c.Drain, c.pool().Zones = neverDrains, []string{"b"}
 		seen := c.track()
 		c.run(time.Minute)
 		c.Drain = nil
 		c.finish()
 		Expect(seen.most).To(Equal(2))
+	})
+
+	It("raises a zone for a machine that has gone first, though all that zone has is a withdrawn move's padding", func() {
+		c := settled(withBudget(newPool("general", 2, "a"), 1, 1))
+		c.barTaintedNodes()
+		c.Drain, c.pool().MachineImage.Version, c.pool().Zones = neverDrains, taintedImage, []string{"b"}
+		c.run(time.Minute)
+		*c.pool() = withBudget(*c.pool(), 3, 1)
+		c.annotateTemplate(1)
+		c.run(time.Minute)
+		c.Drain, c.pool().MachineImage.Version = nil, "2"
+		c.finish()
+		Expect(c.perZone("a", "b")).To(Equal([]int{0, 2}))
 	})
 
 	It("gives up all moves to a zone whose machines never join, though its template has been annotated", func() {

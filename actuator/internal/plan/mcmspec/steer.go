@@ -55,12 +55,16 @@ func (g *Group) LimitRoll(s Share) Share {
 // Shed lets MCM remove the machines above the group's size, unready ones first. With those there, a surge of one starts none.
 func (g *Group) Shed() { g.Roll(Share{Surge: 1}) }
 
-// Rest leaves a group with one set to MCM. While that set is short, the share
-// that it had stays, since it decides whether a new machine waits for a terminating one.
+// Rest leaves a group with one set to MCM. While that set is short, its surge decides whether a new
+// machine waits for a terminating one, and so is no more than the other groups leave.
 func (g *Group) Rest(pool Around) {
 	resting := pool.Resting()
 	if had := g.Share(); g.SetReplicas < g.Replicas() && g.Terminating > 0 && g.Record.Padding == 0 {
-		had.Surge = min(had.Surge, max(pool.SurgeFor(g), resting.Surge)) // An edit may have lowered maxSurge since.
+		// A retiring group takes no surge that it did not have, since a removed pool's maxSurge is not on record.
+		if !g.Retiring {
+			had.Surge = max(had.Surge, resting.Surge)
+		}
+		had.Surge = min(had.Surge, max(pool.SurgeFor(g), 0))
 		resting = had
 	}
 	g.Roll(resting)
@@ -145,6 +149,11 @@ func (g *Group) HoldBack() {
 
 // Padded reports whether the group's surge counts as replicas.
 func (g *Group) Padded() bool { return g.Record.Padding > 0 }
+
+// SparesPadding reports whether the group has padding without which MCM would not finish the roll either.
+func (g *Group) SparesPadding() bool {
+	return g.Padded() && g.CurrentSet().Size() < max(g.Replicas()-g.Record.Padding, 1)
+}
 
 // Pad counts a paused group's surge as replicas. MCM finishes even a paused roll once the current set has all the replicas.
 func (g *Group) Pad() {

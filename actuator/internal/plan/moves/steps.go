@@ -60,7 +60,7 @@ func finished(p *draft.Pool, m *draft.Move) bool {
 	switch m.Step() {
 	case draft.Made:
 		// If MCM took another machine, the victim is still there, and is chosen again if it should be.
-		return m.LoweringStored && (!m.Alive() || m.From.CaughtUp())
+		return m.LoweringStored && !m.Alive() || m.Missed()
 	case draft.Recorded:
 		return !hasDestination(m) || misdirected(m) || len(holdsOn(p, m)) > 0 || !m.Alive() || halted(p, m) ||
 			awaitsRoll(p, m) || emptiedInMidRoll(m) || m.To != m.From && p.Cooling(m.To) || budget.Of(p).Overdrawn(m)
@@ -113,12 +113,13 @@ func step(p *draft.Pool, m *draft.Move) {
 		budget.Of(p).Raise(m, func() bool { return surgeWillReturn(p, m) })
 	}
 	// A machine that another move has left as padding in this group fills the place.
-	if raiseIsDue && m.Step() == draft.Lowered && m.To == m.From && m.To.Padded() && m.To.CurrentSet().Size() < m.To.Replicas()-m.To.Record.Padding {
+	if raiseIsDue && m.Step() == draft.Lowered && m.To == m.From && m.To.SparesPadding() {
 		m.To.Record.Padding, m.IsRaised = m.To.Record.Padding-1, true
 	}
 	if m.IsLowered {
-		if m.Alive() {
-			p.Machines.Choose(*m.Victim, m.Cause) // The mark stays until MCM has taken the machine.
+		// The mark stays until MCM has answered. After that, it would make MCM take this machine where an unready one is meant.
+		if m.Alive() && !m.Missed() {
+			p.Machines.Choose(*m.Victim, m.Cause)
 		}
 		return
 	}
@@ -159,7 +160,7 @@ func waitsForItsSource(p *draft.Pool, m *draft.Move) bool {
 		len(holdsOn(p, m)) > 0 || !from.Open() || from.OneSet() {
 		return false
 	}
-	needsPadding := from.Padded() && !from.Stepping() && from.CurrentSet().Size() >= from.Replicas()-from.Record.Padding
+	needsPadding := from.Padded() && !from.Stepping() && !from.SparesPadding()
 	return needsPadding || from.Resizable() && from.Ready < from.Desired() && !budget.Of(p).CoversMove()
 }
 
@@ -167,7 +168,7 @@ func waitsForItsSource(p *draft.Pool, m *draft.Move) bool {
 // would either cancel the lowering, so that the machine stays, or make MCM delete it and create another at once.
 func isGivingOneUp(g *draft.Group) bool {
 	return slices.ContainsFunc(g.Live, g.LoweredFor) || slices.ContainsFunc(g.Moves, func(m *draft.Move) bool {
-		return m.From == g && m.IsLowered && m.Alive() && (!m.LoweringStored || !g.CaughtUp())
+		return m.From == g && m.IsLowered && m.Alive() && !m.Missed()
 	})
 }
 
@@ -182,7 +183,7 @@ func surgeWillReturn(p *draft.Pool, except *draft.Move) bool {
 		}
 		// A pool that is not short can wait for a hold to end, though not for a canary that a move may keep from starting.
 		heldRetiring := g.Retiring && !g.Evacuated && g.SetReplicas > g.Desired() && len(holds.ByPerson(p)) > 0
-		if (heldRetiring || hasSurplus && (!trial.NeedsCanary(p) || trial.CanaryGroup(p) == g)) && !budget.Of(p).OthersShort(nil) {
+		if (heldRetiring || hasSurplus && (!trial.NeedsCanary(p) || cmp.Or(trial.CanaryGroup(p), g) == g)) && !budget.Of(p).OthersShort(nil) {
 			return true
 		}
 		return (g.WasRolling() && g.SetReplicas > g.Replicas() || goesOn && g.OnWantedClass()) && budget.Of(p).ExcessWillGo()

@@ -104,17 +104,28 @@ func (s steering) steer(g *draft.Group, unserved int32) {
 	}
 }
 
-func (s steering) park(g *draft.Group, mode mcmspec.ParkMode) { g.Park(mode, s.ledger, g.Moving()) }
+func (s steering) park(g *draft.Group, mode mcmspec.ParkMode) {
+	// On its way back, MCM would fill a vacant place that has to wait for the other groups' excess.
+	if g.HasVacancy() && g.SetReplicas <= g.Desired() && s.ledger.ExcessBeside(g) > 0 {
+		mode = mcmspec.Stay
+	}
+	g.Park(mode, s.ledger, g.Moving())
+}
 
 // wait parks a group for a hold, a move or a change of size.
 func (s steering) wait(g *draft.Group) {
 	// A move cannot resize a padded group. The padding goes unless it keeps MCM from finishing the roll,
 	// or its machine is needed: a single set gets no surge, and so loses that machine.
 	spared := len(g.Active()) > 1 || g.Ready <= g.Replicas()-g.Record.Padding || s.ledger.CoversMove()
-	if g.Moving() && g.Padded() && spared && g.CurrentSet().Size() < g.Replicas()-g.Record.Padding {
+	if g.Moving() && g.SparesPadding() && spared {
 		g.Unpad()
 	}
-	s.park(g, mcmspec.Stay)
+	// Another group's canary may be waiting for this one's gaps.
+	if len(s.Holds) == 0 && !g.Moving() && trial.Soaking(s.Pool) && s.ledger.OthersShort(nil) {
+		s.parkWhole(g)
+	} else {
+		s.park(g, mcmspec.Stay)
+	}
 	// MCM finishes the roll once the new set has all the replicas, as it may after a move has lowered them. A person's
 	// hold must keep it from that, and so must any hold while other groups are short, new machines that take no pods, and old ones that have steps to make.
 	held := len(holds.ByPerson(s.Pool)) > 0 || len(s.Holds) > 0 && s.ledger.OthersShort(g.Group)
@@ -178,21 +189,29 @@ func (s steering) roll(g *draft.Group, share mcmspec.Share) {
 	g.Roll(share)
 }
 
-// awaitBudget parks a group until it can have a share. If an abandoned revision has left it machines that never
-// come up, it goes back to the class that works: those gaps may be what keeps the budget from coming free.
+// awaitBudget parks a group until it can have a share.
 func (s steering) awaitBudget(g *draft.Group) {
-	// A move keeps its surge until the pool is whole, and nothing but a roll replaces a machine that takes no pods.
-	if len(s.Moves) > 0 && g.OneSet() && g.Ready < g.Desired() && s.ledger.OthersShort(nil) && slices.ContainsFunc(g.Live, world.Machine.TakesNoPods) {
+	// A move or a group that stands in keeps its surge until the pool is whole, and nothing but a roll replaces a machine that takes no pods.
+	surgeStays := len(s.Moves) > 0 || g.Ready == 0 && s.Any(s.standsIn)
+	if surgeStays && g.OneSet() && g.Ready < g.Desired() && s.ledger.OthersShort(nil) && slices.ContainsFunc(g.Live, world.Machine.TakesNoPods) {
 		s.roll(g, mcmspec.Share{Unavailable: 1})
 		return
 	}
+	s.parkWhole(g)
+	s.blockBudget(g)
+}
+
+// parkWhole parks a group. If an abandoned revision has left it machines that never come up, it goes
+// back to the class that works: those gaps may be what keeps the budget from coming free.
+func (s steering) parkWhole(g *draft.Group) {
 	best, mode := g.BestOldSet(), mcmspec.Stay
 	if g.WantedSet.Size() == 0 && best.Ready() > 0 && g.ReadyOutside(best) == 0 &&
 		slices.ContainsFunc(g.Active(), func(set *world.Set) bool { return set != best && anyFailed(s.Pool, g, set.Live) }) {
-		mode = mcmspec.Retreat
+		if mode = mcmspec.Retreat; g.MayGoBack() {
+			g.OpenWayBack()
+		}
 	}
 	s.park(g, mode)
-	s.blockBudget(g)
 }
 
 // blockBudget names a group's wait for its turn, where that is not plain from another group's machines.
@@ -262,10 +281,8 @@ func (s steering) retire(g *draft.Group) {
 	case g.Ready == 0 && !g.Padded() && !g.OneSet() && slices.ContainsFunc(g.Live, world.Machine.TakesNoPods):
 		s.park(g, mcmspec.Stay)
 	// Back on its old set, the group would lose the new machine that stands in for other groups.
-	case g.Ready > g.Desired() && s.ledger.OthersShort(g.Group):
-		if s.park(g, mcmspec.GiveBack); !g.Moving() {
-			g.Pad()
-		}
+	case s.standsIn(g):
+		s.keepStandIns(g)
 	// With no set to go back to, MCM would shed the surplus by rolling on.
 	case g.OpenWayBack():
 		s.park(g, mcmspec.Stay)
@@ -274,6 +291,21 @@ func (s steering) retire(g *draft.Group) {
 		s.dropSurplus(g)
 	default:
 		s.park(g, mcmspec.GiveBack)
+	}
+}
+
+// standsIn reports whether a group has ready machines above its size that make up for what other groups lack.
+func (s steering) standsIn(g *draft.Group) bool {
+	return g.Ready > g.Desired() && s.ledger.OthersShort(g.Group)
+}
+
+// keepStandIns keeps the machines that a retiring group has above its size. A move cannot lower a padded group, so the padding goes once the moves' new machines make up for it.
+func (s steering) keepStandIns(g *draft.Group) {
+	switch s.park(g, mcmspec.GiveBack); {
+	case !g.Moving() || !s.ledger.CoversMove():
+		g.Pad()
+	case g.Padded():
+		g.Unpad()
 	}
 }
 
