@@ -62,7 +62,7 @@ var _ = Describe("a canary whose pod stays down", func() {
 		}
 		for c.Step() {
 		}
-		Expect(c.names(c.inZone("a"))).To(Equal(c.names(c.onImage("2"))), "MCM has finished the zone by itself")
+		Expect(c.names(c.inZone("a"))).To(HaveLen(2), "MCM must not finish the zone by itself")
 		expectHaltAtOneMachine(c)
 	})
 

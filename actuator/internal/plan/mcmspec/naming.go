@@ -25,14 +25,15 @@ func (g *Group) Add(count int32) {
 		// A paused MD gives all its replicas to a set that is alone, so the wanted one has to begin as a surge.
 		g.give(Share{Surge: max(g.SetReplicas+count-g.Replicas(), 0)}, true)
 		g.seed = count
-		g.HideSeed()
+		g.hideSeed()
 		return
 	}
 	g.level(count)
 }
 
-// HideSeed keeps MCM from finishing the roll before the next pass has padded the group, if the new set begins with all the replicas.
-func (g *Group) HideSeed() {
+// hideSeed keeps MCM from finishing the roll before the next pass has padded the group, if the new set begins with all the replicas.
+// A manager that is slower than a boot would otherwise lose the old machine, and padding that came in that instant would start a third.
+func (g *Group) hideSeed() {
 	if g.seed >= g.Replicas() {
 		g.stepping = seeding
 	}

@@ -177,6 +177,7 @@ func (g *Group) Unpad() {
 func (g *Group) Probe(count int32) {
 	g.give(Share{Surge: count}, true)
 	g.seed = count
+	g.hideSeed()
 }
 
 // MayProbe reports whether a group of some size has nothing else under way, so that Probe adds just its machines.

@@ -30,9 +30,7 @@ func (s steering) probe(g *draft.Group, surge int32) {
 		g.Unpad()
 	case g.MayProbe(size) && count > 0:
 		s.advance(g)
-		if g.Probe(count); g.Line.ByName {
-			g.HideSeed()
-		}
+		g.Probe(count)
 	default:
 		s.awaitBudget(g)
 	}
@@ -74,10 +72,6 @@ func (s steering) stepCanary(g *draft.Group) {
 	switch {
 	case started == 0 && !s.ledger.HasSurge():
 		s.startCanaryWithoutSurge(g)
-	case started == 0 && size == 1 && g.Ready > 0 && trial.NoteVictim(s.Pool, g) == nil:
-		// If the manager stops before it has padded a group of one, MCM removes the old machine by itself.
-		// So what runs there is recorded before the new machine is ordered.
-		s.park(g, mcmspec.Stay)
 	case started == 0 || g.SetReplicas <= size || g.WantedSet.Ready() < started || !trial.Verified(s.Pool):
 		s.probe(g, s.ledger.ForCanary(g))
 	case g.UnreadyOld() > 0:

@@ -74,12 +74,12 @@ func shelveCanary(g *draft.Group, wanted string) {
 
 // ChooseVictim reports whether the old machine that a group's canary replaces is marked to go next.
 func ChooseVictim(p *draft.Pool, g *draft.Group) bool {
-	victim := NoteVictim(p, g)
+	victim := noteVictim(p, g)
 	return victim != nil && leave.Cleared(p, *victim, record.CauseCanary) && p.Machines.Choose(*victim, record.CauseCanary)
 }
 
-// NoteVictim records an old machine and what runs on it. It returns nil until the pods have been read.
-func NoteVictim(p *draft.Pool, g *draft.Group) *world.Machine {
+// noteVictim records an old machine and what runs on it. It returns nil until the pods have been read.
+func noteVictim(p *draft.Pool, g *draft.Group) *world.Machine {
 	canary := g.Record.Canary
 	victim := g.Find(canary.Replaces)
 	if victim == nil || victim.Terminating() || p.Preserved(*victim) || leave.GoesLast(p, *victim, p.Target.Nodes[victim.Node()]) {
