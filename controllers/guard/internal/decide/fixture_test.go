@@ -154,9 +154,7 @@ func onePerZone(open ...string) change {
 	}
 }
 
-func replicaIn(zone string) change {
-	return peer(true, func(p *Peer) { p.Node.Labels = map[string]string{corev1.LabelTopologyZone: zone} })
-}
+func inZoneB(p *Peer) { p.Node.Labels = map[string]string{corev1.LabelTopologyZone: "b"} }
 
 func heldAt(offset time.Duration) func(*Peer) {
 	return func(p *Peer) {
