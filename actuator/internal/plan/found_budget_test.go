@@ -54,6 +54,22 @@ var _ = Describe("a rare overlap at the edge of the budget", func() {
 		c.finish()
 	}, Entry("as it is", false), Entry("after someone has annotated the template", true))
 
+	It("starts a canary without a surge by its unready surplus alone, while a move has used maxUnavailable", func() {
+		c := settled(withBudget(newPool("general", 4, "a", "b"), 1, 0))
+		c.neverJoin, c.pool().MachineImage.Version = "2", "2"
+		c.react()
+		c.pool().Rollout.Paused = true
+		c.run(time.Minute)
+		*c.pool() = withBudget(*c.pool(), 0, 1)
+		c.annotate(c.names(c.inZone("b"))[0], v1alpha1.AnnotationReplace, "true")
+		c.run(5 * time.Minute)
+		Expect(c.names(running)).To(HaveLen(3))
+		seen := c.track()
+		c.pool().MachineImage.Version, c.pool().Rollout = "3", v1alpha1.Rollout{Canary: &v1alpha1.Canary{}}
+		c.finish()
+		Expect(seen.fewestReady).To(Equal(3))
+	})
+
 	It("keeps a dropped zone's new machine while the pool is short, though a move has begun there", func() {
 		c := settled(withBudget(newPool("general", 4, "a", "b"), 2, 0))
 		c.pool().MachineImage.Version = "2"

@@ -96,7 +96,8 @@ func (s steering) startCanaryWithoutSurge(g *draft.Group) {
 	case g.SetReplicas < g.Desired():
 		s.advance(g)
 		g.Roll(one)
-	case g.UnreadyOld() > 0, s.ledger.SparesOne(g) && trial.ChooseVictim(s.Pool, g):
+	// Where the unready machines are only a surplus, MCM removes a ready one too.
+	case g.UnreadyOld() > 0 && (g.Ready < g.Desired() || s.ledger.SparesOne(g)), s.ledger.SparesOne(g) && trial.ChooseVictim(s.Pool, g):
 		s.roll(g, one)
 	// The machine that another group lacks may be waiting for an earlier revision's surplus to go.
 	case g.SetReplicas > g.Desired() && !s.ledger.SparesOne(g):
