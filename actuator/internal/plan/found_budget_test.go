@@ -118,6 +118,19 @@ var _ = Describe("a rare overlap at the edge of the budget", func() {
 		c.finish()
 	})
 
+	It("replaces an interrupted machine of a forward-only pool at once, though another zone is past the surge", func() {
+		c := settled(withBudget(newPool("general", 4, "a", "b"), 1, 0))
+		c.pool().MachineImage.Version, c.pool().Rollout.ForwardOnly = "2", true
+		c.react()
+		c.pool().Rollout.Paused = true
+		c.run(time.Minute)
+		*c.pool() = withBudget(*c.pool(), 0, 1)
+		c.Drain = neverDrains
+		c.annotate(c.names(c.inZone("b"))[0], v1alpha1.AnnotationNoticeInterruption, c.Now.Add(10*time.Minute).Format(time.RFC3339))
+		c.react()
+		Expect(c.names(c.inZone("b"), c.onImage("2"))).To(HaveLen(1))
+	})
+
 	DescribeTable("fills a kept machine's place only once another zone's machine past a lowered surge has gone", func(forwardOnly bool) {
 		c := settled(withBudget(newPool("general", 6, "a", "b"), 2, 0))
 		c.pool().MachineImage.Version, c.pool().Rollout.ForwardOnly = badImage, true

@@ -56,14 +56,16 @@ func (l Ledger) forUnready(g *draft.Group, surge int32) mcmspec.Share {
 // Unborne returns how many of a set's vacant places have to wait for the group's terminating machines, or for what other groups have past
 // the pool's surge. A repair does not wait for the machine that has failed, which is in the same set, as long as it only gives the pool its size back.
 func (l Ledger) Unborne(g *draft.Group, set *world.Set) int32 {
-	leaving := g.Terminating
+	// A machine that the cloud takes is outside the budget, and its replacement is due at once.
+	taken := seq.Count(set.Terminating, world.Machine.Interrupted)
+	leaving := g.Terminating - taken
 	emptied := func(set *world.Set) bool { return set.Size() == 0 && len(set.Live)+len(set.Terminating) > 0 }
 	usesSurge := func(other *draft.Group) bool {
 		return other.SetReplicas > other.Desired() || other != g && slices.ContainsFunc(other.Sets, emptied)
 	}
 	if !l.pool.Any(usesSurge) {
-		leaving -= seq.Len(set.Terminating) + seq.Count(set.Live, world.Machine.DueForRepair)
-	} else {
+		leaving -= seq.Len(set.Terminating) - taken + seq.Count(set.Live, world.Machine.DueForRepair)
+	} else if taken == 0 {
 		leaving += l.ExcessBeside(g)
 	}
 	return max(min(leaving, g.SetReplicas+leaving-g.Desired()-max(l.surgeLeft(g.Group), 0)), 0)
