@@ -131,6 +131,34 @@ var _ = Describe("a rare overlap at the edge of the budget", func() {
 		Expect(c.names(c.inZone("b"), c.onImage("2"))).To(HaveLen(1))
 	})
 
+	It("starts no roll that would fill a vacant place while another zone has a machine past a lowered surge", func() {
+		c := settled(withBudget(newPool("general", 4, "a", "b"), 1, 0))
+		failed := c.names(c.inZone("b"))[0]
+		c.pool().MachineImage.Version, c.pool().Rollout.ForwardOnly = "2", true
+		c.Drain = func(machine *machinev1.Machine) bool { return machine.Name == failed }
+		c.until(func() bool { return len(c.terminating()) > 0 })
+		*c.pool() = withBudget(*c.pool(), 0, 2)
+		c.SetPhase(failed, machinev1.MachineFailed)
+		c.run(5 * time.Minute)
+		Expect(c.names(c.inZone("b"), c.onImage("2"))).To(BeEmpty())
+		c.Drain = nil
+		c.finish()
+	})
+
+	It("keeps its size after an outage in which a stand-in was interrupted", func() {
+		c := settled(autoscaled(newPool("general", 0, "a", "b", "c"), 4, 8))
+		c.worker.Spec.ZoneOutage = &v1alpha1.ZoneOutage{Action: v1alpha1.OutageFailover, RecoveryTime: v1alpha1.NewDuration(time.Minute)}
+		c.requestSize("general", "a", 3)
+		c.finish()
+		c.cutOff(c.names(c.inZone("a"))...)
+		c.run(2 * time.Minute)
+		c.interrupt(c.names(c.inZone("b"))[2])
+		c.react()
+		c.reconnect()
+		c.run(time.Hour)
+		Expect(c.names()).To(HaveLen(5))
+	})
+
 	DescribeTable("fills a kept machine's place only once another zone's machine past a lowered surge has gone", func(forwardOnly bool) {
 		c := settled(withBudget(newPool("general", 6, "a", "b"), 2, 0))
 		c.pool().MachineImage.Version, c.pool().Rollout.ForwardOnly = badImage, true

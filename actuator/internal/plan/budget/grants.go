@@ -6,6 +6,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
+	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/record"
 	"github.com/furrow-dev/furrow/internal/world"
 )
@@ -13,6 +14,9 @@ import (
 // ForRoll returns the share that a group may roll with, when so many groups, itself included, are yet to be served.
 // With none, the group takes all that it can use.
 func (l Ledger) ForRoll(g *draft.Group, unserved int32) mcmspec.Share {
+	if l.VacancyWaits(g) {
+		return mcmspec.Share{}
+	}
 	size := g.Desired()
 	excess := max(g.SetReplicas-size, 0)
 	var had mcmspec.Share
@@ -59,9 +63,14 @@ func (l Ledger) Unborne(g *draft.Group, set *world.Set) int32 {
 	// A machine that the cloud takes is outside the budget, and its replacement is due at once.
 	taken := seq.Count(set.Terminating, world.Machine.Interrupted)
 	leaving := g.Terminating - taken
-	emptied := func(set *world.Set) bool { return set.Size() == 0 && len(set.Live)+len(set.Terminating) > 0 }
+	rolledOut := func(machine world.Machine) bool {
+		return record.Cause(machine.Annotations[v1alpha1.AnnotationLeaving]) == record.CauseRolling
+	}
+	sheds := func(set *world.Set) bool {
+		return set.Size() == 0 && len(set.Live)+len(set.Terminating) > 0 || slices.ContainsFunc(set.Terminating, rolledOut)
+	}
 	usesSurge := func(other *draft.Group) bool {
-		return other.SetReplicas > other.Desired() || other != g && slices.ContainsFunc(other.Sets, emptied)
+		return other.SetReplicas > other.Desired() || other != g && slices.ContainsFunc(other.Sets, sheds)
 	}
 	if !l.pool.Any(usesSurge) {
 		leaving -= seq.Len(set.Terminating) - taken + seq.Count(set.Live, world.Machine.DueForRepair)

@@ -64,6 +64,11 @@ func (l Ledger) ExcessBeside(g *draft.Group) int32 {
 	return max(-l.surgeLeft(g.Group), 0) * seq.OneIf(l.ExcessWillGo())
 }
 
+// VacancyWaits reports whether a group's vacant place has to wait for the other groups' excess. MCM would fill it in any roll, forward or back.
+func (l Ledger) VacancyWaits(g *draft.Group) bool {
+	return g.HasVacancy() && g.SetReplicas <= g.Desired() && l.ExcessBeside(g) > 0
+}
+
 // SpentOnRetiring reports whether the ready machines that retiring groups lack leave no roll any budget. Only moves can end that.
 func (l Ledger) SpentOnRetiring() bool {
 	spare := l.Allowance().Unavailable - seq.OneIf(!l.HasSurge())

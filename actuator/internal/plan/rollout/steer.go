@@ -105,8 +105,7 @@ func (s steering) steer(g *draft.Group, unserved int32) {
 }
 
 func (s steering) park(g *draft.Group, mode mcmspec.ParkMode) {
-	// On its way back, MCM would fill a vacant place that has to wait for the other groups' excess.
-	if g.HasVacancy() && g.SetReplicas <= g.Desired() && s.ledger.ExcessBeside(g) > 0 {
+	if s.ledger.VacancyWaits(g) {
 		mode = mcmspec.Stay
 	}
 	g.Park(mode, s.ledger, g.Moving())

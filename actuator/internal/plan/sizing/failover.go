@@ -40,7 +40,7 @@ func Failover(p *draft.Pool) {
 	}
 	for _, z := range seq.Where(well, func(z *draft.Zone) bool { return added[z] > 0 }) {
 		z.Groups[0].Event("FailingOver", fmt.Sprintf("Making zone %s of pool %s larger by %d, to stand in for a zone that is down", z.Name, p.Name, added[z]))
-		setStandIns(p, z, z.StandIns()+added[z])
+		setStandIns(p, z, z.StandIns()+added[z], added[z])
 	}
 }
 
@@ -49,15 +49,20 @@ func Failover(p *draft.Pool) {
 func returnStandIns(p *draft.Pool) {
 	standing, instead := seq.Where(p.Zones, func(z *draft.Zone) bool { return z.StandIns() > 0 }), map[*draft.Zone]int32{}
 	spare := func(z *draft.Zone) int32 { return min(aimOf(p, z), z.Maximum) - z.Minimum - instead[z] }
+	keeps := map[*draft.Zone]int32{}
 	for _, z := range standing {
 		for range min(z.StandIns(), -spare(z)) {
 			giver := slices.MaxFunc(p.Zones, func(a, b *draft.Zone) int { return cmp.Compare(spare(a), spare(b)) })
-			instead[giver] += seq.OneIf(spare(giver) > 0)
+			if spare(giver) > 0 {
+				instead[giver]++
+				keeps[z]++
+			}
 		}
 	}
 	for _, z := range standing {
 		z.Groups[0].Event("StandInsReturned", fmt.Sprintf("Making zone %s of pool %s smaller by %d, which stood in for a zone that was down", z.Name, p.Name, z.StandIns()))
-		setStandIns(p, z, 0)
+		// The request names what the zone keeps. Its minimum would not hold a zone that is avoided after an interruption.
+		setStandIns(p, z, 0, keeps[z]-z.StandIns())
 	}
 	for _, z := range seq.Where(p.Zones, func(z *draft.Zone) bool { return instead[z] > 0 }) {
 		z.Groups[0].RequestSize(z.Minimum - z.StandIns() + spare(z))
@@ -79,9 +84,9 @@ func lostToOutages(p *draft.Pool) (lost int32) {
 	return lost
 }
 
-func setStandIns(p *draft.Pool, z *draft.Zone, count int32) {
+func setStandIns(p *draft.Pool, z *draft.Zone, count, growth int32) {
 	p.Resizing, z.Groups[0].Record.StandIns = true, count
-	z.Groups[0].RequestSize(max(min(aimOf(p, z), z.Maximum)+count-z.StandIns(), 0))
+	z.Groups[0].RequestSize(max(min(aimOf(p, z), z.Maximum)+growth, 0))
 }
 
 // nameEvacuation says which zones a pool is leaving by a person's word.
