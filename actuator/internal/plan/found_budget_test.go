@@ -145,6 +145,29 @@ var _ = Describe("a rare overlap at the edge of the budget", func() {
 		c.finish()
 	})
 
+	It("replaces the last node that takes no pods in a zone for which another stands in", func() {
+		c := settled(autoscaled(newPool("general", 0, "a", "b"), 0, 4))
+		c.barTaintedNodes()
+		c.requestSize("general", "a", 2)
+		c.finish()
+		c.pool().MachineImage.Version = "2"
+		c.react()
+		c.pool().Rollout.Paused = true
+		c.run(time.Minute)
+		c.pool().MachineImage.Version, c.pool().Rollout = taintedImage, v1alpha1.Rollout{Paused: true, ForwardOnly: true}
+		c.requestSize("general", "b", 2)
+		c.run(time.Minute)
+		Expect(c.names(c.inZone("b"), c.onImage(taintedImage))).To(HaveLen(2))
+		c.pool().MachineImage.Version, c.pool().Rollout = "2", v1alpha1.Rollout{}
+		c.until(func() bool { return len(c.names(c.inZone("b"), c.onImage("2"))) > 0 })
+		c.pool().Rollout.Paused = true
+		c.run(time.Minute)
+		Expect(c.names(c.inZone("b"), c.onImage(taintedImage))).To(HaveLen(1))
+		Expect(c.names(c.inZone("a"))).To(HaveLen(3))
+		c.pool().Rollout.Paused = false
+		c.finish()
+	})
+
 	It("keeps its size after an outage in which a stand-in was interrupted", func() {
 		c := settled(autoscaled(newPool("general", 0, "a", "b", "c"), 4, 8))
 		c.worker.Spec.ZoneOutage = &v1alpha1.ZoneOutage{Action: v1alpha1.OutageFailover, RecoveryTime: v1alpha1.NewDuration(time.Minute)}

@@ -192,7 +192,9 @@ func (s steering) roll(g *draft.Group, share mcmspec.Share) {
 func (s steering) awaitBudget(g *draft.Group) {
 	// A move or a group that stands in keeps its surge until the pool is whole, and nothing but a roll replaces a machine that takes no pods.
 	surgeStays := len(s.Moves) > 0 || g.Ready == 0 && s.Any(s.standsIn)
-	if surgeStays && g.OneSet() && g.Ready < g.Desired() && s.ledger.OthersShort(nil) && slices.ContainsFunc(g.Live, world.Machine.TakesNoPods) {
+	// That roll goes on while only such machines are left beside the new ones, also after a pause.
+	halfWay := g.Ready == g.WantedSet.Size() && g.ReadyOutside(g.WantedSet) == 0 && s.Any(s.standsIn)
+	if (surgeStays && g.OneSet() || halfWay) && g.Ready < g.Desired() && s.ledger.OthersShort(nil) && slices.ContainsFunc(g.Live, world.Machine.TakesNoPods) {
 		s.roll(g, mcmspec.Share{Unavailable: 1})
 		return
 	}
