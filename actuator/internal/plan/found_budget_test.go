@@ -168,6 +168,19 @@ var _ = Describe("a rare overlap at the edge of the budget", func() {
 		c.finish()
 	})
 
+	It("gives the successor of two pools all its size at once, though the first is still there", func() {
+		c := settled(autoscaled(newPool("batch", 0, "a"), 1, 3), newPool("general", 5, "a"))
+		c.annotate(c.names(inPool("batch"))[0], v1alpha1.AnnotationDoNotDisrupt, "true")
+		web, general := c.worker.Spec.Pools[0], c.worker.Spec.Pools[1]
+		web.Name, c.worker.Spec.Pools = "web", []v1alpha1.Pool{general}
+		c.run(10 * time.Second)
+		c.worker.Spec.Pools = []v1alpha1.Pool{web, general}
+		c.run(2 * time.Minute)
+		c.worker.Spec.Pools = c.worker.Spec.Pools[:1]
+		c.run(time.Minute)
+		Expect(c.names(inPool("web"))).To(HaveLen(3))
+	})
+
 	It("keeps its size after an outage in which a stand-in was interrupted", func() {
 		c := settled(autoscaled(newPool("general", 0, "a", "b", "c"), 4, 8))
 		c.worker.Spec.ZoneOutage = &v1alpha1.ZoneOutage{Action: v1alpha1.OutageFailover, RecoveryTime: v1alpha1.NewDuration(time.Minute)}

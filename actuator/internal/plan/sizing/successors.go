@@ -153,7 +153,10 @@ func PassSizesOn(w *draft.Pass) {
 				heir := slices.MinFunc(roomy, func(a, b *draft.Pool) int {
 					return cmp.Or(seq.FalseFirst(parts[a] >= a.Spec.Minimum, parts[b] >= b.Spec.Minimum), cmp.Compare(parts[a], parts[b]))
 				})
-				parts[heir], heir.Inherited = parts[heir]+1, heir.Inherited+seq.OneIf(mayInherit(heir, removed))
+				// What it has from an earlier pool counts too, or it would grow once more when that pool has gone.
+				if parts[heir]++; mayInherit(heir, removed) {
+					heir.Inherited = parts[heir]
+				}
 			}
 		}
 		// With no machine at all, nothing would show that a successor works, and no autoscaler would have a node to run on.
