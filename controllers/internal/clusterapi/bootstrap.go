@@ -56,7 +56,7 @@ func (r *poolReconciler) copyBootstrapData(ctx context.Context, pass *poolPass) 
 	if state.copyName = request.name; data != nil {
 		state.copied, copyErr = r.writeCopy(ctx, request, data)
 	} else {
-		state.copied, copyErr = r.copySecret(ctx, request)
+		state.copied, copyErr = r.hasCopy(ctx, request)
 	}
 	if err != nil || copyErr != nil {
 		return state, gravest(err, copyErr)

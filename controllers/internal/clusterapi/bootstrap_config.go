@@ -92,13 +92,8 @@ func (w *configWatches) watch(d door, kind schema.GroupVersionKind) error {
 	return err
 }
 
-func (d door) poolsOfConfig(ctx context.Context, config client.Object) (requests []reconcile.Request) {
-	var machinePools clusterv1.MachinePoolList
-	d.list(ctx, config.GetNamespace(), &machinePools)
-	for i := range machinePools.Items {
-		if pool := &machinePools.Items[i]; pool.Spec.Template.Spec.Bootstrap.ConfigRef.Name == config.GetName() {
-			requests = append(requests, d.poolsOfMachinePool(ctx, pool)...)
-		}
-	}
-	return requests
+func (d door) poolsOfConfig(ctx context.Context, config client.Object) []reconcile.Request {
+	return d.poolsOfMachinePools(ctx, config.GetNamespace(), func(pool *clusterv1.MachinePool) bool {
+		return pool.Spec.Template.Spec.Bootstrap.ConfigRef.Name == config.GetName()
+	})
 }

@@ -150,5 +150,3 @@ func withTokenOf(old, present []byte) []byte {
 	from, to := have[len(have)-1], want[len(want)-1]
 	return slices.Concat(old[:from[endOfSeparator]], present[to[endOfSeparator]:to[end]], old[from[end]:])
 }
-
-func shortDigest(data []byte) string { return digest(data)[:16] }

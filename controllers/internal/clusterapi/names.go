@@ -66,7 +66,7 @@ func kubeconfigSource(clusterName string) string { return clusterName + "-kubeco
 // bootstrapCopy names the first copy of a pool's bootstrap data. The name is part of
 // the pool's revision, and format 1 stored it.
 func bootstrapCopy(pool, source string) string {
-	return "cluster-api-bootstrap-" + digest([]byte(pool + "/" + source))[:16]
+	return "cluster-api-bootstrap-" + shortDigest([]byte(pool+"/"+source))
 }
 
 // nextBootstrapCopy names the copy for an edition that follows another.
@@ -85,3 +85,5 @@ func digest(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:])
 }
+
+func shortDigest(data []byte) string { return digest(data)[:16] }

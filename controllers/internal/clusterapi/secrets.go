@@ -62,8 +62,13 @@ func (d door) copySecret(ctx context.Context, c secretCopy) (exists bool, _ erro
 	if err == nil {
 		return d.writeCopy(ctx, c, data)
 	}
-	current, findErr := find[corev1.Secret](ctx, d.uncached, workerKey(c.cluster).Namespace, c.name)
-	return current != nil, gravest(err, findErr)
+	exists, findErr := d.hasCopy(ctx, c)
+	return exists, gravest(err, findErr)
+}
+
+func (d door) hasCopy(ctx context.Context, c secretCopy) (bool, error) {
+	current, err := find[corev1.Secret](ctx, d.uncached, workerKey(c.cluster).Namespace, c.name)
+	return current != nil, err
 }
 
 func (d door) writeCopy(ctx context.Context, c secretCopy, data secretData) (exists bool, _ error) {

@@ -84,6 +84,17 @@ func (d door) poolsOfMachinePool(ctx context.Context, pool client.Object) []reco
 	return d.pools(ctx, pool.GetNamespace(), func(p *infrav1.FurrowMachinePool) bool { return ownedBy(p, pool) })
 }
 
+func (d door) poolsOfMachinePools(ctx context.Context, namespace string, concerned func(*clusterv1.MachinePool) bool) (requests []reconcile.Request) {
+	var machinePools clusterv1.MachinePoolList
+	d.list(ctx, namespace, &machinePools)
+	for i := range machinePools.Items {
+		if pool := &machinePools.Items[i]; concerned(pool) {
+			requests = append(requests, d.poolsOfMachinePool(ctx, pool)...)
+		}
+	}
+	return requests
+}
+
 func (d door) poolsOfCluster(ctx context.Context, cluster client.Object) []reconcile.Request {
 	return d.pools(ctx, cluster.GetNamespace(), func(p *infrav1.FurrowMachinePool) bool { return clusterName(p) == cluster.GetName() })
 }
@@ -105,15 +116,9 @@ func (d door) poolsOfOrigin(ctx context.Context, object client.Object) []reconci
 // poolsOfSecret finds the pools that a Secret concerns. It also goes by the Cluster's label, since no MachinePool names
 // earlier bootstrap data any more.
 func (d door) poolsOfSecret(ctx context.Context, secret client.Object) []reconcile.Request {
-	var machinePools clusterv1.MachinePoolList
-	d.list(ctx, secret.GetNamespace(), &machinePools)
-	requests := d.poolsOfOrigin(ctx, secret)
-	for i := range machinePools.Items {
-		if pool := &machinePools.Items[i]; bootstrapSource(pool) == secret.GetName() || pool.Spec.ClusterName == clusterName(secret) {
-			requests = append(requests, d.poolsOfMachinePool(ctx, pool)...)
-		}
-	}
-	return requests
+	return append(d.poolsOfOrigin(ctx, secret), d.poolsOfMachinePools(ctx, secret.GetNamespace(), func(pool *clusterv1.MachinePool) bool {
+		return bootstrapSource(pool) == secret.GetName() || pool.Spec.ClusterName == clusterName(secret)
+	})...)
 }
 
 // poolsOfMachine finds the FurrowMachinePool of a Machine. If the Machine's group is not in the cache, it returns all
