@@ -95,6 +95,15 @@ func put[T any, P kind[T]](s server, have, want P) error {
 	case equality.Semantic.DeepEqual(have, want):
 		return nil
 	default:
+		if have.GetDeletionTimestamp() == nil && want.GetDeletionTimestamp() != nil {
+			// The model's finalizer keeps it, and only the API server can set its time of deletion.
+			if err := errors.Join(s.Delete(s.ctx, have), s.Get(s.ctx, client.ObjectKeyFromObject(have), have)); err != nil {
+				return err
+			}
+			next.SetDeletionTimestamp(have.GetDeletionTimestamp())
+			next.SetDeletionGracePeriodSeconds(have.GetDeletionGracePeriodSeconds())
+			next.SetAnnotations(have.GetAnnotations())
+		}
 		next.SetResourceVersion(have.GetResourceVersion())
 		if err := s.Update(s.ctx, next); err != nil {
 			return err

@@ -67,19 +67,22 @@ const (
 
 // worker describes a Worker of either API.
 type worker struct {
-	namespace string
+	namespace, name string
 	// pools holds the number of machines of each pool. Every pool has all the zones.
 	pools []int32
 	zones int
 	image string
 	surge int32
+	// shard is a label, and kubeconfig leads to the cluster that the nodes join. Only Furrow's Workers have them.
+	shard      int
+	kubeconfig []byte
 	// mcmArgs are flags for the real MCM.
 	mcmArgs []string
 }
 
 // newWorker returns 3 pools × 3 zones with one machine each.
 func newWorker(c contender, name string) worker {
-	return worker{namespace: c.String() + "-" + name, pools: []int32{3, 3, 3}, zones: 3, image: oldImage, surge: 1}
+	return worker{namespace: c.String() + "-" + name, name: workerName, pools: []int32{3, 3, 3}, zones: 3, image: oldImage, surge: 1}
 }
 
 func (w worker) zoneNames() (names []string) {
@@ -100,7 +103,7 @@ func (g *rig) furnish(ctx context.Context, c contender, w worker) (submit, error
 	}
 	mcm := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: constants.DeploymentNameMachineControllerManager}}
 	var err error
-	if g.standIn != nil { // Furrow supervises only an MCM that runs, and that work belongs in its figures.
+	if g.sandbox == nil { // Furrow supervises only an MCM that runs, and that work belongs in its figures.
 		err = g.client.Status().Patch(ctx, mcm, mergePatch(`{"status":{"replicas":1,"readyReplicas":1}}`))
 	} else {
 		err = await(ctx, "MCM in "+w.namespace, func() bool {

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"sync"
@@ -13,8 +10,6 @@ import (
 	"time"
 
 	dto "github.com/prometheus/client_model/go"
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
 	"github.com/prometheus/procfs"
 
 	"github.com/furrow-dev/furrow/internal/sandbox/process"
@@ -36,6 +31,8 @@ type launchOptions struct {
 	counted bool
 	// phase tells the profiles of a row's managers apart.
 	phase string
+	// args are further flags.
+	args []string
 }
 
 func freeAddress() (string, error) {
@@ -47,7 +44,7 @@ func (g *rig) launch(ctx context.Context, c contender, options launchOptions) (_
 	p := &controller{}
 	kubeconfig, err := c.account(ctx, g)
 	if err == nil && options.counted {
-		p.requests, kubeconfig, err = startProxy(g, kubeconfig)
+		p.requests, kubeconfig, err = g.behindProxy(kubeconfig)
 	}
 	if err != nil {
 		return nil, err
@@ -60,13 +57,14 @@ func (g *rig) launch(ctx context.Context, c contender, options launchOptions) (_
 		return nil, err
 	}
 	path, args := c.command(g.run, file+".kubeconfig", p.metricsAddress)
+	args = append(args, options.args...)
 	saveProfiles := func() {}
 	if g.profiles != "" && c == (furrow{}) {
 		address, err := freeAddress()
 		if err != nil {
 			return nil, err
 		}
-		args, saveProfiles = append(args, "--pprof-bind-address="+address), g.profile(ctx, address, g.row+options.phase)
+		args, saveProfiles = append(args, "--pprof-bind-address="+address), g.profile(ctx, fromAddress(address), g.row+options.phase)
 	}
 	if p.process, err = process.Start(process.Spec{Path: path, Args: args, Log: file + ".log"}); err != nil {
 		return nil, err
@@ -126,12 +124,7 @@ func (p *controller) usage() (usage, error) {
 type state struct{ passes, busy, concurrency int }
 
 func (p *controller) state(ctx context.Context) (state, error) {
-	text, err := download(ctx, p.metricsAddress, "/metrics")
-	if err != nil {
-		return state{}, err
-	}
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(bytes.NewReader(text))
+	families, err := readMetrics(ctx, fromAddress(p.metricsAddress))
 	return state{
 		passes:      sumForWorkers(families["controller_runtime_reconcile_total"]),
 		busy:        sumForWorkers(families["controller_runtime_active_workers"]) + sumForWorkers(families["workqueue_depth"]),
@@ -141,10 +134,8 @@ func (p *controller) state(ctx context.Context) (state, error) {
 
 func sumForWorkers(family *dto.MetricFamily) (sum int) {
 	for _, metric := range family.GetMetric() {
-		for _, label := range metric.GetLabel() {
-			if label.GetName() == "controller" && label.GetValue() == "worker" {
-				sum += int(metric.GetCounter().GetValue() + metric.GetGauge().GetValue())
-			}
+		if labelOf(metric, "controller") == "worker" {
+			sum += int(metric.GetCounter().GetValue() + metric.GetGauge().GetValue())
 		}
 	}
 	return sum
@@ -174,20 +165,4 @@ func (p *controller) awaitRest(ctx context.Context, passes int) (state, error) {
 			return now, nil
 		}
 	}
-}
-
-func download(ctx context.Context, address, path string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+path, nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s answered %s", path, response.Status)
-	}
-	return io.ReadAll(response.Body)
 }

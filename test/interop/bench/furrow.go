@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strconv"
 
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,16 +38,19 @@ func (furrow) command(r *run, kubeconfig, metricsAddress string) (string, []stri
 func (furrow) stage(ctx context.Context, g *rig, w worker) (submit, error) {
 	const userData = "user-data"
 	object := &v1alpha1.Worker{
-		ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: workerName},
+		ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: w.name, Labels: map[string]string{shardLabel: strconv.Itoa(w.shard)}},
 		Spec: v1alpha1.WorkerSpec{
 			Type: sim.Provider, ClusterID: w.namespace, Region: "north", SecretRef: &v1alpha1.SecretReference{Name: constants.SecretNameCloudProvider},
 			MachineController: v1alpha1.MachineController{Mode: v1alpha1.MachineControllerExternal},
 		},
 	}
 	version := ""
-	if g.sandbox != nil { // Only there does a cluster exist that nodes join.
+	if g.sandbox != nil {
+		w.kubeconfig = g.sandbox.NodeKubeconfig
+	}
+	if w.kubeconfig != nil {
 		version, object.Spec.KubeconfigSecretRef = kubernetesVersion, &v1alpha1.KubeconfigReference{Name: sandbox.KubeconfigSecret}
-		if err := g.putSecret(ctx, w.namespace, sandbox.KubeconfigSecret, sandbox.KubeconfigKey, g.sandbox.NodeKubeconfig); err != nil {
+		if err := g.putSecret(ctx, w.namespace, sandbox.KubeconfigSecret, sandbox.KubeconfigKey, w.kubeconfig); err != nil {
 			return nil, err
 		}
 	}

@@ -55,7 +55,7 @@ func (gardener) command(r *run, kubeconfig, metricsAddress string) (string, []st
 
 func (gardener) stage(ctx context.Context, g *rig, w worker) (submit, error) {
 	shoot := g.seed.NewShoot(w.namespace)
-	shoot.Name, shoot.Spec.Kubernetes.Version = workerName, kubernetesVersion
+	shoot.Name, shoot.Spec.Kubernetes.Version = w.name, kubernetesVersion
 	for i, size := range w.pools {
 		pool := upstream.Pool(poolName(i), size, size, w.zoneNames()...)
 		pool.Machine.Image.Version, pool.MaxSurge = &w.image, new(intstr.FromInt32(w.surge))

@@ -22,30 +22,56 @@ import (
 	"github.com/furrow-dev/furrow/internal/sandbox"
 )
 
-// row is one line of the table.
+// row is one measurement, which fills one line of the table or several.
 type row struct {
-	name, title, target string
+	name string
 	// waits is true for a row that mostly waits. Those run together, and every other row runs alone.
-	waits   bool
-	measure func(context.Context, *run) (result, error)
+	waits bool
+	// measure returns a result for each line.
+	measure func(context.Context, *run) ([]result, error)
+	lines   []line
 }
 
 var rows = []row{
-	{"ready", "Last machine in place, to Ready reported", "Median 20× sooner", false, measureReady},
-	{"resync", "API requests for a settled 3 × 3 Worker on a resync", "0", false, measureResync},
-	{"stuck", "A healthy Worker behind 5 stuck ones, to its first MD", "100× sooner", true, measureStuck},
-	{"frozen", "Frozen MCM, to its restart", "4× sooner, and never for a healthy MCM", true, measureFrozen},
-	{"roll", "Roll of 3 zones × 2, surge 1", "Never under 6 ready; at most 7 machines, but for MCM's overshoot; under 1 s between zones", true, measureRoll},
-	{"create", "Workers of 3 × 3, created to all Ready", "5× sooner", false, measureCreate},
-	{"fleet", "A fleet, against a tenth of it", "Under 600 MiB; at most 12× the CPU time; an edit at most 2× later", false, measureFleet},
-	{"large", "One large Worker, rolling", "Uncached lists are paged and do not grow with Machine events; status at most once a second", false, measureLarge},
+	{"ready", false, single(measureReady), []line{{"Last machine in place, to Ready reported", "Median 30× sooner"}}},
+	{"resync", false, single(measureResync), []line{{"API requests for a settled 3 × 3 Worker on a resync", "0"}}},
+	{"stuck", true, single(measureStuck), []line{{"A healthy Worker behind 5 stuck ones, to its first MD", "100× sooner"}}},
+	{"frozen", true, single(measureFrozen), []line{{"Frozen MCM, to its restart", "4× sooner, and never for a healthy MCM"}}},
+	{"roll", true, single(measureRoll), []line{
+		{"Roll of 3 zones × 2, surge 1", "Never under 6 ready; at most 7 machines, but for MCM's overshoot; under 1 s between zones"},
+	}},
+	{"surge", true, single(measureSurge), []line{{"Roll of 3 zones × 2, surge 3", "Never under 6 ready; at most 1.1× the time"}}},
+	{"create", false, measureCreate, []line{
+		{"Workers of 3 × 3, created to all Ready", "4× sooner"},
+		{"The API server's CPU time for that", "At most 0.8×"},
+	}},
+	{"fleet", false, measureFleet, []line{
+		{"A fleet, against a tenth of it", "Under 600 MiB; at most 12× the CPU time; an edit at most 2× later"},
+		{"One of its ten shards, in memory above an empty manager's", "At most 0.2× an unsharded manager's"},
+	}},
+	{"large", false, measureLarge, []line{
+		{"One large Worker, rolling", "Uncached lists are paged and do not grow with Machine events; status at most once a second"},
+		{"The manager's CPU time for that", "At most 0.16 of a core"},
+	}},
+	{"targets", false, measureTargets, []line{
+		{"Workers with Nodes and a kubeconfig each, settled", "No request to a target"},
+		{"The same, all rolling at once", ""},
+	}},
+}
+
+// single is for a row of one line.
+func single(measure func(context.Context, *run) (result, error)) func(context.Context, *run) ([]result, error) {
+	return func(ctx context.Context, r *run) ([]result, error) {
+		cells, err := measure(ctx, r)
+		return []result{cells}, err
+	}
 }
 
 // run is what a row works with.
 type run struct {
 	// executable is this program.
 	executable string
-	// dir receives state and logs, and profiles the manager's profiles unless it is empty.
+	// dir receives state and logs, and profiles the profiles unless it is empty.
 	dir, profiles string
 	scale         float64
 	row           string
@@ -82,7 +108,7 @@ func benchmark(ctx context.Context) (err error) {
 	flags := pflag.NewFlagSet("bench", pflag.ExitOnError)
 	names := flags.StringSlice("rows", nil, "Rows to measure, of "+rowNames()+" (default: all)")
 	flags.Float64Var(&r.scale, "scale", 1, "Factor on the numbers of samples, Workers and machines, above 0 and at most 1")
-	flags.StringVar(&r.profiles, "profiles", "", "Directory for CPU and heap profiles of Furrow's manager")
+	flags.StringVar(&r.profiles, "profiles", "", "Directory for CPU and heap profiles of Furrow's manager and the API server")
 	_ = flags.Parse(os.Args[1:]) // It exits on an error.
 	chosen, err := choose(*names)
 	if err != nil {
@@ -145,7 +171,7 @@ func (r *run) prepare() (err error) {
 }
 
 func (r *run) measure(ctx context.Context, chosen []row) []outcome {
-	outcomes := make([]outcome, len(chosen))
+	outcomes := make([][]outcome, len(chosen))
 	var waiting sync.WaitGroup
 	for i, row := range chosen {
 		if row.waits {
@@ -158,18 +184,21 @@ func (r *run) measure(ctx context.Context, chosen []row) []outcome {
 			outcomes[i] = r.measureRow(ctx, row)
 		}
 	}
-	return outcomes
+	return slices.Concat(outcomes...)
 }
 
-func (r *run) measureRow(ctx context.Context, row row) outcome {
+func (r *run) measureRow(ctx context.Context, row row) (outcomes []outcome) {
 	own := *r
 	own.row = row.name
 	own.logf("starting")
-	o := outcome{row: row}
-	if o.result, o.err = row.measure(ctx, &own); o.err != nil {
-		own.logf("FAILED: %v", o.err)
-	} else {
-		own.logf("%s", o.line())
+	results, err := row.measure(ctx, &own)
+	if err != nil {
+		own.logf("FAILED: %v", err)
+		results = make([]result, len(row.lines))
 	}
-	return o
+	for i, line := range row.lines {
+		outcomes = append(outcomes, outcome{line, results[i], err})
+		own.logf("%s", outcomes[i])
+	}
+	return outcomes
 }

@@ -19,6 +19,8 @@ import (
 	apirequest "k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/furrow-dev/furrow/internal/sandbox/controlplane"
 )
 
 // request is one that a contender has sent.
@@ -35,38 +37,50 @@ func (r request) reads() bool { return r.verb == "get" || r.verb == "list" || r.
 
 // proxy notes every request on its way to the API server. It has no credentials of its own.
 type proxy struct {
-	next http.RoundTripper
+	server *url.URL
+	next   http.RoundTripper
 
 	mu   sync.Mutex
 	seen []request
 }
 
-// startProxy returns the kubeconfig changed so that it leads through the proxy.
-func startProxy(g *rig, kubeconfig []byte) (*proxy, []byte, error) {
-	target, err := url.Parse(g.cluster.Config.Host)
-	if err != nil {
-		return nil, nil, err
+func newProxy(cluster *controlplane.Cluster) (p *proxy, err error) {
+	p = &proxy{}
+	if p.server, err = url.Parse(cluster.Config.Host); err == nil {
+		p.next, err = rest.TransportFor(rest.AnonymousClientConfig(cluster.Config))
 	}
-	p := &proxy{}
-	if p.next, err = rest.TransportFor(rest.AnonymousClientConfig(g.cluster.Config)); err != nil {
-		return nil, nil, err
+	return p, err
+}
+
+// behindProxy puts a new proxy between a kubeconfig and the rig's API server.
+func (g *rig) behindProxy(kubeconfig []byte) (*proxy, []byte, error) {
+	p, err := newProxy(g.cluster)
+	if err == nil {
+		kubeconfig, err = p.listen(g, kubeconfig)
 	}
+	return p, kubeconfig, err
+}
+
+// listen gives the proxy one more address, and returns the kubeconfig changed so that it leads there.
+func (p *proxy) listen(g *rig, kubeconfig []byte) ([]byte, error) {
 	config, err := clientcmd.Load(kubeconfig)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	server := httptest.NewUnstartedServer(&httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: p, FlushInterval: -1,
+		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(p.server) }, Transport: p, FlushInterval: -1,
 		ErrorLog: log.New(io.Discard, "", 0), // Every watch breaks when the contender is killed.
 	})
 	server.EnableHTTP2 = true
 	server.StartTLS()
-	g.onStop(server.Close)
+	g.onStop(func() {
+		server.CloseClientConnections() // Close waits for the watches.
+		server.Close()
+	})
 	for _, cluster := range config.Clusters {
 		cluster.Server, cluster.CertificateAuthorityData = server.URL, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	}
-	kubeconfig, err = clientcmd.Write(*config)
-	return p, kubeconfig, err
+	return clientcmd.Write(*config)
 }
 
 var requestParser = apirequest.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
@@ -117,9 +131,14 @@ func summarize(requests []request) string {
 	for _, r := range requests {
 		counts[r.verb+" "+r.resource]++
 	}
+	return listCounts(counts)
+}
+
+func listCounts(counts map[string]int) string {
 	var parts []string
+	total := 0
 	for _, kind := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, fmt.Sprint(counts[kind], " ", kind))
+		parts, total = append(parts, fmt.Sprint(counts[kind], " ", kind)), total+counts[kind]
 	}
-	return fmt.Sprintf("%d requests (%s)", len(requests), strings.Join(parts, ", "))
+	return fmt.Sprintf("%d requests (%s)", total, strings.Join(parts, ", "))
 }

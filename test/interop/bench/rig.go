@@ -5,24 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
-	mcmcrds "github.com/gardener/machine-controller-manager/kubernetes"
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
-	"github.com/furrow-dev/furrow/config"
 	"github.com/furrow-dev/furrow/internal/sandbox"
 	"github.com/furrow-dev/furrow/internal/sandbox/controlplane"
 	"github.com/furrow-dev/furrow/test/interop/upstream"
@@ -36,13 +31,15 @@ type rig struct {
 	*run
 	dir     string
 	cluster *controlplane.Cluster
-	client  client.Client
+	client  client.WithWatch
 	cache   cache.Cache
 	seed    *upstream.Seed
 	seen    *witness
-	// Either standIn plays MCM, or sandbox runs the real one.
+	// Either standIn or a model plays MCM, or sandbox runs the real one.
 	standIn *standIn
 	sandbox *sandbox.Sandbox
+	// target is the cluster that the model's machines join.
+	target *controlplane.Cluster
 	// fail ends the measurement with a cause.
 	fail context.CancelCauseFunc
 
@@ -54,8 +51,9 @@ type rig struct {
 type mcmKind func(*rig, context.Context) error
 
 var (
-	realMCM    mcmKind = (*rig).startSandbox
-	standInMCM mcmKind = (*rig).startBare
+	realMCM        mcmKind = (*rig).startSandbox
+	standInMCM     mcmKind = (*rig).startWithStandIn
+	modelWithNodes mcmKind = (*rig).startWithModel
 )
 
 // onRig measures on a rig of its own, and leaves no process behind.
@@ -100,52 +98,6 @@ func (g *rig) startSandbox(ctx context.Context) (err error) {
 	return g.connect(ctx)
 }
 
-// startBare runs only etcd and the API server, since a garbage collector that follows every Machine would take the cores.
-func (g *rig) startBare(ctx context.Context) error {
-	programs, err := controlplane.FindPrograms(g.program(""))
-	if err != nil {
-		return err
-	}
-	host := controlplane.Host{Programs: programs, StateDir: filepath.Join(g.dir, "state"), LogDir: g.dir, Scheme: clientgoscheme.Scheme, OnCrash: g.fail}
-	g.onStop(func() { _ = os.RemoveAll(host.StateDir) }) // What is left goes with the run's directory.
-	etcd, err := controlplane.StartEtcd(host)
-	if err != nil {
-		return err
-	}
-	g.onStop(etcd.Stop)
-	if g.cluster, err = controlplane.NewCluster(host, etcd, "control"); err != nil {
-		return err
-	}
-	g.onStop(g.cluster.Stop)
-	if err := g.cluster.StartAPIServer(ctx); err != nil {
-		return err
-	}
-	machines, err := machineCRD()
-	if err != nil {
-		return err
-	}
-	if err := sandbox.Apply(ctx, g.cluster, mcmcrds.MachineClassCRD, mcmcrds.MachineDeploymentCRD, mcmcrds.MachineSetCRD, machines, config.CRDs(), config.RBAC()); err != nil {
-		return err
-	}
-	if err := g.connect(ctx); err != nil {
-		return err
-	}
-	g.standIn, err = startStandIn(ctx, g)
-	return err
-}
-
-// machineCRD is MCM's without the status subresource, so that a running Machine costs one write.
-func machineCRD() ([]byte, error) {
-	var crd apiextensionsv1.CustomResourceDefinition
-	if err := yaml.Unmarshal(mcmcrds.MachineCRD, &crd); err != nil {
-		return nil, err
-	}
-	for i := range crd.Spec.Versions {
-		crd.Spec.Versions[i].Subresources = nil
-	}
-	return yaml.Marshal(crd)
-}
-
 // connect installs Gardener's CRDs and starts to watch.
 func (g *rig) connect(ctx context.Context) (err error) {
 	if g.seed, err = upstream.NewSeed(ctx, g.cluster.Config); err != nil {
@@ -157,7 +109,7 @@ func (g *rig) connect(ctx context.Context) (err error) {
 	); err != nil {
 		return err
 	}
-	if g.client, err = client.New(g.cluster.Config, client.Options{Scheme: scheme}); err != nil {
+	if g.client, err = client.NewWithWatch(g.cluster.Config, client.Options{Scheme: scheme}); err != nil {
 		return err
 	}
 	for _, list := range []client.ObjectList{&v1alpha1.WorkerList{}, &extensionsv1alpha1.WorkerList{}, &machinev1.MachineDeploymentList{}} {

@@ -33,11 +33,8 @@ type staged struct {
 	submit submit
 }
 
-// stageSmall warms a contender up, and stages Workers of 3 × 3 whose boot times are spread.
+// stageSmall stages Workers of 3 × 3 whose boot times are spread.
 func (g *rig) stageSmall(ctx context.Context, c contender, count int) ([]staged, error) {
-	if _, _, err := g.warmUp(ctx, c, launchOptions{}); err != nil {
-		return nil, err
-	}
 	all := make([]staged, count)
 	if err := forEach(ctx, count, 10, func(ctx context.Context, i int) (err error) {
 		all[i].worker = newWorker(c, fmt.Sprint(i))
@@ -50,44 +47,63 @@ func (g *rig) stageSmall(ctx context.Context, c contender, count int) ([]staged,
 	return all, pause(ctx, cacheLag)
 }
 
-func measureCreate(ctx context.Context, r *run) (result, error) {
+type createFigures struct{ took, apiServerCPU time.Duration }
+
+func measureCreate(ctx context.Context, r *run) ([]result, error) {
 	count := r.scaled(100, 1)
-	times, err := inTurn(ctx, r, func(ctx context.Context, g *rig, c contender) (took time.Duration, err error) {
-		all, err := g.stageSmall(ctx, c, count)
-		if err != nil {
-			return 0, err
-		}
-		before, err := cpuByProgram()
-		if err != nil {
-			return 0, err
-		}
-		began := time.Now()
-		if err := forEach(ctx, count, 10, func(ctx context.Context, i int) error { return all[i].submit(ctx) }); err != nil {
-			return 0, err
-		}
-		var booted time.Duration
-		for _, w := range all {
-			at, err := g.seen.awaitReady(ctx, w.namespace, began)
-			if err != nil {
-				return 0, err
-			}
-			took, booted = max(took, at.Sub(began)), max(booted, g.standIn.bootsIn(w.namespace).last.Sub(began))
-		}
-		after, err := cpuByProgram()
-		r.logf("%s: the last machine ran after %s, and all Workers were ready after %s; CPU time: %s", c, short(booted), short(took), after.since(before))
-		return took, err
+	f, err := inTurn(ctx, r, func(ctx context.Context, g *rig, c contender) (createFigures, error) {
+		return g.createAtOnce(ctx, c, count)
 	})
 	if err != nil {
-		return result{}, err
+		return nil, err
 	}
-	cells := sooner(times, 5)
+	cells := sooner(pair[time.Duration]{f.furrow.took, f.gardener.took}, 4)
 	cells.size = fmt.Sprint(count, " Workers")
-	return cells, nil
+	return []result{cells, costs(pair[time.Duration]{f.furrow.apiServerCPU, f.gardener.apiServerCPU}, 0.8)}, nil
+}
+
+func (g *rig) createAtOnce(ctx context.Context, c contender, count int) (f createFigures, err error) {
+	controller, _, err := g.warmUp(ctx, c, launchOptions{})
+	if err != nil {
+		return f, err
+	}
+	all, err := g.stageSmall(ctx, c, count)
+	if err != nil {
+		return f, err
+	}
+	defer g.profileAPIServer(ctx, c.String())()
+	before, err := g.cost(ctx)
+	if err != nil {
+		return f, err
+	}
+	began := time.Now()
+	if err := forEach(ctx, count, 10, func(ctx context.Context, i int) error { return all[i].submit(ctx) }); err != nil {
+		return f, err
+	}
+	var booted time.Duration
+	for _, w := range all {
+		at, err := g.seen.awaitReady(ctx, w.namespace, began)
+		if err != nil {
+			return f, err
+		}
+		f.took, booted = max(f.took, at.Sub(began)), max(booted, g.standIn.bootsIn(w.namespace).last.Sub(began))
+	}
+	// What a contender writes after its report belongs to the creation too.
+	if _, err := controller.awaitRest(ctx, count); err != nil {
+		return f, err
+	}
+	after, err := g.cost(ctx)
+	f.apiServerCPU = after.cpu[apiServerProgram] - before.cpu[apiServerProgram]
+	g.logf("%s: the last machine ran after %s, and all Workers were ready after %s; %s", c, short(booted), short(f.took), after.since(before))
+	return f, err
 }
 
 func measureReady(ctx context.Context, r *run) (result, error) {
 	count := r.scaled(20, 3)
 	times, err := together(ctx, r, standInMCM, func(ctx context.Context, g *rig, c contender) (time.Duration, error) {
+		if _, _, err := g.warmUp(ctx, c, launchOptions{}); err != nil {
+			return 0, err
+		}
 		all, err := g.stageSmall(ctx, c, count)
 		if err != nil {
 			return 0, err
@@ -114,7 +130,7 @@ func measureReady(ctx context.Context, r *run) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	cells := sooner(times, 20)
+	cells := sooner(times, 30)
 	cells.size = fmt.Sprint("median of ", count)
 	return cells, nil
 }

@@ -27,19 +27,28 @@ type largeFigures struct {
 	quiet, busy period
 	// requests are those of the whole roll, up to the write that reports its end.
 	requests []request
+	// cpu is the manager's, in the time that the roll took.
+	cpu, took time.Duration
 }
 
-func measureLarge(ctx context.Context, r *run) (result, error) {
+func measureLarge(ctx context.Context, r *run) ([]result, error) {
 	size := r.scaled(5000, 500)
 	figures, err := onRig(ctx, r, standInMCM, func(ctx context.Context, g *rig) (largeFigures, error) { return g.rollLarge(ctx, int32(size)) })
 	if err != nil {
-		return result{}, err
+		return nil, err
 	}
 	r.logf("the roll took %s", summarize(figures.requests))
 	r.logf("lists without a limit: %s", summarize(filter(figures.requests, func(r request) bool { return r.verb == "list" && !r.paged })))
 	cells, err := judgeLarge(figures)
 	cells.size = fmt.Sprint(size, " machines")
-	return cells, err
+	return []result{cells, judgeLargeCPU(figures)}, err
+}
+
+func judgeLargeCPU(f largeFigures) result {
+	share := f.cpu.Seconds() / f.took.Seconds()
+	cells := result{furrow: fmt.Sprintf("%s in %s, or %.2f of a core", short(f.cpu), short(f.took), share)}
+	cells.require(share <= 0.16, "CPU time")
+	return cells
 }
 
 func (g *rig) rollLarge(ctx context.Context, size int32) (f largeFigures, err error) {
@@ -58,6 +67,10 @@ func (g *rig) rollLarge(ctx context.Context, size int32) (f largeFigures, err er
 		return f, err
 	}
 	if _, err := manager.awaitRest(ctx, 1); err != nil {
+		return f, err
+	}
+	settled, err := manager.usage()
+	if err != nil {
 		return f, err
 	}
 	g.logf("%d machines run", size)
@@ -94,7 +107,8 @@ func (g *rig) rollLarge(ctx context.Context, size int32) (f largeFigures, err er
 		return f, err
 	}
 	used, err := manager.usage()
-	g.logf("rolled in %s; the manager has used %s of CPU and %d MiB", short(ended.Sub(began)), short(used.cpu), used.peakBytes/mebibyte)
+	f.cpu, f.took = used.cpu-settled.cpu, ended.Sub(began)
+	g.logf("rolled in %s; since its start, the manager has used %s of CPU and %d MiB", short(f.took), short(used.cpu), used.peakBytes/mebibyte)
 	if err == nil {
 		err = pause(ctx, time.Second) // The watch may be ahead of the last write's answer.
 	}

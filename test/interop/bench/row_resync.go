@@ -40,7 +40,7 @@ func resync(ctx context.Context, g *rig, c contender) ([]request, error) {
 	}
 	object := c.kind()
 	object.SetNamespace(w.namespace)
-	object.SetName(workerName)
+	object.SetName(w.name)
 	if err := g.client.Patch(ctx, object, mergePatch(`{"metadata":{"annotations":{%q:%q}}}`, constants.GardenerOperation, constants.GardenerOperationReconcile)); err != nil {
 		return nil, err
 	}

@@ -127,11 +127,24 @@ func (t *rollTrace) result(began time.Time) (rollFigures, bool) {
 }
 
 func measureRoll(ctx context.Context, r *run) (result, error) {
-	figures, err := together(ctx, r, realMCM, roll)
-	if err != nil {
-		return result{}, err
-	}
-	return judgeRoll(figures), nil
+	figures, err := rollBoth(ctx, r, 1)
+	return judgeRoll(figures), err
+}
+
+func measureSurge(ctx context.Context, r *run) (result, error) {
+	figures, err := rollBoth(ctx, r, rollZones)
+	return judgeSurge(figures), err
+}
+
+func rollBoth(ctx context.Context, r *run, surge int32) (pair[rollFigures], error) {
+	return together(ctx, r, realMCM, func(ctx context.Context, g *rig, c contender) (rollFigures, error) { return roll(ctx, g, c, surge) })
+}
+
+func judgeSurge(figures pair[rollFigures]) result {
+	cells := costs(pair[time.Duration]{figures.furrow.took, figures.gardener.took}, 1.1)
+	cells.furrow, cells.gardener = figures.furrow.String(), figures.gardener.String()
+	cells.require(figures.furrow.fewestReady >= rollZones*rollPerZone, "ready machines")
+	return cells
 }
 
 func (f rollFigures) String() string {
@@ -157,9 +170,9 @@ func judgeRoll(figures pair[rollFigures]) result {
 }
 
 // roll ends with the Machines, not with the Worker's status, for which the generic actuator may wait out its timeout.
-func roll(ctx context.Context, g *rig, c contender) (f rollFigures, err error) {
+func roll(ctx context.Context, g *rig, c contender, surge int32) (f rollFigures, err error) {
 	w := newWorker(c, "roll")
-	w.pools, w.zones = []int32{rollZones * rollPerZone}, rollZones
+	w.pools, w.zones, w.surge = []int32{rollZones * rollPerZone}, rollZones, surge
 	trace, err := g.traceRoll(ctx, w.namespace)
 	if err != nil {
 		return f, err

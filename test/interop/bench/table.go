@@ -11,9 +11,9 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// result holds a row's cells. One that does not apply is empty.
+// result holds a line's cells. One that does not apply is empty.
 type result struct {
-	// size completes the row's title.
+	// size completes the line's title.
 	size                    string
 	furrow, gardener, ratio string
 	// misses names the parts of the target that do not hold.
@@ -34,14 +34,25 @@ func sooner(times pair[time.Duration], factor float64) result {
 	return r
 }
 
+// costs compares two durations with the most that Furrow's may be of Gardener's.
+func costs(times pair[time.Duration], most float64) result {
+	ratio := times.furrow.Seconds() / times.gardener.Seconds()
+	r := result{furrow: short(times.furrow), gardener: short(times.gardener), ratio: fmt.Sprintf("%.2f×", ratio)}
+	r.require(ratio <= most, "ratio")
+	return r
+}
+
+// line is one line of the table. One without a target is only reported.
+type line struct{ title, target string }
+
 type outcome struct {
-	row    row
+	line   line
 	result result
 	err    error
 }
 
-func (o outcome) line() string {
-	title, verdict := o.row.title, "met"
+func (o outcome) String() string {
+	title, verdict := o.line.title, ""
 	if o.result.size != "" {
 		title += " (" + o.result.size + ")"
 	}
@@ -49,8 +60,10 @@ func (o outcome) line() string {
 		verdict = "**not measured**"
 	} else if len(o.result.misses) > 0 {
 		verdict = "**missed**: " + strings.Join(o.result.misses, ", ")
+	} else if o.line.target != "" {
+		verdict = "met"
 	}
-	cells := []string{title, o.result.furrow, o.result.gardener, o.result.ratio, o.row.target, verdict}
+	cells := []string{title, o.result.furrow, o.result.gardener, o.result.ratio, o.line.target, verdict}
 	for i := range cells {
 		cells[i] = cmp.Or(cells[i], "–")
 	}
@@ -60,13 +73,13 @@ func (o outcome) line() string {
 func table(outcomes []outcome) string {
 	text := "| Measure | Furrow | Gardener | Ratio | Target | Result |\n|---|---|---|---|---|---|\n"
 	for _, o := range outcomes {
-		text += o.line() + "\n"
+		text += o.String() + "\n"
 	}
 	return text
 }
 
 // median needs at least one sample.
-func median(samples []time.Duration) time.Duration {
+func median[T time.Duration | uint64](samples []T) T {
 	sorted := slices.Sorted(slices.Values(samples))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }

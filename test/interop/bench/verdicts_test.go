@@ -38,18 +38,20 @@ var _ = Describe("statistics", func() {
 
 var _ = Describe("the table", func() {
 	It("tells met, missed and failed apart", func() {
-		r := row{title: "Row", target: "5×"}
+		r := line{title: "Row", target: "5×"}
 		Expect(table([]outcome{
-			{row: r, result: sooner(pair[time.Duration]{200 * ms, time.Second}, 5)},
-			{row: r, result: sooner(pair[time.Duration]{201 * ms, time.Second}, 5)},
-			{row: r, err: errors.New("broken")},
+			{line: r, result: sooner(pair[time.Duration]{200 * ms, time.Second}, 5)},
+			{line: r, result: sooner(pair[time.Duration]{201 * ms, time.Second}, 5)},
+			{line: r, err: errors.New("broken")},
+			{line: line{title: "Row"}, result: result{furrow: "1 s"}},
 		})).To(HaveSuffix("| Row | 200 ms | 1.00 s | 5.00× | 5× | met |\n" +
 			"| Row | 201 ms | 1.00 s | 4.98× | 5× | **missed**: ratio |\n" +
-			"| Row | – | – | – | 5× | **not measured** |\n"))
+			"| Row | – | – | – | 5× | **not measured** |\n" +
+			"| Row | 1 s | – | – | – | – |\n"))
 	})
 
 	It("has the chosen rows in its own order, and refuses an unknown one", func() {
-		Expect(choose(nil)).To(HaveLen(8))
+		Expect(choose(nil)).To(HaveLen(10))
 		chosen, err := choose([]string{"fleet", "ready"})
 		Expect(err).NotTo(HaveOccurred())
 		Expect(chosen).To(HaveLen(2))
@@ -81,6 +83,31 @@ var _ = DescribeTable("the fleet's verdict", func(change func(*fleetFigures), mi
 	Entry("more CPU time", func(f *fleetFigures) { f.restarted.cpu += ms }, "CPU time"),
 	Entry("a later edit", func(f *fleetFigures) { f.edit += ms }, "edit"),
 )
+
+var _ = DescribeTable("a line's verdict", func(cells result, misses ...string) { Expect(cells.misses).To(ConsistOf(misses)) },
+	Entry("a cost at its limit", costs(pair[time.Duration]{800 * ms, time.Second}, 0.8)),
+	Entry("a higher cost", costs(pair[time.Duration]{801 * ms, time.Second}, 0.8), "ratio"),
+	Entry("a shard at a fifth", judgeShard(fleetFigures{emptyPeak: 50 * mebibyte, wholePeak: 550 * mebibyte, shardPeak: 150 * mebibyte})),
+	Entry("a larger shard", judgeShard(fleetFigures{emptyPeak: 50 * mebibyte, wholePeak: 550 * mebibyte, shardPeak: 151 * mebibyte}), "memory"),
+	Entry("a large roll at its share of a core", judgeLargeCPU(largeFigures{cpu: 16 * time.Second, took: 100 * time.Second})),
+	Entry("a busier manager", judgeLargeCPU(largeFigures{cpu: 17 * time.Second, took: 100 * time.Second}), "CPU time"),
+	Entry("a surge that keeps pace", judgeSurge(pair[rollFigures]{rollFigures{fewestReady: 6, took: 109 * ms}, rollFigures{took: 100 * ms}})),
+	Entry("a slow surge that costs a machine", judgeSurge(pair[rollFigures]{rollFigures{fewestReady: 5, took: 111 * ms}, rollFigures{took: 100 * ms}}),
+		"ratio", "ready machines"),
+)
+
+var _ = Describe("the targets' verdict", func() {
+	It("is missed by one request for a settled Worker", func() {
+		cells, err := judgeTargets(targetFigures{machines: 1, settled: targetPhase{requests: []request{{}}}, rolling: targetPhase{requests: []request{{}}}})
+		Expect(err).NotTo(HaveOccurred())
+		Expect(cells[0].misses).To(ConsistOf("requests"))
+	})
+
+	It("is no verdict if the roll went past the proxy", func() {
+		_, err := judgeTargets(targetFigures{machines: 1})
+		Expect(err).To(HaveOccurred())
+	})
+})
 
 var _ = Describe("the large Worker's verdict", func() {
 	var f largeFigures
