@@ -2,16 +2,8 @@ package faults_test
 
 import (
 	"context"
-	"reflect"
-	"strings"
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -43,32 +35,8 @@ func (c *cache) catchUp() (event bool) {
 	return event
 }
 
-func (c *cache) view(into runtime.Object) (objects []client.Object, _ error) {
-	gvk, err := c.GroupVersionKindFor(into)
-	of := kind(strings.TrimSuffix(gvk.Kind, "List"))
-	for _, object := range c.history.at(c.seen[of])[of] {
-		if of == "Secret" {
-			partial := meta.AsPartialObjectMetadata(object)
-			partial.Annotations, partial.TypeMeta = nil, metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}
-			object = partial
-		}
-		objects = append(objects, object)
-	}
-	return objects, err
-}
-
-func (c *cache) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
-	objects, err := c.view(into)
-	if err != nil {
-		return err
-	}
-	for _, object := range objects {
-		if object.GetName() == key.Name {
-			reflect.ValueOf(into).Elem().Set(reflect.ValueOf(copyOf(object)).Elem())
-			return nil
-		}
-	}
-	return apierrors.NewNotFound(schema.GroupResource{}, key.Name)
+func (c *cache) Get(ctx context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+	return c.view().Get(ctx, key, into)
 }
 
 func (c *cache) List(ctx context.Context, into client.ObjectList, opts ...client.ListOption) error {
@@ -76,16 +44,9 @@ func (c *cache) List(ctx context.Context, into client.ObjectList, opts ...client
 	if _, ofMachines := into.(*machinev1.MachineList); ofMachines && new(client.ListOptions).ApplyOptions(opts).Namespace == "" {
 		return env.Client.List(ctx, into, opts...)
 	}
-	objects, err := c.view(into)
-	if err != nil {
-		return err
-	}
-	selector := new(client.ListOptions).ApplyOptions(opts).LabelSelector
-	var items []runtime.Object
-	for _, object := range objects {
-		if selector == nil || selector.Matches(labels.Set(object.GetLabels())) {
-			items = append(items, copyOf(object))
-		}
-	}
-	return meta.SetList(into, items)
+	return c.view().List(ctx, into, opts...)
+}
+
+func (c *cache) view() view {
+	return func(of kind) []client.Object { return c.history.at(c.seen[of])[of] }
 }

@@ -41,6 +41,7 @@ type run struct {
 	clock     *testclock.FakePassiveClock
 	user, mcm client.Client
 	cache     *cache
+	fresh     client.Reader
 	actuator  *actuator.Actuator
 	// woken carries the actuator's own requests for a pass, queued is a watch's, and timer is its last RequeueAfter.
 	woken  chan struct{}
@@ -86,7 +87,13 @@ func play(ctx context.Context, s *story, f fault) (r *run, end string, err error
 	r.must(env.Client.Create(ctx, namespace))
 	r.key = types.NamespacedName{Namespace: namespace.Name, Name: "shop"}
 	r.written, r.user, r.mcm = r.witness, r.client(user, unbroken), r.client(mcm, unbroken)
+	// The history has every write that the API server took, so the many runs of a full search can spare it
+	// their reads. They must end like the undisturbed run, which does read it.
+	if r.fresh = env.Client; *exhaustive && f.name != "" {
+		r.fresh = view(func(of kind) []client.Object { return r.now()[of] })
+	}
 	r.start()
+	defer r.clearAway()
 
 	r.furnish()
 	if !s.fromNothing {
@@ -103,13 +110,19 @@ func play(ctx context.Context, s *story, f fault) (r *run, end string, err error
 	return r, r.endState(), nil
 }
 
+// clearAway removes what the later runs would have to read through, since pods and Nodes are listed across namespaces.
+func (r *run) clearAway() {
+	r.tendNodes(nil)
+	r.must(env.Client.DeleteAllOf(r.ctx, &corev1.Pod{}, client.InNamespace(r.key.Namespace)))
+}
+
 // start starts a manager, which knows nothing of the one before.
 func (r *run) start() {
 	r.cache = &cache{Client: r.client(furrow, r.send), history: &r.history, seen: map[kind]int{}, held: map[kind]bool{}}
 	woken := make(chan struct{}, 1)
 	r.woken, r.timer = woken, time.Time{}
 	r.actuator = actuator.New(actuator.Options{
-		Client: r.cache, Fresh: env.Client, Backends: providers.NewRegistry(sim.Backend{}), Recorder: &record.FakeRecorder{}, Clock: r.clock,
+		Client: r.cache, Fresh: r.fresh, Backends: providers.NewRegistry(sim.Backend{}), Recorder: &record.FakeRecorder{}, Clock: r.clock,
 		// A run must be repeatable, so the target's answer is there when the pass ends.
 		Background: func(reading func()) { reading() },
 		Wake: func(types.NamespacedName) {

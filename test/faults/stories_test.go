@@ -57,7 +57,10 @@ var stories = []*story{
 		w.Spec.Pools[0].MachineImage.Version, w.Spec.Pools[0].Labels = "2", v1alpha1.Labels{"tier": "web"}
 	}), ready}}},
 	{name: "halt", steps: []step{
-		{edit(image(badImage)), func(r *run) bool {
+		{edit(func(w *v1alpha1.Worker) {
+			// Furrow polls a machine that does not join, so a run costs in proportion to the deadline.
+			w.Spec.Pools[0].MachineImage.Version, w.Spec.Pools[0].ProgressDeadline = badImage, v1alpha1.NewDuration(90*time.Second)
+		}), func(r *run) bool {
 			return shows(r, v1alpha1.ConditionStalled, v1alpha1.ReasonHalted) && len(inPool(r.now())) == poolSize && len(r.now()["Machine"]) == poolSize+1
 		}},
 		{edit(image("1")), func(r *run) bool { return ready(r) && len(r.now()["Machine"]) == poolSize }},

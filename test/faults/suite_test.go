@@ -32,13 +32,28 @@ var (
 func TestFaults(t *testing.T) {
 	RegisterFailHandler(Fail)
 	log.SetLogger(logr.Discard())
-	defer debug.SetGCPercent(debug.SetGCPercent(400)) // Processor time is scarcer than memory.
+	// Processor time is scarcer than memory, for the API server too.
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
+	t.Setenv("GOGC", "400")
 	RunSpecs(t, "Faults")
 }
 
+// A full search leaves hundreds of namespaces in each story, so there each gets an API server of its own.
 var _ = BeforeSuite(func() {
+	if !*exhaustive {
+		startAPIServer()
+	}
+})
+
+var _ = BeforeEach(func() {
+	if *exhaustive {
+		startAPIServer()
+	}
+})
+
+func startAPIServer() {
 	var err error
 	env, err = testenv.Start(testenv.Options{NoWatchCache: true})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(env.Stop)
-})
+}
