@@ -37,6 +37,7 @@ import (
 	"github.com/furrow-dev/furrow/controllers/internal/admission"
 	"github.com/furrow-dev/furrow/controllers/internal/metrics"
 	"github.com/furrow-dev/furrow/controllers/internal/notices"
+	"github.com/furrow-dev/furrow/controllers/internal/shard"
 	"github.com/furrow-dev/furrow/controllers/internal/worker"
 	"github.com/furrow-dev/furrow/providers"
 )
@@ -140,14 +141,17 @@ func (o *options) newManager(config *rest.Config) (manager.Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	o.workerNamespace = namespace
+	o.workerNamespace, o.config.Notices.SeesOnlySome = namespace, namespace != "" || !selector.Empty()
 	scheme := runtime.NewScheme()
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), machinev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	caching := worker.Cache(selector)
+	newCache := cache.New
 	if namespace != "" {
 		caching.DefaultNamespaces = map[string]cache.Config{namespace: {}}
+	} else if !selector.Empty() {
+		newCache = shard.Cache(selector)
 	}
 	if err := o.clusterAPI.register(scheme, &caching); err != nil {
 		return nil, err
@@ -167,6 +171,7 @@ func (o *options) newManager(config *rest.Config) (manager.Manager, error) {
 	return manager.New(config, manager.Options{
 		Scheme:                        scheme,
 		Cache:                         caching,
+		NewCache:                      newCache,
 		Metrics:                       metricsserver.Options{BindAddress: o.metricsAddress},
 		HealthProbeBindAddress:        o.probeAddress,
 		PprofBindAddress:              o.pprofAddress,

@@ -13,7 +13,10 @@ import (
 
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -32,6 +35,8 @@ const (
 	recountAfter = 5 * time.Second
 	// maxListedNodes keeps a message readable.
 	maxListedNodes = 10
+	// nodesPerList keeps a selector within what a URL may hold.
+	nodesPerList = 100
 )
 
 // Hold is why MCM must not meet the Worker's VMs yet.
@@ -154,20 +159,13 @@ func (c Checker) countNodes(ctx context.Context, seen *observe.Seen, sources *se
 // judgeNodes stalls on serving Nodes that no Machine stands for.
 func (c Checker) judgeNodes(ctx context.Context, seen *observe.Seen, nodes []target.ServingNode, sharing sets.Set[string]) (*Hold, error) {
 	machines, worker := seen.Machines(), seen.Worker
-	if len(withoutMachine(nodes, machines)) == 0 {
-		return nil, nil
-	}
 	// Another Worker of the same name may have Nodes in this cluster. Its VMs have other tags.
-	var everywhere machinev1.MachineList
-	if err := observe.List(ctx, c.Cache, "", &everywhere); err != nil {
+	others, err := c.machinesOf(ctx, withoutMachine(nodes, machines))
+	if err != nil {
 		return nil, err
 	}
-	for i := range everywhere.Items {
-		if machine := &everywhere.Items[i]; !sharing.Has(machine.Namespace) {
-			machines = append(machines, world.Machine{Machine: machine})
-		}
-	}
-	strays := withoutMachine(nodes, machines)
+	others = slices.DeleteFunc(others, func(machine world.Machine) bool { return sharing.Has(machine.Namespace) })
+	strays := withoutMachine(nodes, append(machines, others...))
 	// Consent is a digest of these very Nodes, so that it does not carry over to a later loss.
 	consent := fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, worker.UID, strays)))
 	if len(strays) == 0 || worker.Annotations[v1alpha1.AnnotationIgnoreNodes] == consent {
@@ -179,6 +177,26 @@ func (c Checker) judgeNodes(ctx context.Context, seen *observe.Seen, nodes []tar
 		fmt.Sprintf("if another MCM runs them, leave this Worker stopped. Otherwise restore their Machines, or drain them with kubectl drain. "+
 			"To go ahead regardless, run: kubectl annotate --overwrite -n %s workers.furrow.dev %s %s=%s",
 			worker.Namespace, worker.Name, v1alpha1.AnnotationIgnoreNodes, consent)), nil
+}
+
+// machinesOf finds the Machines of some Nodes in any namespace. It asks by label, since a shard's cache passes the question on to the API server.
+func (c Checker) machinesOf(ctx context.Context, nodes []string) (machines []world.Machine, _ error) {
+	// No Machine's label can hold a name that is too long for one.
+	nodes = slices.DeleteFunc(nodes, func(name string) bool { return len(validation.IsValidLabelValue(name)) > 0 })
+	for names := range slices.Chunk(nodes, nodesPerList) {
+		named, err := labels.NewRequirement(machinev1.NodeLabelKey, selection.In, names)
+		if err != nil {
+			return nil, err
+		}
+		var found machinev1.MachineList
+		if err := c.Cache.List(ctx, &found, client.MatchingLabelsSelector{Selector: labels.NewSelector().Add(*named)}); err != nil {
+			return nil, fmt.Errorf("looking for the Machines of serving Nodes: %w", err)
+		}
+		for i := range found.Items {
+			machines = append(machines, world.Machine{Machine: &found.Items[i]})
+		}
+	}
+	return machines, nil
 }
 
 // withoutMachine returns the sorted names of the Nodes that none of the machines has.

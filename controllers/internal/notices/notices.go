@@ -120,7 +120,7 @@ func (r *reconciler) poll(ctx context.Context, s scope, worker *v1alpha1.Worker)
 	}
 	err = r.pollers.ensure(ctx, s.worker, purpose, request.Credentials, func() (func(context.Context), error) {
 		queue, err := source.OpenQueue(request)
-		return (&poller{scope: s, queue: queue}).run, err
+		return (&poller{scope: s, queue: queue, seesOnlySome: r.options.SeesOnlySome}).run, err
 	})
 	if err != nil {
 		return errors.Join(err, s.report(ctx, err))

@@ -24,6 +24,8 @@ type Options struct {
 	Taints []Taint `json:"taints,omitempty"`
 	// WatchAllWorkers watches the Nodes of every Worker with a kubeconfig, and not only of those that use Spot.
 	WatchAllWorkers bool `json:"watchAllWorkers,omitempty"`
+	// SeesOnlySome is true for a manager whose cache lacks the Machines of the Workers that it does not serve.
+	SeesOnlySome bool `json:"-"`
 }
 
 // Taint says what a taint on a Node announces.

@@ -45,6 +45,8 @@ const (
 type poller struct {
 	scope
 	queue providers.NoticeQueue
+	// seesOnlySome is true if an unknown instance may be the Machine of another manager's Worker.
+	seesOnlySome bool
 
 	// fault is the last failure to record or acknowledge.
 	fault   error
@@ -162,10 +164,10 @@ func (p *poller) deliverOne(ctx context.Context, notice providers.Notice, sent t
 			return recorded, p.record(ctx, machine, notice, moreUrgent)
 		}
 	}
+	if (len(matches.Items) > 0 || p.seesOnlySome) && time.Since(sent) < claimWithin {
+		return waiting, nil
+	}
 	if len(matches.Items) > 0 {
-		if time.Since(sent) < claimWithin {
-			return waiting, nil
-		}
 		return foreign, nil
 	}
 	if possible, err := machines.mayAppear(ctx, notice.Instance, sent); possible || err != nil {

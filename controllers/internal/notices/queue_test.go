@@ -111,6 +111,22 @@ var _ = Describe("A Worker's queue", func() {
 		}
 	})
 
+	It("keeps a notice about the Machine of another shard, which its manager does not see", func(ctx SpecContext) {
+		f, neighbour := running(ctx), running(ctx)
+		own, other := f.addMachine(ctx), neighbour.addMachine(ctx)
+		f.patch(ctx, f.worker, `{"metadata": {"labels": {"shard": "a"}}}`)
+		furrow.Kill()
+		furrow.start("--watch-label-selector=shard=a")
+		DeferCleanup(func() {
+			furrow.Kill()
+			furrow.start()
+		})
+		f.queue.send(ctx, warning(other.instance, now), warning(own.instance, now))
+		Eventually(ctx, own.notices).Should(deadline)
+		Eventually(ctx, f.queue.length).Should(Equal(1))
+		Consistently(ctx, f.queue.length).Should(Equal(1))
+	})
+
 	It("keeps a notice until its Machine has a providerID", func(ctx SpecContext) {
 		f := running(ctx)
 		m := f.addMachine(ctx, func(m *machinev1.Machine) { m.Spec.ProviderID = "" })

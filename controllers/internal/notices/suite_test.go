@@ -85,7 +85,7 @@ type managerProcess struct {
 	dir, metrics string
 }
 
-func (m *managerProcess) start() {
+func (m *managerProcess) start(args ...string) {
 	port, err := process.FreePort()
 	Expect(err).NotTo(HaveOccurred())
 	self, err := os.Executable()
@@ -93,8 +93,8 @@ func (m *managerProcess) start() {
 	m.metrics = process.Address(port)
 	m.Process, err = process.Start(process.Spec{
 		Path: self,
-		Args: []string{"manager", "--kubeconfig", filepath.Join(m.dir, "kubeconfig"), "--config", filepath.Join(m.dir, "config.yaml"),
-			"--metrics-bind-address", m.metrics, "--leader-elect=false"},
+		Args: append([]string{"manager", "--kubeconfig", filepath.Join(m.dir, "kubeconfig"), "--config", filepath.Join(m.dir, "config.yaml"),
+			"--metrics-bind-address", m.metrics, "--leader-elect=false"}, args...),
 		// The manager has an identity of its own, which it must never use.
 		Env: []string{asFurrow + "=true", "AWS_ACCESS_KEY_ID=AKIAMANAGER", "AWS_SECRET_ACCESS_KEY=manager"},
 		Log: filepath.Join(m.dir, "manager.log"),
