@@ -74,6 +74,7 @@ type memory struct {
 	census        target.Census
 	history       history.Memory
 	statusWritten time.Time
+	restsUntil    time.Time
 	notes, doubt  lasting
 }
 
@@ -108,10 +109,14 @@ func New(options Options) *Actuator {
 func (a *Actuator) Reconcile(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	a.namespaces.LockKey(key.Namespace)
 	defer a.namespaces.UnlockKey(key.Namespace) //nolint:errcheck // It always returns nil.
+	if wait := a.restLeft(key); wait > 0 {
+		return wait, nil
+	}
 	p, err := a.prepare(ctx, key, observe.FromCache)
 	if err != nil || p == nil {
 		return 0, err
 	}
+	p.beginRest()
 	p.deferNotes()
 	confirm := p.needsConfirmation(ctx)
 	if wait := p.hesitation(confirm); wait > 0 {

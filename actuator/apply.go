@@ -25,10 +25,7 @@ func (p *pass) carryOut(ctx context.Context) error {
 			return err
 		}
 	}
-	if p.reportsFirst(ctx) {
-		if status.IsReady(p.planned) {
-			p.recordHistory(ctx)
-		}
+	if p.reportsFirst() {
 		if err := p.report(ctx, p.planned); err != nil {
 			return err
 		}
@@ -54,13 +51,11 @@ func (p *pass) carryOut(ctx context.Context) error {
 
 // reportsFirst reports whether status goes ahead of the other writes. A pipeline must never see a roll that
 // has begun and a status that denies it, nor a Ready that outlasts a long pass, or passes that keep being
-// overtaken. Nor should it wait for mere notes, which often lose a race with MCM's status.
-func (p *pass) reportsFirst(ctx context.Context) bool {
+// overtaken.
+func (p *pass) reportsFirst() bool {
 	was, will := &p.seen.Worker.Status, p.planned
 	losesReady := status.IsReady(was) && !status.IsReady(will) && p.decision.Finalizer != decide.DropFinalizer
-	gainsReady := !status.IsReady(was) && status.IsReady(will)
-	return status.AnnouncesRoll(was, will) || losesReady ||
-		gainsReady && p.decision.Plan != nil && p.decision.Plan.OnlyNotes() && !p.writesBesidePools(ctx)
+	return status.AnnouncesRoll(was, will) || losesReady
 }
 
 // firstReal prefers an error that needs attention to one that only calls for another pass.

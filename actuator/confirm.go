@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// noteDelay lets the notes of groups that come up together share one uncached pass, and keeps them out of Ready's way.
+	// noteDelay keeps the notes of groups that come up together out of Ready's way.
 	noteDelay = time.Second
 	// largeWorker is the number of machines from which an uncached pass takes longer than skewDelay.
 	largeWorker = 500
@@ -55,9 +55,17 @@ func (l *lasting) remaining(isTrue bool, now time.Time, delay time.Duration) tim
 	return max(delay-now.Sub(l.since), 0)
 }
 
-// deferNotes takes the notes out of the plan while they can wait.
+// deferNotes takes the notes out of the plan while they can wait. The pass that reports Ready leaves them
+// to the next one, which queues behind the other Workers that wait for their turn.
 func (p *pass) deferNotes() {
-	if wait := p.memory.notes.remaining(p.decision.Plan != nil && p.decision.Plan.HasNotes(), p.seen.Now, noteDelay); wait > 0 && !status.IsReady(p.planned) {
+	hasNotes := p.decision.Plan != nil && p.decision.Plan.HasNotes()
+	wait := p.memory.notes.remaining(hasNotes, p.seen.Now, noteDelay)
+	if status.IsReady(p.planned) {
+		if wait = 0; hasNotes && !status.IsReady(&p.seen.Worker.Status) {
+			wait = time.Millisecond
+		}
+	}
+	if wait > 0 {
 		p.decision.Plan.DropNotes()
 		p.decision.Recheck.In(wait)
 	}
@@ -66,6 +74,6 @@ func (p *pass) deferNotes() {
 // hesitation returns how long a large Worker waits before it confirms a plan. In a fast roll, sets and
 // machines disagree in the cache every so often, and each time would cost a list of all the machines.
 func (p *pass) hesitation(confirm bool) time.Duration {
-	doubtful := confirm && !status.VerdictsDiffer(&p.seen.Worker.Status, p.planned) && len(p.seen.Machines()) >= largeWorker
+	doubtful := confirm && !status.VerdictsDiffer(&p.seen.Worker.Status, p.planned) && p.seen.World.Size() >= largeWorker
 	return p.memory.doubt.remaining(doubtful, p.seen.Now, skewDelay)
 }

@@ -16,6 +16,15 @@ import (
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
+// crowd makes a Worker a large one, with machines from which Furrow wants to take a mark off.
+func crowd(machines *machinev1.MachineList) {
+	for i := range 500 {
+		phantom := machines.Items[len(machines.Items)-1].DeepCopy()
+		phantom.Name, phantom.Annotations = fmt.Sprint("phantom-", i), map[string]string{v1alpha1.AnnotationLeaving: "Replace"}
+		machines.Items = append(machines.Items, *phantom)
+	}
+}
+
 var _ = Describe("Uncached passes", func() {
 	var (
 		b      *bench
@@ -75,6 +84,19 @@ var _ = Describe("Uncached passes", func() {
 		Expect(b.groups()[0].Annotations[v1alpha1.AnnotationProgress]).NotTo(ContainSubstring("unproven"))
 	})
 
+	It("report Ready without the notes, which the next pass takes from the cache", func() {
+		b.apply()
+		b.pass()
+		b.deliver()
+		Expect(after(time.Minute)).To(beReady())
+		Expect(passes).To(Equal(1))
+		Expect(b.groups()[0].Annotations[v1alpha1.AnnotationProgress]).To(ContainSubstring("unproven"))
+
+		after(time.Millisecond)
+		Expect(passes).To(BeZero())
+		Expect(b.groups()[0].Annotations[v1alpha1.AnnotationProgress]).NotTo(ContainSubstring("unproven"))
+	})
+
 	It("are not spent on what the cache of a large Worker shows for a moment", func() {
 		b.apply()
 		b.pass()
@@ -82,20 +104,12 @@ var _ = Describe("Uncached passes", func() {
 		b.edit(image("B"))
 		b.pass()
 		after(time.Minute)
-		// Furrow wants to take the mark off machines that are not to leave.
-		crowd := func(machines *machinev1.MachineList) {
-			for i := range 500 {
-				phantom := machines.Items[len(machines.Items)-1].DeepCopy()
-				phantom.Name, phantom.Annotations = fmt.Sprint("phantom-", i), map[string]string{v1alpha1.AnnotationLeaving: "Replace"}
-				machines.Items = append(machines.Items, *phantom)
-			}
-		}
 		for range 3 {
 			inCache = crowd
 			after(time.Second)
 			Expect(passes).To(BeZero())
 			inCache = nil
-			after(100 * time.Millisecond)
+			after(200 * time.Millisecond)
 			Expect(passes).To(BeZero())
 		}
 
@@ -103,5 +117,33 @@ var _ = Describe("Uncached passes", func() {
 		after(time.Second)
 		after(250 * time.Millisecond)
 		Expect(passes).To(Equal(1))
+	})
+
+	It("follow the cache of a large Worker at a distance, and that of a small one at once", func() {
+		b.apply()
+		b.pass()
+		b.deliver()
+		looks := 0
+		look := func(wait time.Duration, size func(*machinev1.MachineList)) (recheck time.Duration) {
+			clock.SetTime(clock.Now().Add(wait))
+			looks, inCache = 0, func(machines *machinev1.MachineList) {
+				looks++
+				size(machines)
+			}
+			recheck, err := b.actuator.Reconcile(b.ctx, b.key)
+			Expect(err).NotTo(HaveOccurred())
+			return recheck
+		}
+		for range 2 {
+			look(0, func(*machinev1.MachineList) {})
+			Expect(looks).To(Equal(1))
+		}
+
+		look(0, crowd)
+		rest := look(50*time.Millisecond, crowd)
+		Expect(looks).To(BeZero())
+		Expect(rest).To(BeNumerically("~", 50*time.Millisecond, 5*time.Millisecond))
+		look(rest, crowd)
+		Expect(looks).To(Equal(1))
 	})
 })

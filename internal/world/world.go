@@ -35,6 +35,17 @@ type World struct {
 	Loose, Kept []Machine
 }
 
+// Size counts the machines of the Worker's groups.
+func (w *World) Size() (machines int) {
+	for _, group := range w.Groups {
+		machines += len(group.Strays)
+		for _, set := range group.Sets {
+			machines += len(set.Live) + len(set.Terminating)
+		}
+	}
+	return machines
+}
+
 // Owns reports whether an object is a child of the Worker.
 func Owns(worker *v1alpha1.Worker, object metav1.Object) bool {
 	uid, marked := object.GetAnnotations()[v1alpha1.AnnotationOwnerUID]

@@ -15,7 +15,8 @@ type Write struct {
 	Routine bool
 	// Locked makes a routine write fail if its object has changed since it was read.
 	Locked bool
-	// Note is true for a write that only records what has happened, so that status does not depend on it.
+	// Note is true for a write that only records what has happened, so that status does not depend on it,
+	// and no stale cache can make it wrong.
 	Note bool
 	// Status is true for a write to the object's status.
 	Status bool

@@ -56,12 +56,7 @@ type Pool struct {
 
 // NeedsConfirmation reports whether the plan may be applied only if it rests on uncached reads.
 func (p *Plan) NeedsConfirmation() bool {
-	return len(p.Cleanup) > 0 || p.marksNode || p.anyWrite(func(write effect.Write) bool { return !write.Routine })
-}
-
-// OnlyNotes reports whether the plan's status holds even before its writes.
-func (p *Plan) OnlyNotes() bool {
-	return len(p.Cleanup) == 0 && !p.anyWrite(func(write effect.Write) bool { return !write.Note })
+	return len(p.Cleanup) > 0 || p.marksNode || p.anyWrite(func(write effect.Write) bool { return !write.Routine && !write.Note })
 }
 
 // HasNotes reports whether any write is a note.

@@ -65,11 +65,16 @@ func (k *Keeper) get(ctx context.Context, name string) (*corev1.Secret, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("reading Secret %s: %w", name, err)
 	}
+	k.note(name, secret)
+	return secret, nil
+}
+
+// note keeps a Secret, or nil for its absence, for the rest of the pass.
+func (k *Keeper) note(name string, secret *corev1.Secret) {
 	if k.read == nil {
 		k.read = map[string]*corev1.Secret{}
 	}
 	k.read[name] = secret
-	return secret, nil
 }
 
 // version returns a Secret's resource version as the cache has it, or nothing.

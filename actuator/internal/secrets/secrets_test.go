@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
@@ -125,6 +127,22 @@ var _ = DescribeTable("The copy of user data", func(ctx SpecContext, outdated bo
 	Entry("stays when its source goes", true, "old", asCopy(secret("class", userDataKey, "old"))),
 	Entry("stays when its source is empty", false, "old", secret("boot", userDataKey, ""), asCopy(secret("class", userDataKey, "old"))),
 	Entry("stays when its source is too large", true, "old", secret("boot", userDataKey, fmt.Sprintf("%16385s", "")), asCopy(secret("class", userDataKey, "old"))),
+)
+
+var _ = DescribeTable("User data whose copy the cache lacks", func(ctx SpecContext, fails error, want string, secrets ...*corev1.Secret) {
+	k := newKeeper(append(secrets, secret("boot", userDataKey, "new"))...)
+	k.Client = interceptor.NewClient(k.Client.(client.WithWatch), interceptor.Funcs{
+		Get: func(context.Context, client.WithWatch, client.ObjectKey, client.Object, ...client.GetOption) error {
+			return errors.New("not cached")
+		},
+	})
+	err := k.SyncUserData(ctx, effect.UserData{Name: "class", Source: v1alpha1.UserDataReference{Name: "boot", Key: userDataKey}})
+	Expect(errors.Is(err, fails)).To(BeTrue(), "%v", err)
+	Expect(string(stored(ctx, k, "class").Data[userDataKey])).To(Equal(want))
+},
+	Entry("is copied", nil, "new"),
+	Entry("renews a copy that exists after all", nil, "new", asCopy(secret("class", userDataKey, "old"))),
+	Entry("leaves another's Secret of that name", ErrTaken, "theirs", secret("class", userDataKey, "theirs")),
 )
 
 var _ = DescribeTable("Removing a copy that has MCM's finalizer", func(ctx SpecContext, owner string, inherited, goes bool) {

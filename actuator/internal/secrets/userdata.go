@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	kubelet "k8s.io/kubelet/pkg/apis"
 
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
@@ -31,6 +32,14 @@ var errDue = errors.New("the copy has to be written")
 
 // SyncUserData keeps one class's copy current. Without its source, the copy stays as it is.
 func (k *Keeper) SyncUserData(ctx context.Context, data effect.UserData) error {
+	// A copy that the cache lacks is nearly always new, and creating it shows if it is not.
+	if _, read := k.read[data.Name]; !read && k.version(ctx, data.Name) == "" {
+		k.note(data.Name, nil)
+		if err := k.syncUserData(ctx, data, k.write); !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+		delete(k.read, data.Name)
+	}
 	return k.syncUserData(ctx, data, k.write)
 }
 

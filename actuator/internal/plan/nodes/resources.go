@@ -21,6 +21,9 @@ func LearnResources(p *draft.Pool, g *draft.Group) {
 	ofType := func(machine world.Machine) bool { return g.Classes[machine.Class()].MachineType == machineType }
 	known := func() bool { return g.Record.Resources != nil && g.Record.Resources.MachineType == machineType }
 	for machine := range g.Machines() {
+		if len(p.Target.Nodes) == 0 {
+			break
+		}
 		node := p.Target.Nodes[machine.Node()]
 		if node.State == target.NodeReady && ofType(machine) && !node.Allocatable.Memory().IsZero() && (!known() || hasMore(node.Allocatable, g.Record.Resources.Allocatable)) {
 			g.Record.Resources = &record.Resources{MachineType: machineType, Capacity: node.Capacity, Allocatable: node.Allocatable}
