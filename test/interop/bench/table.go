@@ -56,11 +56,12 @@ func (o outcome) String() string {
 	if o.result.size != "" {
 		title += " (" + o.result.size + ")"
 	}
-	if o.err != nil {
+	switch {
+	case o.err != nil:
 		verdict = "**not measured**"
-	} else if len(o.result.misses) > 0 {
+	case len(o.result.misses) > 0:
 		verdict = "**missed**: " + strings.Join(o.result.misses, ", ")
-	} else if o.line.target != "" {
+	case o.line.target != "":
 		verdict = "met"
 	}
 	cells := []string{title, o.result.furrow, o.result.gardener, o.result.ratio, o.line.target, verdict}
