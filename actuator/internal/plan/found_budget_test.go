@@ -6,6 +6,7 @@ import (
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
@@ -238,5 +239,41 @@ var _ = Describe("a rare overlap at the edge of the budget", func() {
 		Expect(c.names(running, c.inZone("a"))).To(HaveLen(2))
 		c.pool().MachineImage.Version = "2"
 		c.finish()
+	})
+
+	It("takes a zone back to its own old set after an interruption, though the template has a foreign annotation", func() {
+		c := settled(withBudget(newPool("general", 3, "a", "b"), 3, 0))
+		old := c.names(c.inZone("b"))[0]
+		c.pool().MachineImage.Version = badImage
+		c.run(10 * time.Second)
+		c.annotateTemplate(1)
+		c.run(10 * time.Second)
+		c.interrupt(old)
+		made := sets.New[string]()
+		for range 5 {
+			c.pass()
+			c.Sync()
+			made.Insert(c.names(c.inZone("b"), c.onImage("1"))...)
+		}
+		Expect(made.Delete(old)).To(HaveLen(1))
+	})
+
+	It("fills a move's place only once an evacuated zone has dropped the node past its size that takes no pods", func() {
+		c := settled(withBudget(newPool("general", 3, "a", "b"), 1, 0))
+		c.barTaintedNodes()
+		c.pool().MachineImage.Version = taintedImage
+		c.run(10 * time.Second)
+		*c.pool() = withBudget(*c.pool(), 0, 2)
+		c.Drain, c.pool().Zones = neverDrains, []string{"d", "a"}
+		c.run(10 * time.Second)
+		Expect(c.names(running, c.inZone("b"))).To(BeEmpty())
+		c.Drain = func(machine *machinev1.Machine) bool { return c.inZone("b")(*machine) }
+		c.run(10 * time.Second)
+		Expect(c.Machines).To(HaveLen(3))
+		c.worker.Spec.EvacuatedZones = []string{"a"}
+		c.run(10 * time.Second)
+		Expect(c.Machines).To(HaveLen(3))
+		c.Drain = nil
+		c.until(func() bool { return len(c.names(c.inZone("d"))) > 0 })
 	})
 })

@@ -61,6 +61,10 @@ func (g *Group) Park(mode ParkMode, pool Around, moving bool) {
 	// Sets that differ only by a foreign annotation on the template leave no way back.
 	noWayBack := g.Open() && current == g.WantedSet && g.BestOldSet() != nil
 	backwards := !standsIn && !noWayBack && (mode == GiveBack || mode == Retreat && current.Size() > 0)
+	// With a foreign annotation on the template, MCM would go back to a new set of the old class. So the old set gets the annotation first.
+	if backwards && current == nil && g.md.Spec.Paused && g.setEdit == nil && g.bestSet().Size() > 0 && g.bestSet().Class() == g.Class() {
+		backwards = !g.OpenWayBack()
+	}
 	// Where the template has no set, MCM replaces the unready machines, which takes room.
 	dropsUnready := mode == GiveBack && othersReady < g.SetReplicas-current.Size() && (current.Size() > 0 || !pool.OverSurge())
 	switch {

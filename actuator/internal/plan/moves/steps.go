@@ -178,12 +178,13 @@ func surgeWillReturn(p *draft.Pool, except *draft.Move) bool {
 		// A group that Furrow has paused for a probe, a canary or a named machine goes on by itself too.
 		hasSurplus := g.Open() && g.Old() > 0 && g.SetReplicas > g.Desired() && !g.Moving()
 		goesOn := hasSurplus && p.Halt == nil && len(p.Holds) == 0
-		if goesOn && g.BarredSet() != nil {
+		heldByPerson := !g.Evacuated && len(holds.ByPerson(p)) > 0
+		retiresWithSurplus := g.Retiring && g.SetReplicas > g.Desired()
+		if (goesOn || retiresWithSurplus && !heldByPerson && p.Spec != nil) && g.BarredSet() != nil {
 			return true // Machines that take no pods stand in for nothing, and are dropped whatever the other groups lack.
 		}
 		// A pool that is not short can wait for a hold to end, though not for a canary that a move may keep from starting.
-		heldRetiring := g.Retiring && !g.Evacuated && g.SetReplicas > g.Desired() && len(holds.ByPerson(p)) > 0
-		if (heldRetiring || hasSurplus && (!trial.NeedsCanary(p) || cmp.Or(trial.CanaryGroup(p), g) == g)) && !budget.Of(p).OthersShort(nil) {
+		if (retiresWithSurplus && heldByPerson || hasSurplus && (!trial.NeedsCanary(p) || cmp.Or(trial.CanaryGroup(p), g) == g)) && !budget.Of(p).OthersShort(nil) {
 			return true
 		}
 		return (g.WasRolling() && g.SetReplicas > g.Replicas() || goesOn && g.OnWantedClass()) && budget.Of(p).ExcessWillGo()
