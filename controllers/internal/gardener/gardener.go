@@ -27,6 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -92,8 +93,14 @@ func Add(mgr manager.Manager, opts Options) error {
 		Watches(&v1alpha1.Worker{}, &handler.EnqueueRequestForObject{}, builder.WithPredicates(predicate.NewPredicateFuncs(linked))).
 		Watches(&extensionsv1alpha1.Cluster{}, handler.EnqueueRequestsFromMapFunc(r.workersOfCluster)).
 		WatchesRawSource(source.Kind[client.Object](extensions, &appsv1.Deployment{}, handler.EnqueueRequestsFromMapFunc(r.allWorkers), predicate.GenerationChangedPredicate{})).
-		WatchesRawSource(source.Kind[client.Object](extensions, &corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(r.allWorkers))).
+		WatchesRawSource(source.Kind[client.Object](extensions, &corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(r.allWorkers), predicate.Funcs{UpdateFunc: changesPhase})).
 		Complete(r)
+}
+
+// changesPhase keeps a pod's probes from waking every Worker. Its flags cannot change, so all that matters is whether it has ended.
+func changesPhase(update event.UpdateEvent) bool {
+	before, after := update.ObjectOld.(*corev1.Pod), update.ObjectNew.(*corev1.Pod)
+	return before.UID != after.UID || before.Status.Phase != after.Status.Phase
 }
 
 // watchProviders returns a cache of the provider extensions' Deployments and pods.
