@@ -16,6 +16,7 @@ import (
 	"github.com/furrow-dev/furrow/actuator/internal/status"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/kube"
+	"github.com/furrow-dev/furrow/internal/paged"
 )
 
 // carryOut applies the pass and reports on it, also if applying fails.
@@ -117,6 +118,8 @@ func (p *pass) write(ctx context.Context, writes []effect.Write) error {
 		if err != nil {
 			return fmt.Errorf("%s %s %s: %w", verb, kind, object.GetName(), err)
 		}
+		// The plan keeps the answer until the pass ends, and its long annotations are those of many other objects.
+		paged.Share(object)
 		log.FromContext(ctx).V(1).Info("Wrote", "verb", verb, "kind", kind, "object", object.GetName())
 		for _, event := range write.Events {
 			p.event(ctx, event)

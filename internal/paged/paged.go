@@ -4,13 +4,27 @@ package paged
 import (
 	"context"
 
+	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// size is the page of kubectl and of client-go's pager.
-const size = 500
+const (
+	// size is the page of kubectl and of client-go's pager.
+	size = 500
+	// heavySize is for the kinds that repeat a pool's providerConfig, so that one object may have 200 KiB.
+	heavySize = 100
+)
+
+func sizeFor(list runtime.Object) int64 {
+	switch list.(type) {
+	case *machinev1.MachineClassList, *machinev1.MachineDeploymentList, *machinev1.MachineSetList:
+		return heavySize
+	default:
+		return size
+	}
+}
 
 // Reader returns an uncached reader that fetches each whole list in pages. A list with a limit of its own is left alone.
 func Reader(uncached client.Reader) client.Reader { return reader{uncached} }
@@ -22,7 +36,7 @@ func (r reader) List(ctx context.Context, list client.ObjectList, opts ...client
 	if options.Limit > 0 {
 		return r.Reader.List(ctx, list, options)
 	}
-	options.Limit = size
+	options.Limit = sizeFor(list)
 	blank := list.DeepCopyObject() // A list of metadata says in itself what kind it is for.
 	if err := r.page(ctx, list, options); err != nil || list.GetContinue() == "" {
 		return err
