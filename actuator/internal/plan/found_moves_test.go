@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/furrow-dev/furrow/actuator/internal/plan"
 	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 	"github.com/furrow-dev/furrow/internal/mcmmodel"
@@ -251,6 +252,33 @@ var _ = Describe("a rare overlap with a move", func() {
 		c.annotate(old[3], mcmmodel.AnnotationMarkedForDeletion, c.Now.Format(time.RFC3339))
 		c.react()
 		Expect(seen.most).To(Equal(5))
+	})
+
+	It("does not lower a dropped zone again for a machine that Gardener's autoscaler has lowered it for", func() {
+		l := settledWithPods(withBudget(newPool("general", 5, "a", "b", "c"), 0, 2))
+		l.pool().Zones, l.pool().Drain.DeregistrationDelay = []string{"b"}, v1alpha1.NewDuration(time.Minute)
+		l.react()
+		l.interrupt(l.names(l.inZone("c"))[0])
+		l.react()
+		leaver := l.names(l.inZone("a"))[0]
+		l.lowerFor(leaver)
+		l.annotate(leaver, mcmmodel.AnnotationMarkedForDeletion, l.Now.Format(time.RFC3339))
+		l.apply(plan.Make(l.input(l.snapshot())), 1) // The manager dies after its first write.
+		l.pass()
+		Expect(l.Deployments[0].Spec.Replicas).To(BeEquivalentTo(1))
+	})
+
+	It("replaces an interrupted machine once if its move has made no step, and its group has two sets", func() {
+		l := settledWithPods(withBudget(newPool("general", 3, "a"), 2, 1))
+		l.pool().MachineImage.Version, l.pool().Rollout.Canary = "2", &v1alpha1.Canary{Approval: v1alpha1.ApprovalManual}
+		l.run(time.Minute)
+		canary := l.names(l.onImage("2"))[0]
+		l.pool().Zones, l.pool().Drain.DeregistrationDelay = []string{"b"}, v1alpha1.NewDuration(time.Minute)
+		l.until(func() bool { return l.nodeOf(canary).Spec.Unschedulable })
+		before := len(l.names())
+		l.interrupt(canary)
+		l.react()
+		Expect(l.Machines).To(HaveLen(before + 1))
 	})
 
 	It("rolls no dropped zone back to a set that a move has emptied", func() {

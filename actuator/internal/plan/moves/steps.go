@@ -62,11 +62,17 @@ func finished(p *draft.Pool, m *draft.Move) bool {
 		// If MCM took another machine, the victim is still there, and is chosen again if it should be.
 		return m.LoweringStored && !m.Alive() || m.Missed()
 	case draft.Recorded:
-		return !hasDestination(m) || misdirected(m) || len(holdsOn(p, m)) > 0 || !m.Alive() || halted(p, m) ||
+		return !hasDestination(m) || misdirected(m) || len(holdsOn(p, m)) > 0 || goesOtherwise(p, m) || halted(p, m) ||
 			awaitsRoll(p, m) || emptiedInMidRoll(m) || m.To != m.From && p.Cooling(m.To) || budget.Of(p).Overdrawn(m)
 	default:
 		return false
 	}
+}
+
+// goesOtherwise reports whether a move's machine has gone or is going without the move: by an autoscaler's
+// step down, or as an interrupted one that is simply deleted. A step of the move would then count it twice.
+func goesOtherwise(p *draft.Pool, m *draft.Move) bool {
+	return !m.Alive() || m.From.LoweredFor(*m.Victim) || m.Urgent() && !movesInterrupted(p, m.From, *m.Victim)
 }
 
 // misdirected reports whether lowering the source would remove another machine than the one that has to go. Where machines change zones, any of the group will do.

@@ -85,13 +85,11 @@ func canWait(p *draft.Pool, w wish) bool {
 func ReplaceInterrupted(p *draft.Pool) {
 	for _, g := range p.Groups {
 		for _, machine := range seq.Where(g.Live, world.Machine.Interrupted) {
-			// A move removes a machine by lowering its group, which MCM must then answer with that very machine.
-			movable := p.Mode() == draft.ModeActive && g.Resizable() && len(g.Active()) <= 1 && !p.Preserved(machine)
 			goesAnyway := p.Machines.Deletes(machine) || p.Machines.Chosen(machine) && g.RemovalIs(machine, draft.RemovalMade)
 			if m := p.MoveOf(machine); m != nil && m.IsLowered && !m.Preserved {
 				goesAnyway = true
 			}
-			if goesAnyway || movable && (p.MoveOf(machine) != nil || moveElsewhere(p, g, machine)) {
+			if goesAnyway || movesInterrupted(p, g, machine) && (p.MoveOf(machine) != nil || moveElsewhere(p, g, machine)) {
 				continue
 			}
 			p.Machines.Delete(g.Group, machine, effect.Event{
@@ -99,6 +97,11 @@ func ReplaceInterrupted(p *draft.Pool) {
 			})
 		}
 	}
+}
+
+// movesInterrupted reports whether a move can replace an interrupted machine. It would lower the group, which MCM must answer with that very machine.
+func movesInterrupted(p *draft.Pool, g *draft.Group, machine world.Machine) bool {
+	return p.Mode() == draft.ModeActive && g.Resizable() && len(g.Active()) <= 1 && !p.Preserved(machine)
 }
 
 func moveElsewhere(p *draft.Pool, g *draft.Group, machine world.Machine) bool {
