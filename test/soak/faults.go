@@ -53,6 +53,7 @@ func (s *soak) killManager(ctx context.Context, down time.Duration) error {
 
 func (s *soak) restartAPIServer(ctx context.Context, down time.Duration) error {
 	s.fault("", "API server restarted", fmt.Sprint("down for ", down))
+	s.judge.seeOutage(time.Now())
 	s.box.Control.Stop()
 	sleep(ctx, down)
 	return s.box.Control.Start(ctx)

@@ -72,6 +72,20 @@ func (s *scene) report(ready metav1.ConditionStatus) {
 	s.put(s.worker)
 }
 
+// tellOutage has a settled Worker name an outage, in so many writes.
+func (s *scene) tellOutage(writes int) {
+	site := s.site("shop")
+	site.since = s.now.Add(-time.Second)
+	s.worker.Status.Pools[0].Blockers = []v1alpha1.Blocker{{Reason: v1alpha1.BlockerTargetUnreachable}}
+	s.put(s.worker)
+	site.stir(s.now.Add(time.Second))
+	w := write{At: s.now}
+	w.ObjectRef.Subresource = "status"
+	for range writes {
+		site.judgeWrite(w, nil)
+	}
+}
+
 func (s *scene) machine(name, image string) *machinev1.Machine {
 	m := &machinev1.Machine{ObjectMeta: named(name)}
 	m.Labels, m.CreationTimestamp.Time = map[string]string{"name": "group"}, s.now
@@ -274,6 +288,9 @@ var _ = DescribeTable("The judge", func(broken promise, play func(*scene)) {
 		s.site("shop").stir(s.now.Add(time.Second))
 		s.request("workers", "shop")
 	}),
+	Entry("lets a settled Worker say once that its cluster is out", promise(""), func(s *scene) { s.seeOutage(s.now); s.tellOutage(1) }),
+	Entry("sees it say so twice", quietAtRest, func(s *scene) { s.seeOutage(s.now); s.tellOutage(2) }),
+	Entry("sees it say so of a cluster that runs", quietAtRest, func(s *scene) { s.tellOutage(1) }),
 	Entry("sees a lost VM", noVMAstray, func(s *scene) { s.see(change{object: s.vm("a"), gone: true}) }),
 	Entry("sees VMs outlive their Worker", noVMAstray, func(s *scene) { s.see(change{object: s.worker, gone: true}) }),
 	Entry("sees the restart of a healthy MCM", healthyMCMRuns, func(s *scene) { s.request("pods", "healthy") }),

@@ -37,7 +37,7 @@ func auditManager(dir string) ([]string, error) {
 // write is an entry of the audit log.
 type write struct {
 	Verb, RequestURI string
-	ObjectRef        struct{ Resource, Namespace, Name string }
+	ObjectRef        struct{ Resource, Subresource, Namespace, Name string }
 	At               time.Time `json:"requestReceivedTimestamp"`
 }
 
@@ -80,7 +80,7 @@ func (s *soak) readLogs(dir string) error {
 func (s *site) judgeWrite(w write, frozen map[string]time.Time) {
 	what := fmt.Sprintf("%s %s at %s", w.Verb, w.RequestURI, w.At.Local().Format("15:04:05.000"))
 	s.check(onlyItsOwn, !strings.HasPrefix(w.ObjectRef.Name, foreignName) && w.Verb != "deletecollection", s.name, "%s", what)
-	s.check(quietAtRest, !s.settledAt(w.At), s.name, "%s", what)
+	s.check(quietAtRest, !s.settledAt(w.At) || s.tellsOutage(w), s.name, "%s", what)
 	if w.ObjectRef.Resource == "pods" {
 		thawed, wasFrozen := frozen[w.ObjectRef.Name]
 		s.count(alsoSeen, "restarts of MCM", 1)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/utils/ptr"
 
@@ -19,6 +20,8 @@ const (
 	watchLag = 5 * time.Second
 	// leaseGap between two renewals means that the manager or the API server was away.
 	leaseGap = 5 * time.Second
+	// outageEchoes is how long after the API server was stopped a Worker may say that its cluster cannot be read, or take that back.
+	outageEchoes = 2 * time.Minute
 )
 
 // rest is when a Worker was settled. It stays so through faults, until a person edits it or one of its
@@ -26,6 +29,41 @@ const (
 type rest struct {
 	changed, since time.Time
 	periods        [][2]time.Time
+	// outage is when the cluster that the nodes join was last stopped, and told holds when status has reported on that and nothing else.
+	outage time.Time
+	told   []time.Time
+}
+
+// seeOutageReport notes a status that differs from the last one only in naming an outage that has really happened.
+func (r *rest) seeOutageReport(before, after *v1alpha1.WorkerStatus, at time.Time) {
+	without := func(status *v1alpha1.WorkerStatus) *v1alpha1.WorkerStatus {
+		status = status.DeepCopy()
+		for i := range status.Pools {
+			status.Pools[i].Blockers = slices.DeleteFunc(status.Pools[i].Blockers, func(b v1alpha1.Blocker) bool { return b.Reason == v1alpha1.BlockerTargetUnreachable })
+		}
+		return status
+	}
+	if at.Sub(r.outage) < outageEchoes && equality.Semantic.DeepEqual(without(before), without(after)) {
+		r.told = append(r.told, at)
+	}
+}
+
+// tellsOutage reports whether a write is one of those. Each excuses one write.
+func (r *rest) tellsOutage(w write) bool {
+	i := slices.IndexFunc(r.told, func(at time.Time) bool { return at.Sub(w.At).Abs() < watchLag })
+	if i < 0 || w.ObjectRef.Subresource != "status" {
+		return false
+	}
+	r.told = slices.Delete(r.told, i, i+1)
+	return true
+}
+
+func (j *judge) seeOutage(at time.Time) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, s := range j.sites {
+		s.outage = at
+	}
 }
 
 func (r *rest) settled() bool { return !r.since.IsZero() }

@@ -35,6 +35,7 @@ func (s *site) seeWorker(w *v1alpha1.Worker, gone bool) {
 	}
 	if !equality.Semantic.DeepEqual(before.Status, w.Status) && w.Status.ObservedGeneration > 0 {
 		s.seeStatus(&before.Status, &w.Status)
+		s.seeOutageReport(&before.Status, &w.Status, s.changed)
 	}
 }
 
