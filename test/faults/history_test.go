@@ -87,6 +87,8 @@ func (w write) String() string { return fmt.Sprintf("%s: %s %s %s", w.by, w.verb
 // history holds every write to a namespace. All of them pass through its clients, one at a time.
 type history struct {
 	writes []write
+	// changes counts those that changed something. A pass on a stale view repeats a routine write, to no effect.
+	changes int
 	// written is called after each.
 	written func(write)
 }
@@ -150,6 +152,9 @@ func (h *history) record(ctx context.Context, by actor, verb string, answer clie
 	}
 	w := write{by: by, verb: verb, kind: kindOf(answer), name: answer.GetName(), before: h.now()}
 	w.after = w.before.with(w.kind, w.name, object)
+	if before := w.before.get(w.kind, w.name); before == nil || object == nil || before.GetResourceVersion() != object.GetResourceVersion() {
+		h.changes++
+	}
 	h.writes = append(h.writes, w)
 	h.written(w)
 	return nil

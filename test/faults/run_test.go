@@ -26,8 +26,10 @@ const (
 	stepTime = 400 * time.Millisecond
 	// patience is real time, for the one thing that runs beside a run: the actuator's check of the kubeconfig.
 	patience = 5 * time.Minute
-	// maxWrites is several times what the longest story takes.
-	maxWrites = 600
+	// maxChanges is several times what the longest story takes.
+	maxChanges = 600
+	// maxPassesAtOnce is what a manager may do while no time passes. More would be a busy loop.
+	maxPassesAtOnce = 200
 )
 
 // run is one story with at most one fault.
@@ -47,6 +49,9 @@ type run struct {
 	woken  chan struct{}
 	queued bool
 	timer  time.Time
+	// passesAtOnce counts the passes since the clock reached instant.
+	instant      time.Time
+	passesAtOnce int
 
 	modelVersion int
 	// soldOut is true while the cloud has no small machine.
@@ -145,7 +150,7 @@ func (r *run) take(s step) {
 func (r *run) until(reached func(*run) bool) {
 	deadline := time.Now().Add(patience)
 	for heldUntil := r.clock.Now().Add(staleFor); ; {
-		r.expect(time.Now().Before(deadline) && len(r.writes) < maxWrites, "the story does not end")
+		r.expect(time.Now().Before(deadline) && r.changes < maxChanges, "the story does not end")
 		r.queued = r.cache.catchUp() || r.queued
 		passed := r.pass()
 		if r.stepMCM() {
@@ -183,6 +188,11 @@ func (r *run) pass() bool {
 			return false
 		}
 	}
+	if now := r.clock.Now(); !now.Equal(r.instant) {
+		r.instant, r.passesAtOnce = now, 0
+	}
+	r.passesAtOnce++
+	r.expect(r.passesAtOnce < maxPassesAtOnce, "the manager wakes itself without end")
 	before := len(r.writes)
 	if r.reconcile(); len(r.writes) > before {
 		r.reach(&r.counts.passes, r.fault.afterPass)
@@ -220,7 +230,7 @@ func (r *run) reconcileUntilCrash() (crashed bool, after time.Duration, err erro
 // leaveAlone lets MCM do all that it can with no manager looking on.
 func (r *run) leaveAlone() {
 	for r.stepMCM() {
-		r.expect(len(r.writes) < maxWrites, "MCM does not come to rest")
+		r.expect(r.changes < maxChanges, "MCM does not come to rest")
 		r.clock.SetTime(r.clock.Now().Add(stepTime))
 	}
 }

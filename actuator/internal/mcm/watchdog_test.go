@@ -102,6 +102,16 @@ var _ = DescribeTable("Waiting finds nothing in", func(arrange ...func(*scene)) 
 	Entry("a queue behind a driver whose workers all wait for the cloud", func(s *scene) { s.add(50, "", world.FinalizerManager) }, func(s *scene) { s.add(5, "") }),
 )
 
+var _ = It("A set that was resized since the cache saw it shows that the cache is stuck, and not MCM", func() {
+	s, dog := newScene(), &mcm.Watchdog{}
+	s.add(4, machinev1.MachineRunning, world.FinalizerManager)
+	s.set.Spec.Replicas = 2
+	dog.Observe(s.work(), time.Now())
+	Expect(dog.Confirms(s.work(), mcm.Manager)).To(BeTrue())
+	s.set.Spec.Replicas = 4
+	Expect(dog.Confirms(s.work(), mcm.Manager)).To(BeFalse())
+})
+
 // timeline says what happens in the seconds of half an hour, in which stuckAfter is a minute.
 type timeline struct {
 	// at changes the scene, which begins with 30 Machines that wait for the driver.

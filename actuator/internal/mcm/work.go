@@ -126,7 +126,7 @@ func setWork(set *world.Set) []Work {
 	default:
 		return nil
 	}
-	key := fmt.Sprintln(set.UID, len(set.Finalizers), live, set.Status.ObservedGeneration)
+	key := fmt.Sprintln(set.UID, len(set.Finalizers), live, set.Size(), set.Status.ObservedGeneration)
 	return []Work{{Manager, key, "MachineSet " + set.Name + " " + what}}
 }
 

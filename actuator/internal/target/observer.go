@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -22,6 +23,9 @@ const (
 	// shelfLife is how long an answer may be acted on.
 	shelfLife   = 30 * time.Second
 	readTimeout = 25 * time.Second
+	// A new question is put at once, within this limit. While a cache is stale, the cached and the uncached
+	// plan may ask different ones in turns, and each answer would start the next reading.
+	readingsPerSecond, readingsAtOnce = 2, 30
 )
 
 // Connection says how to reach a Worker's target.
@@ -42,6 +46,8 @@ type Observer struct {
 
 	mu       sync.Mutex
 	sessions map[types.NamespacedName]*session
+	// limits outlast the sessions, since one of two questions that take turns may be the empty one.
+	limits map[types.NamespacedName]*rate.Limiter
 }
 
 type session struct {
@@ -71,7 +77,7 @@ func (o *Observer) View(worker types.NamespacedName) View {
 func (o *Observer) Ask(ctx context.Context, worker types.NamespacedName, connection Connection, query Query) time.Duration {
 	if query.Empty() {
 		shownError := o.View(worker).Error != ""
-		o.Forget(worker)
+		o.endSession(worker)
 		// This pass has reported an outage that nobody asks about any more, and only another pass takes that back.
 		if shownError {
 			return time.Millisecond
@@ -106,14 +112,32 @@ func (o *Observer) schedule(worker types.NamespacedName, connection Connection, 
 	}
 	wait := pause - o.Clock.Since(s.rested)
 	isNew := s.view.Error == "" && !reflect.DeepEqual(query, s.asked)
-	if !s.busy && (wait <= 0 || isNew) {
-		s.busy, s.asked = true, query
-		due = new(*s)
+	switch {
+	case s.busy:
+		return s, nil, pause
+	case wait > 0 && !isNew:
+		return s, nil, wait
+	case !o.limitOf(worker).AllowN(o.Clock.Now(), 1):
+		return s, nil, time.Second / readingsPerSecond
 	}
-	if s.busy {
-		wait = pause
+	s.busy, s.asked = true, query
+	return s, new(*s), pause
+}
+
+func (o *Observer) limitOf(worker types.NamespacedName) *rate.Limiter {
+	if o.limits == nil {
+		o.limits = map[types.NamespacedName]*rate.Limiter{}
 	}
-	return s, due, wait
+	if o.limits[worker] == nil {
+		o.limits[worker] = rate.NewLimiter(readingsPerSecond, readingsAtOnce)
+	}
+	return o.limits[worker]
+}
+
+func (o *Observer) endSession(worker types.NamespacedName) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	delete(o.sessions, worker)
 }
 
 // Forget drops what is kept for a Worker.
@@ -121,6 +145,7 @@ func (o *Observer) Forget(worker types.NamespacedName) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	delete(o.sessions, worker)
+	delete(o.limits, worker)
 }
 
 // run makes one reading. It works on a copy of the session, since it holds no lock meanwhile.
