@@ -281,6 +281,17 @@ var _ = Describe("a rare overlap with a move", func() {
 		Expect(l.Machines).To(HaveLen(before + 1))
 	})
 
+	It("keeps its size when a hint drives the machine that holds a remainder into a zone that holds one already", func() {
+		c := settled(spot(autoscaled(newPool("general", 0, "a", "b", "c"), 5, 7), v1alpha1.RebalanceReplace))
+		c.pool().Zones = []string{"a", "c", "b"}
+		c.annotate(c.names(c.inZone("b"))[0], v1alpha1.AnnotationNoticeRebalance, c.Now.Format(time.RFC3339))
+		c.run(time.Minute)
+		Expect(c.names(c.inZone("a"))).To(HaveLen(3))
+		Expect(c.names()).To(HaveLen(5))
+		c.run(time.Hour)
+		Expect(c.names()).To(HaveLen(5))
+	})
+
 	It("rolls no dropped zone back to a set that a move has emptied", func() {
 		c := settled(withBudget(newPool("general", 2, "a"), 0, 2))
 		c.annotateTemplate(0)

@@ -42,7 +42,11 @@ func SplitBounds(p *draft.Pool) {
 	claim := func(z *draft.Zone, total int32) int32 {
 		return 2*above(min(z.Aim(), z.Staying())-z.StandIns(), total) + above(z.Aim()-z.StandIns(), total)
 	}
-	split(low, func(z *draft.Zone) int32 { return claim(z, low) }, func(z *draft.Zone, n int32) { z.Minimum = n })
+	// A machine that a notice has driven to another zone still stands for its own zone's remainder. Given to a third, that would grow the pool.
+	lent := func(z *draft.Zone) int32 {
+		return seq.OneIf(p.Desired()-p.StandIns() >= low && (z.Displaced() || deserted(p, z)))
+	}
+	split(low, func(z *draft.Zone) int32 { return 2*claim(z, low) + lent(z) }, func(z *draft.Zone, n int32) { z.Minimum = n })
 	split(high, func(z *draft.Zone) int32 { return 4*above(z.Minimum, high) + claim(z, high) }, func(z *draft.Zone, n int32) { z.Maximum = n })
 	for _, z := range p.Zones {
 		z.Minimum, z.Maximum = z.Minimum+z.StandIns(), z.Maximum+z.StandIns()
