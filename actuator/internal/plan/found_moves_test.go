@@ -292,6 +292,18 @@ var _ = Describe("a rare overlap with a move", func() {
 		Expect(c.names()).To(HaveLen(5))
 	})
 
+	It("fills a freed place from a paused replacement once maxSurge has been lowered", func() {
+		c := settled(withBudget(newPool("general", 4), 3, 1))
+		c.Drain, c.pool().ExpireAfter = neverDrains, v1alpha1.NewDuration(time.Hour)
+		c.Now = c.Now.Add(time.Hour)
+		c.react()
+		Expect(c.Machines).To(HaveLen(7))
+		*c.pool() = withBudget(*c.pool(), 1, 1)
+		c.Drain, c.pool().Rollout.Paused = nil, true
+		c.run(time.Minute)
+		Expect(c.Machines).To(HaveLen(6))
+	})
+
 	It("rolls no dropped zone back to a set that a move has emptied", func() {
 		c := settled(withBudget(newPool("general", 2, "a"), 0, 2))
 		c.annotateTemplate(0)

@@ -27,6 +27,7 @@ func Advance(p *draft.Pool) {
 			m.IsRaised = true
 		case budget.Of(p).FillFromSurplus(m, m.From):
 			p.End(m) // The source has its size back. If it should be smaller, another move begins.
+		case fillFromHeld(p, m):
 		case m.Step() == draft.Raised && hopeless(p, m) && mayWithdraw(p, m):
 			m.To.Withdraw()
 			if m.IsRaised = false; m.To == m.From {
@@ -37,6 +38,21 @@ func Advance(p *draft.Pool) {
 			step(p, m)
 		}
 	}
+}
+
+// fillFromHeld gives a freed place the new machine of a move that a hold keeps from going on, and reports
+// whether it did. In a pool that a lower maxSurge has left with too many machines, ordering another would add to them.
+func fillFromHeld(p *draft.Pool, m *draft.Move) bool {
+	if m.Step() != draft.Lowered || !m.LoweringStored || m.Alive() || !budget.Of(p).OverSurge() {
+		return false
+	}
+	i := slices.IndexFunc(p.Moves, func(other *draft.Move) bool {
+		return other.Step() == draft.Raised && other.To == m.To && len(holdsOn(p, other)) > 0
+	})
+	if i >= 0 {
+		m.IsRaised, p.Moves[i].IsRaised = true, false
+	}
+	return i >= 0
 }
 
 func hasDestination(m *draft.Move) bool { return m.To != nil && m.To.Open() }
