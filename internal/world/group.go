@@ -226,5 +226,15 @@ func (s *Set) Ready() int32 {
 	return min(s.running, s.Size())
 }
 
+// AboutToGrow reports whether the set lacks machines, and nothing keeps MCM from creating them. A quota
+// or a policy may have refused them, or it may wait for the driver to mark a deleted one as terminating.
+func (s *Set) AboutToGrow() bool {
+	refused := func(c machinev1.MachineSetCondition) bool {
+		return c.Type == machinev1.MachineSetReplicaFailure && c.Status == machinev1.ConditionTrue
+	}
+	return Count(s.Live) < s.Size() && s.Labels[LabelFreeze] != "True" && s.Labels[LabelScaleUpDisabled] == "" &&
+		!slices.ContainsFunc(s.Terminating, Machine.DeletionUnclaimed) && !slices.ContainsFunc(s.Status.Conditions, refused)
+}
+
 // Count returns the length of a list of machines, which the API bounds far below the type's range.
 func Count(machines []Machine) int32 { return int32(len(machines)) } //nolint:gosec // See above.

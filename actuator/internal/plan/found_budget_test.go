@@ -276,4 +276,20 @@ var _ = Describe("a rare overlap at the edge of the budget", func() {
 		c.Drain = nil
 		c.until(func() bool { return len(c.names(c.inZone("d"))) > 0 })
 	})
+
+	It("lets MCM roll a grown group only once its old set has made its machines, which MCM would not count before", func() {
+		c := settled(withBudget(newPool("general", 1), 0, 1))
+		c.pool().MachineImage.Version = "2"
+		c.pass()
+		c.pass()
+		c.pool().Minimum, c.pool().Maximum = 3, 3
+		c.pass()
+		c.SyncDeployment(c.Deployments[0].Name)
+		Expect(c.Sets[0].Spec.Replicas).To(BeEquivalentTo(3))
+		for range 3 {
+			c.pass()
+		}
+		Expect(c.Deployments[0].Spec.Paused).To(BeTrue())
+		c.finish()
+	})
 })

@@ -304,6 +304,17 @@ var _ = Describe("a rare overlap with a move", func() {
 		Expect(c.Machines).To(HaveLen(6))
 	})
 
+	It("lets a machine leave a dropped zone before it cordons one of those that have come for it", func() {
+		l := settledWithPods(withBudget(newPool("general", 3, "a"), 1, 2))
+		l.pool().Zones, l.pool().Drain.DeregistrationDelay = []string{"b"}, v1alpha1.NewDuration(time.Minute)
+		l.until(func() bool { return len(l.names(running, l.inZone("b"))) == 3 })
+		Expect(l.names(l.inZone("a"))).To(HaveLen(1))
+		l.remove(l.names(l.inZone("b"))[2])
+		l.run(2 * time.Minute)
+		Expect(l.names(l.inZone("a"))).To(BeEmpty())
+		l.finish()
+	})
+
 	It("rolls no dropped zone back to a set that a move has emptied", func() {
 		c := settled(withBudget(newPool("general", 2, "a"), 0, 2))
 		c.annotateTemplate(0)

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/furrow-dev/furrow/actuator/internal/effect"
+	"github.com/furrow-dev/furrow/actuator/internal/plan/budget"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/holds"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
@@ -39,7 +40,7 @@ func GrantWishes(p *draft.Pool) {
 			continue
 		}
 		// Once the budget has refused one, it can bear only the move of a machine that is not ready.
-		if w.g.OneSet() && w.g.Resizable() && !aboutToRoll(p, to) && (!full || !w.machine.Ready()) {
+		if w.g.OneSet() && w.g.Resizable() && !aboutToRoll(p, to) && (!full && !coversLeaver(p, w.g) || !w.machine.Ready()) {
 			outcome := Start(p, w.g, to, w.machine, w.cause)
 			if full = full || outcome == NoRoom || outcome == Unread; outcome != NoRoom {
 				continue
@@ -50,6 +51,14 @@ func GrantWishes(p *draft.Pool) {
 			Message: "to be replaced when the budget and its group's roll allow: " + describe(w.cause).explanation,
 		})
 	}
+}
+
+// coversLeaver reports whether another group's machine is leaving on the strength of this group's ready ones, with
+// no surge to spare. A second move would cordon one of those first, and each would call the other off for ever.
+func coversLeaver(p *draft.Pool, g *draft.Group) bool {
+	return slices.ContainsFunc(g.Moves, func(m *draft.Move) bool {
+		return m.To == g && m.From != g && m.Step() == draft.Raised && m.Alive() && p.Departure(*m.Victim).UnderWay() && budget.Of(p).SurgeFor(nil) < 1
+	})
 }
 
 func wishes(p *draft.Pool) (found []wish) {
