@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
-
 	"github.com/furrow-dev/furrow/internal/world"
 )
 
@@ -121,20 +119,11 @@ func setWork(set *world.Set) []Work {
 		what = "has more Machines than it wants"
 	case set.DeletionTimestamp != nil && len(set.Terminating) == 0 && slices.Contains(set.Finalizers, world.FinalizerManager):
 		what = "is deleted and has not been acted on"
-	case live < set.Size() && set.Labels[world.LabelFreeze] != "True" && set.Labels[world.LabelScaleUpDisabled] == "" && !excused(set):
+	case set.AboutToGrow():
 		what = "is short of Machines"
 	default:
 		return nil
 	}
 	key := fmt.Sprintln(set.UID, len(set.Finalizers), live, set.Size(), set.Status.ObservedGeneration)
 	return []Work{{Manager, key, "MachineSet " + set.Name + " " + what}}
-}
-
-// excused is true when a quota or a policy has refused the set's Machines, or
-// when it waits for the driver to mark a deleted one as terminating.
-func excused(set *world.Set) bool {
-	return slices.ContainsFunc(set.Terminating, world.Machine.DeletionUnclaimed) ||
-		slices.ContainsFunc(set.Status.Conditions, func(c machinev1.MachineSetCondition) bool {
-			return c.Type == machinev1.MachineSetReplicaFailure && c.Status == machinev1.ConditionTrue
-		})
 }
