@@ -236,5 +236,10 @@ func (s *Set) AboutToGrow() bool {
 		!slices.ContainsFunc(s.Terminating, Machine.DeletionUnclaimed) && !slices.ContainsFunc(s.Status.Conditions, refused)
 }
 
+// Miscounted reports whether the set has machines that its status does not have yet.
+func (s *Set) Miscounted() bool {
+	return s.Status.ObservedGeneration > 0 && s.Status.Replicas < Count(s.Live)
+}
+
 // Count returns the length of a list of machines, which the API bounds far below the type's range.
 func Count(machines []Machine) int32 { return int32(len(machines)) } //nolint:gosec // See above.

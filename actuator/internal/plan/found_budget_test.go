@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/furrow-dev/furrow/actuator/internal/target"
 	"github.com/furrow-dev/furrow/api/v1alpha1"
 )
 
@@ -291,5 +292,45 @@ var _ = Describe("a rare overlap at the edge of the budget", func() {
 		}
 		Expect(c.Deployments[0].Spec.Paused).To(BeTrue())
 		c.finish()
+	})
+
+	DescribeTable("starts no roll in a group that has just grown", func(counted func(*cluster)) {
+		c := settled(withBudget(newPool("general", 2), 0, 1))
+		c.worker.Spec.Hibernated = true
+		c.finish()
+		c.worker.Spec.Hibernated = false
+		c.pass()
+		c.SyncDeployment(c.Deployments[0].Name)
+		counted(c)
+		c.pool().MachineImage.Version = "2"
+		for range 3 {
+			c.pass()
+			Expect(c.Deployments[0].Spec.Paused || c.Deployments[0].Spec.Template.Spec.Class == c.Sets[0].Spec.Template.Spec.Class).To(BeTrue())
+		}
+		c.Sets[0].Status.Replicas = 2
+		c.finish()
+	},
+		Entry("before its machines exist", func(*cluster) {}),
+		Entry("before its set's status has them", func(c *cluster) {
+			c.SyncSet(c.Sets[0].Name)
+			c.Sets[0].Status.ObservedGeneration = 1
+		}),
+	)
+
+	It("gives up no serving machine for an unread one when its zone lets the others go first", func() {
+		c := settled(withBudget(newPool("general", 6, "a", "b"), 1, 0))
+		c.barTaintedNodes()
+		c.pool().MachineImage.Version = "2"
+		c.until(func() bool { return len(c.names(running, c.onImage("2"))) == 1 })
+		c.pool().MachineImage.Version = taintedImage
+		c.run(time.Minute)
+		c.interrupt(c.names(c.inZone("a"), c.onImage("1"))[0])
+		c.run(time.Minute)
+		serving := c.names(running, c.onImage("2"))
+		Expect(serving).To(HaveLen(1))
+		c.view = target.View{} // The manager restarts.
+		c.pass()
+		c.Sync()
+		Expect(c.names(running)).To(ContainElements(serving))
 	})
 })

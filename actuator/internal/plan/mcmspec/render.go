@@ -102,6 +102,7 @@ func replaceKeys(into map[string]string, ours []string, wanted map[string]string
 
 // Seal ends the changes to the MD's spec, and sets SpecChanges.
 func (g *Group) Seal() {
+	g.awaitCount()
 	if g.brake(); g.Stepping() {
 		metav1.SetMetaDataAnnotation(&g.md.Spec.Template.ObjectMeta, v1alpha1.AnnotationStepping, g.stepping)
 	}

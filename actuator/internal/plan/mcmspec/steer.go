@@ -1,12 +1,8 @@
 package mcmspec
 
 import (
-	"slices"
-
 	machinev1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-
-	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // SetClass makes the group's new machines of another class.
@@ -42,16 +38,9 @@ func (g *Group) Roll(s Share) {
 	case g.Padded():
 		g.Unpad()
 	// An MCM that lags may yet note an earlier size on the sets. It would then take the present one for new, and fill the whole surge.
-	case !g.md.Spec.Paused || g.OneSet() || !g.resized(g.Replicas()) && (g.Observed() || len(g.Active()) < 2) && !g.oldSetGrows():
+	case !g.md.Spec.Paused || g.OneSet() || !g.resized(g.Replicas()) && (g.Observed() || len(g.Active()) < 2):
 		g.give(s, false)
 	}
-}
-
-// oldSetGrows reports whether an old set is about to create machines. A rolling MCM
-// counts only those that exist, and would give their room to the new set as well.
-func (g *Group) oldSetGrows() bool {
-	current := g.CurrentSet()
-	return slices.ContainsFunc(g.Sets, func(set *world.Set) bool { return set != current && set.AboutToGrow() })
 }
 
 // LimitRoll returns the part of a share with which a roll may start. If every set reached

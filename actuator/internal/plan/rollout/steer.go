@@ -93,7 +93,12 @@ func (s steering) steer(g *draft.Group, unserved int32) {
 	case draft.Picking:
 		s.pick(g, s.ledger.ForRoll(g, unserved).Surge)
 	case draft.Yielding:
-		s.park(g, mcmspec.GiveBack)
+		// MCM counts an unread Node as available, and would shed a serving machine for it.
+		if len(g.Unconfirmed) > 0 {
+			s.park(g, mcmspec.Stay)
+		} else {
+			s.park(g, mcmspec.GiveBack)
+		}
 		s.BlockCooling(g)
 	case draft.Canary:
 		s.stepCanary(g)
