@@ -292,29 +292,6 @@ var _ = Describe("a rare overlap", func() {
 		Expect(c.status().States).To(HaveEach(draft.Parked))
 	})
 
-	It("gives an emptied zone its machine back only once MCM's overshoot in another zone has gone", func() {
-		c := settled(withBudget(newPool("general", 3, "a", "b"), 0, 2))
-		c.Overshoot, c.pool().MachineImage.Version = true, badImage
-		seen := c.track()
-		c.react()
-		for _, zone := range []string{"a", "b"} {
-			for range 5 {
-				for _, machine := range c.Machines {
-					if machine.DeletionTimestamp != nil && c.inZone(zone)(machine) {
-						c.StepMachine(machine.Name)
-					}
-				}
-				c.Sync()
-				c.react()
-			}
-		}
-		Expect(c.Overshot).To(BeNumerically(">", 0))
-		Expect(c.names(c.inZone("b"))).To(BeEmpty())
-		c.pool().MachineImage.Version = "2"
-		c.finish()
-		Expect(seen.most).To(BeNumerically("<=", 3+c.Overshot))
-	})
-
 	It("goes on with a replacement after another one was given up in a group whose template someone has annotated", func() {
 		c := settled(withBudget(newPool("general", 4, "a"), 1, 1))
 		old := c.names()

@@ -75,7 +75,7 @@ func (l Ledger) Unborne(g *draft.Group, set *world.Set) int32 {
 	if !l.pool.Any(usesSurge) {
 		leaving -= seq.Len(set.Terminating) - taken + seq.Count(set.Live, world.Machine.DueForRepair)
 	} else if taken == 0 {
-		leaving += l.ExcessBeside(g)
+		leaving += l.ExcessBeside(g.Group)
 	}
 	return max(min(leaving, g.SetReplicas+leaving-g.Desired()-max(l.surgeLeft(g.Group), 0)), 0)
 }

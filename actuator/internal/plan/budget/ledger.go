@@ -5,14 +5,11 @@
 package budget
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/furrow-dev/furrow/actuator/internal/plan/draft"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/mcmspec"
 	"github.com/furrow-dev/furrow/actuator/internal/plan/seq"
-	"github.com/furrow-dev/furrow/internal/world"
 )
 
 // Ledger is the budget of one pool, as planned so far.
@@ -54,19 +51,18 @@ func (l Ledger) Excess() int32 { return max(-l.surgeLeft(nil), 0) }
 func (l Ledger) ExcessWillGo() bool {
 	return !l.OthersShort(nil) || l.pool.Any(func(g *draft.Group) bool {
 		ordered := g.OneSet() && g.Replicas() > seq.Len(g.Live) && !g.HasVacancy()
-		return ordered || g.Terminating > 0 || len(g.Unconfirmed) > 0 ||
-			slices.ContainsFunc(g.Live, func(machine world.Machine) bool { return machine.Starting() && !machine.CloudFailed() })
+		return ordered || g.Terminating > 0 || len(g.Unconfirmed) > 0 || g.ComingUp() || g.Stepping() || g.ProbesInVain()
 	})
 }
 
 // ExcessBeside returns how many machines the other groups have past the pool's surge, if one can wait for those to go.
-func (l Ledger) ExcessBeside(g *draft.Group) int32 {
-	return max(-l.surgeLeft(g.Group), 0) * seq.OneIf(l.ExcessWillGo())
+func (l Ledger) ExcessBeside(g *mcmspec.Group) int32 {
+	return max(-l.surgeLeft(g), 0) * seq.OneIf(l.ExcessWillGo())
 }
 
 // VacancyWaits reports whether a group's vacant place has to wait for the other groups' excess. MCM would fill it in any roll, forward or back.
 func (l Ledger) VacancyWaits(g *draft.Group) bool {
-	return g.HasVacancy() && g.SetReplicas <= g.Desired() && l.ExcessBeside(g) > 0
+	return g.HasVacancy() && g.SetReplicas <= g.Desired() && l.ExcessBeside(g.Group) > 0
 }
 
 // SpentOnRetiring reports whether the ready machines that retiring groups lack leave no roll any budget. Only moves can end that.

@@ -220,3 +220,14 @@ func (z *Zone) StandIns() int32 {
 	}
 	return z.Groups[0].Stored.StandIns
 }
+
+// ComingUp reports whether one of the group's machines is starting, and the cloud has not refused it.
+func (g *Group) ComingUp() bool {
+	return slices.ContainsFunc(g.Live, func(machine world.Machine) bool { return machine.Starting() && !machine.CloudFailed() })
+}
+
+// ProbesInVain reports whether a group is above its size for several first machines that the cloud has refused. One would show as much.
+func (g *Group) ProbesInVain() bool {
+	return (g.State == Probing || g.State == Canary) && g.OnWantedClass() && g.SetReplicas > g.Desired() &&
+		g.WantedSet.Size() > 1 && !slices.ContainsFunc(g.WantedSet.Members(), func(machine world.Machine) bool { return !machine.CloudFailed() })
+}

@@ -34,6 +34,8 @@ type Around interface {
 	OthersShort(*Group) bool
 	// OverSurge reports whether the pool may reach more machines than the budget allows.
 	OverSurge() bool
+	// ExcessBeside returns how many machines the other groups have past the pool's surge, if one can wait for those to go.
+	ExcessBeside(*Group) int32
 }
 
 // Park keeps a group from starting another replacement, while scaling and repair go on. Moving says that a move is changing its size.
@@ -51,8 +53,9 @@ func (g *Group) Park(mode ParkMode, pool Around, moving bool) {
 	if g.md.Spec.Paused && (g.CurrentSet().Size() == 0 || g.Class() != g.StoredClass()) {
 		had.Surge = min(had.Surge, max(g.SetReplicas-g.Replicas(), 0)) // No set must now fill a surge that was given for another.
 	}
-	// MCM grows only the current set, and only if that has machines. Back on such a set, it would refill a stranded group beside those that terminate.
-	if mode != Stay || g.CurrentSet().Size() == 0 && !owesMachines && (!g.Stranded() || g.Terminating == 0) {
+	// MCM grows only the current set, and only if that has machines. Back on such a set, it would refill a stranded group at once.
+	refillWaits := g.Stranded() && (g.Terminating > 0 || pool.ExcessBeside(g) > 0)
+	if mode != Stay || g.CurrentSet().Size() == 0 && !owesMachines && !refillWaits {
 		g.UseBestSet()
 	}
 	current := g.CurrentSet()

@@ -209,7 +209,7 @@ func surgeWillReturn(p *draft.Pool, except *draft.Move) bool {
 		if (retiresWithSurplus && heldByPerson || hasSurplus && (!trial.NeedsCanary(p) || cmp.Or(trial.CanaryGroup(p), g) == g)) && !budget.Of(p).OthersShort(nil) {
 			return true
 		}
-		return (g.WasRolling() && g.SetReplicas > g.Replicas() || goesOn && g.OnWantedClass()) && budget.Of(p).ExcessWillGo()
+		return (g.WasRolling() && g.SetReplicas > g.Replicas() || goesOn && (g.OnWantedClass() || g.ComingUp())) && budget.Of(p).ExcessWillGo()
 	}
 	return p.Any(func(g *draft.Group) bool { return g.Departing() > 0 || sheds(g) }) || slices.ContainsFunc(p.Moves, func(m *draft.Move) bool {
 		ordered := m.To != nil && m.To.Replicas()-seq.OneIf(m.To == except.To) > seq.Len(m.To.Live)

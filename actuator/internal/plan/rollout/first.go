@@ -18,6 +18,13 @@ func (s steering) probe(g *draft.Group, surge int32) {
 		surge = min(surge, g.Terminating+seq.Len(g.Line.Next)) // A protected machine gets no replacement yet.
 	}
 	switch size, count := g.Desired(), min(surge-g.Terminating, g.Desired()); {
+	// Another group's vacant place may be waiting for this room.
+	case g.ProbesInVain() && s.ledger.OverSurge():
+		if s.park(g, mcmspec.Stay); g.Padded() {
+			g.Unpad()
+		} else {
+			s.dropSurplus(g)
+		}
 	case g.WantedSet.Size() > 0:
 		if s.pin(g); g.WantedSet.Ready() > 0 && !trial.Verified(s.Pool) {
 			s.AwaitTarget(v1alpha1.Blocker{Reason: v1alpha1.BlockerMachineStarting, Message: "reading the first new node"})
