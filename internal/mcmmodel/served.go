@@ -78,6 +78,7 @@ func store[T any, P kind[T]](s server, stored, model []T) error {
 
 func put[T any, P kind[T]](s server, have, want P) error {
 	next := P(want.DeepCopy())
+	statusOf := func(object P) reflect.Value { return reflect.ValueOf(object).Elem().FieldByName("Status") }
 	switch {
 	case have == nil:
 		owners := next.GetOwnerReferences()
@@ -105,11 +106,13 @@ func put[T any, P kind[T]](s server, have, want P) error {
 			next.SetAnnotations(have.GetAnnotations())
 		}
 		next.SetResourceVersion(have.GetResourceVersion())
-		if err := s.Update(s.ctx, next); err != nil {
-			return err
+		// The API server works as hard for a write that changes nothing.
+		if statusOf(next).Set(statusOf(have)); !equality.Semantic.DeepEqual(have, next) {
+			if err := s.Update(s.ctx, next); err != nil {
+				return err
+			}
 		}
 	}
-	statusOf := func(object P) reflect.Value { return reflect.ValueOf(object).Elem().FieldByName("Status") }
 	statusOf(next).Set(statusOf(want))
 	return s.Status().Update(s.ctx, next)
 }

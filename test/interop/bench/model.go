@@ -59,8 +59,11 @@ func (p *playedModel) work(ctx context.Context) error {
 	for namespace, ended := p.due.Get(); !ended; namespace, ended = p.due.Get() {
 		p.mu.Lock()
 		model := mcmmodel.Model{Version: p.versions[namespace], Leased: func(machine *machinev1.Machine) bool {
-			end := world.Machine{Machine: machine}.LeaseEnd()
-			return time.Now().Before(end)
+			left := time.Until(world.Machine{Machine: machine}.LeaseEnd())
+			if left > 0 {
+				p.due.AddAfter(namespace, left+modelLag) // MCM keeps trying, and no event marks a lease that runs out.
+			}
+			return left > 0
 		}}
 		p.mu.Unlock()
 		if _, err := model.Play(ctx, p.control, namespace, time.Now()); apierrors.IsConflict(err) {
