@@ -15,7 +15,9 @@ import (
 )
 
 // incidental matches what differs between two runs that went alike: times, counters, and the numbers in the model's names.
-var incidental = regexp.MustCompile(`(?m)\d{4}-\d\d-\d\dT[\d:]+Z|^ *(resourceVersion|generation|observedGeneration|uid|furrow.dev/template-digest|machine-template-hash): .*$|-\d+(-\d{5}xx)?$|-\d{5}xx$`)
+// A set's max-replicas is MCM's note of the surge at the moment when it last resized the set, and so depends on who was first.
+var incidental = regexp.MustCompile(`(?m)\d{4}-\d\d-\d\dT[\d:]+Z|-\d+(-\d{5}xx)?$|-\d{5}xx$|` +
+	`^ *(resourceVersion|generation|observedGeneration|uid|furrow.dev/template-digest|machine-template-hash|deployment.kubernetes.io/max-replicas): .*$`)
 
 // endState describes every object in the namespace, how many machines the story took, and which of the first ones it kept.
 func (r *run) endState() string {
