@@ -60,15 +60,14 @@ func (l *lasting) remaining(isTrue bool, now time.Time, delay time.Duration) tim
 func (p *pass) deferNotes() {
 	hasNotes := p.decision.Plan != nil && p.decision.Plan.HasNotes()
 	wait := p.memory.notes.remaining(hasNotes, p.seen.Now, noteDelay)
-	if status.IsReady(p.planned) {
-		if wait = 0; hasNotes && !status.IsReady(&p.seen.Worker.Status) {
-			wait = time.Millisecond
-		}
+	switch ready := status.IsReady(p.planned); {
+	case hasNotes && ready && !status.IsReady(&p.seen.Worker.Status):
+		wait = time.Millisecond
+	case ready || wait == 0:
+		return
 	}
-	if wait > 0 {
-		p.decision.Plan.DropNotes()
-		p.decision.Recheck.In(wait)
-	}
+	p.decision.Plan.DropNotes()
+	p.decision.Recheck.In(wait)
 }
 
 // hesitation returns how long a large Worker waits before it confirms a plan. In a fast roll, sets and

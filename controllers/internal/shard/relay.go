@@ -39,9 +39,9 @@ type relay struct {
 }
 
 func (r *relay) run(ctx context.Context, events <-chan watch.Event) {
-	r.ledger.rouse() // The last watch may have ended with work left.
+	r.roster.rouse() // The last watch may have ended with work left.
 	for {
-		wake := r.ledger.wake
+		wake := r.roster.wake
 		if r.filling {
 			wake = nil
 		}
@@ -106,7 +106,7 @@ func notAfter(version, other string) bool {
 
 func (r *relay) followTerritory(ctx context.Context) error {
 	for {
-		namespace, foreign, found := r.territory.nextDue(r.ledger)
+		namespace, foreign, found := r.territory.nextDue(r.roster)
 		if !found {
 			return nil
 		}
@@ -122,7 +122,7 @@ func (r *relay) followTerritory(ctx context.Context) error {
 
 // leaveOut turns the readers away before it removes anything.
 func (r *relay) leaveOut(ctx context.Context, namespace string) error {
-	r.territory.record(r.ledger, namespace, true)
+	r.territory.record(r.roster, namespace, true)
 	stored, err := r.stored(ctx, namespace)
 	if err != nil || len(stored) == 0 {
 		return err
@@ -165,7 +165,7 @@ func (r *relay) takeIn(ctx context.Context, namespace string) error {
 		return err
 	}
 	r.loadedAt[namespace] = list.(metav1.ListInterface).GetResourceVersion()
-	r.territory.record(r.ledger, namespace, false)
+	r.territory.record(r.roster, namespace, false)
 	return nil
 }
 

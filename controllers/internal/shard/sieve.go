@@ -21,8 +21,8 @@ type sieve struct {
 	territory *territory
 	store     toolscache.Indexer
 
-	// ledger is nil until the informer's first call.
-	ledger *ledger
+	// roster is nil until the informer's first call.
+	roster *roster
 	// loadedAt has the version at which a namespace that came back was listed, while the watch is still behind that.
 	loadedAt map[string]string
 	// ended is closed once the last watch touches the sieve no more.
@@ -42,15 +42,15 @@ func (s *sieve) begin(ctx context.Context) (err error) {
 	if s.ended != nil {
 		<-s.ended
 	}
-	if s.ledger == nil {
-		s.ledger, err = s.territory.openLedger(ctx)
+	if s.roster == nil {
+		s.roster, err = s.territory.openRoster(ctx)
 	}
 	return err
 }
 
 // sift returns what the store keeps of an object, or nil.
 func (s *sieve) sift(object client.Object) client.Object {
-	if s.territory.leavesOut(s.ledger, object.GetNamespace()) {
+	if s.territory.leavesOut(s.roster, object.GetNamespace()) {
 		return s.remnant(object)
 	}
 	return object

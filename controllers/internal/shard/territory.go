@@ -26,13 +26,13 @@ type territory struct {
 
 	mu      sync.RWMutex
 	foreign sets.Set[string]
-	// ledgers has one for each narrowed kind, and returns counts the times that a namespace has come back into one.
-	ledgers []*ledger
+	// rosters has one for each narrowed kind, and returns counts the times that a namespace has come back into one.
+	rosters []*roster
 	returns int
 }
 
-// ledger says which namespaces one kind's store leaves out. Its sets are guarded by the territory's lock.
-type ledger struct {
+// roster says which namespaces one kind's store leaves out. Its sets are guarded by the territory's lock.
+type roster struct {
 	leftOut sets.Set[string]
 	// due are the namespaces that have changed sides since, and wake says that there are some.
 	due  sets.Set[string]
@@ -78,13 +78,13 @@ func (t *territory) survey(worker any) {
 		return
 	}
 	include(t.foreign, name.Namespace, foreign)
-	for _, l := range t.ledgers {
+	for _, l := range t.rosters {
 		l.due.Insert(name.Namespace)
 		l.rouse()
 	}
 }
 
-func (l *ledger) rouse() {
+func (l *roster) rouse() {
 	select {
 	case l.wake <- struct{}{}:
 	default:
@@ -99,20 +99,20 @@ func include(set sets.Set[string], namespace string, included bool) {
 	}
 }
 
-// openLedger returns that of a store which is still empty, once the Workers are known.
-func (t *territory) openLedger(ctx context.Context) (*ledger, error) {
+// openRoster returns that of a store which is still empty, once the Workers are known.
+func (t *territory) openRoster(ctx context.Context) (*roster, error) {
 	if !toolscache.WaitForCacheSync(ctx.Done(), t.synced) {
 		return nil, context.Cause(ctx)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	l := &ledger{leftOut: t.foreign.Clone(), due: sets.New[string](), wake: make(chan struct{}, 1)}
-	t.ledgers = append(t.ledgers, l)
+	l := &roster{leftOut: t.foreign.Clone(), due: sets.New[string](), wake: make(chan struct{}, 1)}
+	t.rosters = append(t.rosters, l)
 	return l, nil
 }
 
-// nextDue returns a namespace on which a ledger is behind, and whether that is foreign now.
-func (t *territory) nextDue(l *ledger) (namespace string, foreign, found bool) {
+// nextDue returns a namespace on which a roster is behind, and whether that is foreign now.
+func (t *territory) nextDue(l *roster) (namespace string, foreign, found bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for namespace := range l.due {
@@ -124,7 +124,7 @@ func (t *territory) nextDue(l *ledger) (namespace string, foreign, found bool) {
 	return "", false, false
 }
 
-func (t *territory) record(l *ledger, namespace string, leftOut bool) {
+func (t *territory) record(l *roster, namespace string, leftOut bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if include(l.leftOut, namespace, leftOut); !leftOut {
@@ -132,7 +132,7 @@ func (t *territory) record(l *ledger, namespace string, leftOut bool) {
 	}
 }
 
-func (t *territory) leavesOut(l *ledger, namespace string) bool {
+func (t *territory) leavesOut(l *roster, namespace string) bool {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	return l.leftOut.Has(namespace)
@@ -142,5 +142,5 @@ func (t *territory) leavesOut(l *ledger, namespace string) bool {
 func (t *territory) stayOf(namespace string) (stay int, whole bool) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	return t.returns, !t.foreign.Has(namespace) && !slices.ContainsFunc(t.ledgers, func(l *ledger) bool { return l.leftOut.Has(namespace) })
+	return t.returns, !t.foreign.Has(namespace) && !slices.ContainsFunc(t.rosters, func(l *roster) bool { return l.leftOut.Has(namespace) })
 }
