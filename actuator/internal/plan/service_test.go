@@ -229,3 +229,22 @@ var _ = DescribeTable("a pool that trails the API server", func(server string, r
 	Entry("by four is named", "v1.34.0-eks-1", 1),
 	Entry("is not judged by a version that is unknown", "", 0),
 )
+
+var _ = It("takes a dropped taint off a Node whose machine became outdated while it booted", func() {
+	pool := newPool("general", 1)
+	pool.Taints = []v1alpha1.Taint{{Key: "dedicated", Effect: corev1.TaintEffectNoSchedule}}
+	l := settledWithPods(pool)
+	first := l.names()[0]
+	l.pool().Minimum, l.pool().Maximum = 2, 2
+	l.react()
+	late := slices.DeleteFunc(l.names(), func(name string) bool { return name == first })[0]
+	userData := l.machine(late).Spec.NodeTemplateSpec
+	l.pool().Taints = nil
+	l.react()
+	l.pool().MachineImage.Version, l.pool().Rollout.Paused = "2", true
+	l.react()
+	l.lasting.register(late, l.nodeOf(first).Status.NodeInfo.KubeletVersion, userData.Labels, userData.Spec.Taints, l.Now)
+	l.run(time.Minute)
+	Expect(l.nodeOf(late).Spec.Taints).To(BeEmpty())
+	Expect(l.status().Status.Ready).To(BeEquivalentTo(2))
+})

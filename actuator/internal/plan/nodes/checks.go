@@ -48,11 +48,8 @@ func (c *Checker) Check(g *draft.Group) {
 		noteEdit(g)
 	}
 	// What the template has is not dropped. An edit may put it back also while the wanted class has no machine.
-	if wanted := g.NodeTemplate(); takesEdits && !checks.Dropped.IsZero() {
-		checks.Dropped = record.Leftovers{
-			Labels: seq.Where(checks.Dropped.Labels, func(key string) bool { return !metav1.HasLabel(wanted.ObjectMeta, key) }),
-			Taints: seq.Where(checks.Dropped.Taints, func(taint corev1.Taint) bool { return !record.Leftovers{Taints: wanted.Spec.Taints}.HasTaint(taint) }),
-		}
+	if takesEdits && !checks.Dropped.IsZero() {
+		checks.Dropped = notIn(g.NodeTemplate(), checks.Dropped)
 	}
 	if !c.HasTarget() {
 		return
@@ -72,6 +69,14 @@ func (c *Checker) Check(g *draft.Group) {
 	// A machine that the set has yet to make may still boot with the earlier user data.
 	if allSeen && g.CaughtUp() && seq.Len(g.Live) >= g.SetReplicas {
 		checks.Dropped = record.Leftovers{}
+	}
+}
+
+// notIn returns the leftovers that a template does not have.
+func notIn(template mcmspec.NodeTemplate, dropped record.Leftovers) record.Leftovers {
+	return record.Leftovers{
+		Labels: seq.Where(dropped.Labels, func(key string) bool { return !metav1.HasLabel(template.ObjectMeta, key) }),
+		Taints: seq.Where(dropped.Taints, func(taint corev1.Taint) bool { return !record.Leftovers{Taints: template.Spec.Taints}.HasTaint(taint) }),
 	}
 }
 
@@ -110,8 +115,9 @@ func (c *Checker) check(g *draft.Group, machine world.Machine, isNew, handedOn b
 		return
 	}
 	node, dropped := c.AskNode(machine, target.NodeQuery{State: true}), g.Record.Nodes.Dropped
-	if handedOn && !dropped.IsZero() {
-		c.ChangeNode(machine, func(change *target.Change) { change.Remove = dropped })
+	// A machine may have become outdated while it booted. A taint that the pool has dropped would keep it out of service for good.
+	if stale := notIn(machine.NodeTemplate(), dropped); !stale.IsZero() {
+		c.ChangeNode(machine, func(change *target.Change) { change.Remove = stale })
 	}
 	if machine.Phase() == world.Barred {
 		c.Query.Eager = c.Query.Eager || !c.Lingers(machine.PhaseSince().Time)
