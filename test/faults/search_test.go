@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -34,7 +36,10 @@ var _ = Describe("a manager that is broken", func() {
 			if len(failures) > 0 {
 				Fail(fmt.Sprintf("%d of %d runs failed:\n%v", len(failures), len(placed), errors.Join(failures...)))
 			}
-			Expect(struck).To(HaveLen(len(faults)), "a fault never struck")
+			// The points that someone has picked may lie beyond a fault's last.
+			if *onlyPoints == "" {
+				Expect(struck).To(HaveLen(len(faults)), "a fault never struck")
+			}
 		})
 	}
 })
@@ -52,8 +57,10 @@ func (f fault) placements(undisturbed counts, random *rand.Rand) (placed []fault
 	}
 	switch points := f.points(undisturbed); {
 	case *exhaustive:
-		for point := range points {
-			at(point + 1)
+		for point := 1; point <= points; point++ {
+			if *onlyPoints == "" || slices.Contains(strings.Split(*onlyPoints, ","), strconv.Itoa(point)) {
+				at(point)
+			}
 		}
 	case f.atWrite == nil:
 		at(1 + random.IntN(points*2/3))

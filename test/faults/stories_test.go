@@ -20,8 +20,8 @@ const (
 	poolSize, poolSurge = 3, 1
 	// bystander names a Secret, a class and an MD of somebody else's.
 	bystander = "bystander"
-	// hookTimeout outlasts the minute for which a fault hides events.
-	hookTimeout = 90 * time.Second
+	// hookTimeout outlasts the time for which a fault hides events, so that no fault alone ends a hook or a protection.
+	hookTimeout = staleFor + 30*time.Second
 )
 
 // story is what the user does, beginning with a Ready Worker.

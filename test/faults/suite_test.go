@@ -25,6 +25,7 @@ import (
 var (
 	exhaustive = flag.Bool("faults.exhaustive", false, "try each fault at every point, in a run of its own")
 	seed       = flag.Uint64("faults.seed", 1, "picks the points otherwise")
+	onlyPoints = flag.String("faults.points", "", "narrows a full search to some points, such as 22,25")
 
 	env *testenv.Env
 )
