@@ -29,6 +29,7 @@ import (
 
 // Render returns the user data and the writes that keep a group's classes as they should be.
 func Render(p *draft.Pool, g *draft.Group) (data []effect.UserData, writes []effect.Write) {
+	defer clear(p.Described) // Each description repeats the providerConfig, and a Worker may have a thousand groups.
 	for _, name := range g.ClassesInUse() {
 		if class := wantedObject(p, g, name); class != nil {
 			data, writes = append(data, userData(p, g, class)...), append(writes, writesFor(p.World.Classes[name], class)...)

@@ -61,7 +61,7 @@ type Pool struct {
 	Broken, Stall *effect.Problem
 	Blockers      []v1alpha1.Blocker
 
-	// Described holds what the backend has said of each class in this pass.
+	// Described holds what the backend has said of each class, until its group is rendered.
 	Described map[string]providers.Class
 
 	moveOf     map[string]*Move
