@@ -156,6 +156,26 @@ var _ = Describe("a rare overlap with a move", func() {
 		c.run(time.Minute)
 	})
 
+	It("gives up a move that was to delete first, once its source needs padding and so cannot be lowered", func() {
+		c := settled(withBudget(newPool("general", 2, "a", "b"), 1, 0))
+		old := c.names(c.inZone("b"))[0]
+		c.pool().MachineImage.Version = "2"
+		c.until(func() bool { return len(c.names(c.inZone("b"))) == 2 })
+		c.pool().Rollout.Paused = true
+		c.run(time.Minute)
+		*c.pool() = withBudget(*c.pool(), 1, 1)
+		c.pool().Rollout.Paused = false
+		c.editMD(1, func(md *machinev1.MachineDeployment) {
+			stored, err := record.Of(md)
+			Expect(err).NotTo(HaveOccurred())
+			Expect(stored.Padding).To(BeEquivalentTo(1))
+			stored.Moves = []record.Move{{Machine: old, Destination: c.Deployments[0].Name, Cause: record.CauseZones, DeleteFirst: true}}
+			stored.Store(&md.ObjectMeta)
+		})
+		c.finish()
+		Expect(c.perZone("a", "b")).To(Equal([]int{1, 1}))
+	})
+
 	It("gives up a move whose new node an autoscaler empties, in a group that has to roll", func() {
 		l := settledWithPods(withHook(newPool("general", 2, "a"), v1alpha1.HookContinue))
 		l.annotate(l.names()[0], v1alpha1.AnnotationReplace, "true")

@@ -79,7 +79,8 @@ func finished(p *draft.Pool, m *draft.Move) bool {
 		return m.LoweringStored && !m.Alive() || m.Missed()
 	case draft.Recorded:
 		return !hasDestination(m) || misdirected(m) || len(holdsOn(p, m)) > 0 || goesOtherwise(p, m) || halted(p, m) ||
-			awaitsRoll(p, m) || emptiedInMidRoll(m) || m.To != m.From && p.Cooling(m.To) || budget.Of(p).Overdrawn(m)
+			awaitsRoll(p, m) || emptiedInMidRoll(m) || m.To != m.From && p.Cooling(m.To) || budget.Of(p).Overdrawn(m) ||
+			m.DeleteFirst && !m.Urgent() && needsPadding(m.From)
 	default:
 		return false
 	}
@@ -182,9 +183,11 @@ func waitsForItsSource(p *draft.Pool, m *draft.Move) bool {
 		len(holdsOn(p, m)) > 0 || !from.Open() || from.OneSet() {
 		return false
 	}
-	needsPadding := from.Padded() && !from.Stepping() && !from.SparesPadding()
-	return needsPadding || from.Resizable() && from.Ready < from.Desired() && !budget.Of(p).CoversMove()
+	return needsPadding(from) || from.Resizable() && from.Ready < from.Desired() && !budget.Of(p).CoversMove()
 }
+
+// needsPadding reports whether a group cannot be lowered until its roll has gone on, which any move parks.
+func needsPadding(g *draft.Group) bool { return g.Padded() && !g.Stepping() && !g.SparesPadding() }
 
 // isGivingOneUp reports whether a group has been lowered for a machine that MCM has yet to delete. A raise now
 // would either cancel the lowering, so that the machine stays, or make MCM delete it and create another at once.
