@@ -29,6 +29,7 @@ var _ = Describe("a manager that is broken", func() {
 			for _, f := range faults {
 				placed = append(placed, f.placements(undisturbed.counts, random)...)
 			}
+			Expect(slices.ContainsFunc(placed, func(f fault) bool { return f.point != everyPoint })).To(BeTrue(), "the story has none of the points %q", *onlyPoints)
 			struck, failures := try(ctx, s, placed, want)
 			for _, f := range faults {
 				GinkgoWriter.Printf("%s, %s: %d runs\n", s.name, f.name, struck[f.name])
@@ -36,9 +37,11 @@ var _ = Describe("a manager that is broken", func() {
 			if len(failures) > 0 {
 				Fail(fmt.Sprintf("%d of %d runs failed:\n%v", len(failures), len(placed), errors.Join(failures...)))
 			}
-			// The points that someone has picked may lie beyond a fault's last.
-			if *onlyPoints == "" {
-				Expect(struck).To(HaveLen(len(faults)), "a fault never struck")
+			// Picked points may lie beyond a fault's last, and then it has no run.
+			for _, f := range faults {
+				if *onlyPoints == "" || slices.ContainsFunc(placed, func(p fault) bool { return p.name == f.name }) {
+					Expect(struck).To(HaveKey(f.name), "a fault never struck")
+				}
 			}
 		})
 	}
